@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.18)
+project(ergtop VERSION 0.1.0 LANGUAGES C)
+
+option(ERGTOP_TESTS "Build the tests and the benchmark's programs; needs NVML_INCLUDE_DIR" OFF)
+option(ERGTOP_WERROR "Make compiler warnings errors" OFF)
+option(ERGTOP_PINNED_DEPS "Build every library from deps.lock, even if the system has it" OFF)
+set(ERGTOP_SANITIZE "" CACHE STRING "address (with undefined behaviour), thread, or nothing")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT ERGTOP_SANITIZE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+add_library(ergtop_warnings INTERFACE)
+target_compile_options(ergtop_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes
+  -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral $<$<BOOL:${ERGTOP_WERROR}>:-Werror>)
+
+add_library(ergtop_sanitizers INTERFACE)
+if(ERGTOP_SANITIZE)
+  string(REPLACE address address,undefined sanitizers ${ERGTOP_SANITIZE})
+  target_compile_options(ergtop_sanitizers INTERFACE
+    -g -O1 -fno-omit-frame-pointer -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  target_link_options(ergtop_sanitizers INTERFACE -fsanitize=${sanitizers})
+endif()
+
+# What all code that sees the internals is compiled with.
+add_library(ergtop_internal INTERFACE)
+target_include_directories(ergtop_internal INTERFACE include src)
+target_compile_definitions(ergtop_internal INTERFACE
+  _GNU_SOURCE ERG_VERSION="${PROJECT_VERSION}" "ERG_API=__attribute__((visibility(\"default\")))")
+target_compile_options(ergtop_internal INTERFACE -fvisibility=hidden -ffunction-sections)
+target_link_libraries(ergtop_internal INTERFACE
+  ergtop_warnings ergtop_sanitizers Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# Every C file under src/ but main.c and the other ports. The linker takes only what is called.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+file(GLOB port CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/os/linux/*.c)
+list(FILTER sources EXCLUDE REGEX "^src/os/[a-z]+/|^src/cli/main\\.c$")
+add_library(ergtop_code STATIC ${sources} ${port})
+target_link_libraries(ergtop_code PUBLIC ergtop_internal)
+foreach(dependency deps::libuv deps::utf8proc)
+  target_include_directories(ergtop_code SYSTEM PUBLIC
+    $<TARGET_PROPERTY:${dependency},INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+add_executable(ergtop src/cli/main.c)
+target_link_libraries(ergtop PRIVATE ergtop_code deps::libuv_program deps::utf8proc_program)
+target_link_options(ergtop PRIVATE LINKER:--gc-sections,--as-needed)
+install(TARGETS ergtop)
+endif()
+
+if(ERGTOP_TESTS)
+  enable_testing()
+  foreach(folder tests/standin tests/unit bench)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

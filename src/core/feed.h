@@ -1,0 +1,30 @@
+/* A feed is anything that yields frames. Screens and exporters know nothing else, so each works on
+ * every feed. A feed's own state follows this struct in memory. */
+#ifndef ERG_CORE_FEED_H
+#define ERG_CORE_FEED_H
+
+#include "core/fields.h"
+#include "core/frame.h"
+
+enum { ERG_MAX_GPUS = 256 };
+
+typedef struct erg_feed erg_feed;
+
+struct erg_feed {
+    /* As erg_monitor_next. */
+    erg_status (*next)(erg_feed *feed, uint64_t after, int timeout_ms, const erg_frame **frame);
+
+    /* Replaces the fields that later frames must hold. Others may then be "not read". */
+    void (*want)(erg_feed *feed, const erg_fields *fields);
+
+    /* Has `wake` called after each new frame, on any thread, so that an event loop need not poll.
+     * It must not block or call the feed. Once this returns, the earlier one is never called
+     * again; NULL leaves none. */
+    void (*notify)(erg_feed *feed, void (*wake)(void *context), void *context);
+
+    /* Returns promptly. False means that a thread had to be left behind in a driver, whose exit
+     * handlers may now hang too: a program should flush its output and leave through _Exit. */
+    bool (*close)(erg_feed *feed);
+};
+
+#endif

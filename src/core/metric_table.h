@@ -1,0 +1,160 @@
+/* Every metric, described once. Columns, JSON, CSV, the C API and docs/metrics.md derive from
+ * these rows. The keys are public and fixed; the ids and the order are not.
+ *
+ * ROW(id, key, heading, type, unit, how often it is read, help) */
+#ifndef ERG_CORE_METRIC_TABLE_H
+#define ERG_CORE_METRIC_TABLE_H
+
+/* clang-format off */
+
+#define ERG_FRAME_METRICS(ROW) \
+    ROW(FRAME_TIME,      "time",      "TIME",      TIME, PLAIN,   ALWAYS, "When the sample was taken") \
+    ROW(FRAME_SIMULATED, "simulated", "SIMULATED", BOOL, PLAIN,   ONCE,   "Whether the figures come from `--demo`") \
+    ROW(FRAME_ELAPSED,   "elapsed_s", "WATCHED",   REAL, SECONDS, ALWAYS, "Time since this monitor's first frame, on a clock that never steps")
+
+#define ERG_HOST_METRICS(ROW) \
+    ROW(HOST_NAME,             "name",                   "HOST",     TEXT,    PLAIN,   ONCE,   "Host name") \
+    ROW(HOST_PLATFORM,         "platform",               "PLATFORM", TEXT,    PLAIN,   ONCE,   "`linux`, `wsl` or `windows`") \
+    ROW(HOST_CPU_COUNT,        "cpu_count",              "CPUS",     INTEGER, PLAIN,   ALWAYS, "Logical CPUs online") \
+    ROW(HOST_CPU,              "cpu_percent",            "CPU",      REAL,    PERCENT, ALWAYS, "Busy share of all CPUs together, 0 to 100") \
+    ROW(HOST_MEMORY_USED,      "memory_used_bytes",      "RAM",      INTEGER, BYTES,   ALWAYS, "Total memory less what is available") \
+    ROW(HOST_MEMORY_AVAILABLE, "memory_available_bytes", "AVAIL",    INTEGER, BYTES,   ALWAYS, "Memory that can be had without swapping") \
+    ROW(HOST_MEMORY_TOTAL,     "memory_total_bytes",     "TOTAL",    INTEGER, BYTES,   ALWAYS, "Usable physical memory") \
+    ROW(HOST_MEMORY_PERCENT,   "memory_percent",         "RAM%",     REAL,    PERCENT, ALWAYS, "Used share of memory") \
+    ROW(HOST_SWAP_USED,        "swap_used_bytes",        "SWAP",     INTEGER, BYTES,   ALWAYS, "Swap in use") \
+    ROW(HOST_SWAP_TOTAL,       "swap_total_bytes",       "TOTAL",    INTEGER, BYTES,   ALWAYS, "Size of swap") \
+    ROW(HOST_SWAP_PERCENT,     "swap_percent",           "SWAP%",    REAL,    PERCENT, ALWAYS, "Used share of swap; none without swap") \
+    ROW(HOST_LOAD_1,           "load_1m",                "LOAD1",    REAL,    PLAIN,   ALWAYS, "Load average over 1 minute") \
+    ROW(HOST_LOAD_5,           "load_5m",                "LOAD5",    REAL,    PLAIN,   ALWAYS, "Load average over 5 minutes") \
+    ROW(HOST_LOAD_15,          "load_15m",               "LOAD15",   REAL,    PLAIN,   ALWAYS, "Load average over 15 minutes") \
+    ROW(HOST_UPTIME,           "uptime_s",               "UPTIME",   REAL,    SECONDS, ALWAYS, "Time since boot")
+
+#define ERG_GPU_METRICS(ROW) \
+    ROW(GPU_INDEX,              "index",                       "GPU",       INTEGER, PLAIN,       ONCE,   "Position on this machine, as in `nvidia-smi`; it does not change when another GPU is lost") \
+    ROW(GPU_UUID,               "uuid",                        "UUID",      TEXT,    PLAIN,       ONCE,   "The GPU's lasting identifier") \
+    ROW(GPU_NAME,               "name",                        "NAME",      TEXT,    PLAIN,       ONCE,   "Product name") \
+    ROW(GPU_VENDOR,             "vendor",                      "VENDOR",    TEXT,    PLAIN,       ONCE,   "`nvidia`") \
+    ROW(GPU_BUS_ID,             "pci_bus_id",                  "BUS-ID",    TEXT,    PLAIN,       ONCE,   "PCI address, spelled as in `nvidia-smi`") \
+    ROW(GPU_SERIAL,             "serial",                      "SERIAL",    TEXT,    PLAIN,       ONCE,   "The board's serial number") \
+    ROW(GPU_DRIVER_VERSION,     "driver_version",              "DRIVER",    TEXT,    PLAIN,       ONCE,   "Version of the GPU's driver") \
+    ROW(GPU_CUDA_VERSION,       "cuda_version",                "CUDA",      TEXT,    PLAIN,       ONCE,   "Newest CUDA version that the driver supports") \
+    ROW(GPU_COMPUTE_CAPABILITY, "compute_capability",          "CC",        TEXT,    PLAIN,       ONCE,   "CUDA compute capability, such as `9.0`") \
+    ROW(GPU_DRIVER_MODEL,       "driver_model",                "MODEL",     TEXT,    PLAIN,       ONCE,   "On Windows: `wddm`, `tcc` or `mcdm`") \
+    ROW(GPU_STATE,              "state",                       "STATE",     TEXT,    PLAIN,       ALWAYS, "`ok`, `lost`, `stalled`, `asleep` or `denied`") \
+    ROW(GPU_ACTIVITY,           "activity",                    "ACTIVITY",  TEXT,    PLAIN,       ALWAYS, "`free`, `busy`, `held` (a compute process has memory, and use has been under 5% for 60 s or for as long as we have watched) or `slow` (a thermal or hardware slowdown)") \
+    ROW(GPU_ACTIVITY_TIME,      "activity_s",                  "FOR",       REAL,    SECONDS,     ALWAYS, "How long we have seen that activity; for `held`, how long without work") \
+    ROW(GPU_UTIL,               "util_percent",                "UTIL",      INTEGER, PERCENT,     ALWAYS, "Share of the driver's last period in which a kernel ran") \
+    ROW(GPU_MEMORY_UTIL,        "memory_util_percent",         "MBW",       INTEGER, PERCENT,     ALWAYS, "Share of that period in which memory was read or written") \
+    ROW(GPU_ENCODER,            "encoder_percent",             "ENC",       INTEGER, PERCENT,     ALWAYS, "Video encoder use") \
+    ROW(GPU_DECODER,            "decoder_percent",             "DEC",       INTEGER, PERCENT,     ALWAYS, "Video decoder use") \
+    ROW(GPU_MEMORY_USED,        "memory_used_bytes",           "MEM",       INTEGER, BYTES,       ALWAYS, "Memory allocated, without the driver's reserve") \
+    ROW(GPU_MEMORY_RESERVED,    "memory_reserved_bytes",       "RESERVED",  INTEGER, BYTES,       ALWAYS, "Memory that the driver and firmware keep for themselves") \
+    ROW(GPU_MEMORY_FREE,        "memory_free_bytes",           "FREE",      INTEGER, BYTES,       ALWAYS, "Memory that can be allocated") \
+    ROW(GPU_MEMORY_TOTAL,       "memory_total_bytes",          "TOTAL",     INTEGER, BYTES,       ALWAYS, "Used, reserved and free together") \
+    ROW(GPU_MEMORY_PERCENT,     "memory_percent",              "MEM%",      REAL,    PERCENT,     ALWAYS, "Used share of the total") \
+    ROW(GPU_MEMORY_UNLISTED,    "memory_unlisted_bytes",       "UNLISTED",  INTEGER, BYTES,       ALWAYS, "Used memory that no listed process accounts for: the driver's overhead, and processes that cannot be seen from here") \
+    ROW(GPU_MEMORY_UNIFIED,     "memory_unified",              "UNIFIED",   BOOL,    PLAIN,       ALWAYS, "Whether the GPU shares the host's memory; the memory figures are then the host's") \
+    ROW(GPU_BAR1_USED,          "bar1_used_bytes",             "BAR1",      INTEGER, BYTES,       WANTED, "Used part of the window that maps GPU memory onto the bus") \
+    ROW(GPU_BAR1_FREE,          "bar1_free_bytes",             "BAR1-FREE", INTEGER, BYTES,       WANTED, "Free part of that window") \
+    ROW(GPU_BAR1_TOTAL,         "bar1_total_bytes",            "BAR1-SIZE", INTEGER, BYTES,       WANTED, "Size of that window") \
+    ROW(GPU_BAR1_PERCENT,       "bar1_percent",                "BAR1%",     REAL,    PERCENT,     WANTED, "Used share of that window") \
+    ROW(GPU_TEMPERATURE,        "temperature_c",               "TEMP",      INTEGER, CELSIUS,     WANTED, "Temperature of the die") \
+    ROW(GPU_FAN,                "fan_percent",                 "FAN",       INTEGER, PERCENT,     WANTED, "Target fan speed; it can pass 100") \
+    ROW(GPU_PSTATE,             "performance_state",           "PERF",      TEXT,    PLAIN,       WANTED, "`P0` (fastest) to `P15`") \
+    ROW(GPU_SM_CLOCK,           "sm_clock_mhz",                "SM-CLK",    INTEGER, MHZ,         WANTED, "Clock of the multiprocessors") \
+    ROW(GPU_GRAPHICS_CLOCK,     "graphics_clock_mhz",          "GFX-CLK",   INTEGER, MHZ,         WANTED, "Graphics clock") \
+    ROW(GPU_MEMORY_CLOCK,       "memory_clock_mhz",            "MEM-CLK",   INTEGER, MHZ,         WANTED, "Memory clock") \
+    ROW(GPU_VIDEO_CLOCK,        "video_clock_mhz",             "VID-CLK",   INTEGER, MHZ,         WANTED, "Clock of the video encoder and decoder") \
+    ROW(GPU_MAX_SM_CLOCK,       "max_sm_clock_mhz",            "SM-MAX",    INTEGER, MHZ,         ONCE,   "Highest multiprocessor clock") \
+    ROW(GPU_MAX_GRAPHICS_CLOCK, "max_graphics_clock_mhz",      "GFX-MAX",   INTEGER, MHZ,         ONCE,   "Highest graphics clock") \
+    ROW(GPU_MAX_MEMORY_CLOCK,   "max_memory_clock_mhz",        "MEM-MAX",   INTEGER, MHZ,         ONCE,   "Highest memory clock") \
+    ROW(GPU_MAX_VIDEO_CLOCK,    "max_video_clock_mhz",         "VID-MAX",   INTEGER, MHZ,         ONCE,   "Highest video clock") \
+    ROW(GPU_THROTTLE,           "throttle_reasons",            "THROTTLE",  WORDS,   PLAIN,       ALWAYS, "What holds the clocks down, idleness apart: `power_cap`, `sw_thermal`, `hw_thermal`, `hw_power_brake`, `hw_slowdown`, `application_clocks`, `display_clocks`, `sync_boost`, `board_limit`, `reliability`, `other`") \
+    ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, "The board's draw as the driver reports it: a one-second mean on most cards since Ampere") \
+    ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       WANTED, "The power limit in force") \
+    ROW(GPU_ENERGY,             "energy_j",                    "ENERGY",    REAL,    JOULES,      ALWAYS, "Energy used since this monitor started, from the GPU's counter; `too_soon` for the first second") \
+    ROW(GPU_ENERGY_COUNTER,     "energy_counter_j",            "COUNTER",   REAL,    JOULES,      ALWAYS, "That counter itself: energy since the driver was loaded") \
+    ROW(GPU_PCIE_GENERATION,    "pcie_generation",             "GEN",       INTEGER, PLAIN,       WANTED, "Present PCIe generation; idle cards step down") \
+    ROW(GPU_PCIE_WIDTH,         "pcie_width",                  "LANES",     INTEGER, PLAIN,       WANTED, "Present number of PCIe lanes") \
+    ROW(GPU_PCIE_TX,            "pcie_tx_bytes_per_s",         "PCIE-TX",   INTEGER, BYTES_PER_S, NAMED,  "Sent over PCIe, in a 20 ms sample") \
+    ROW(GPU_PCIE_RX,            "pcie_rx_bytes_per_s",         "PCIE-RX",   INTEGER, BYTES_PER_S, NAMED,  "Received over PCIe, in a 20 ms sample") \
+    ROW(GPU_NVLINK_COUNT,       "nvlink_count",                "LINKS",     INTEGER, PLAIN,       ONCE,   "NVLink links on the GPU") \
+    ROW(GPU_NVLINK_TX,          "nvlink_tx_bytes_per_s",       "NVL-TX",    INTEGER, BYTES_PER_S, NAMED,  "Payload sent over all links since the last sample") \
+    ROW(GPU_NVLINK_RX,          "nvlink_rx_bytes_per_s",       "NVL-RX",    INTEGER, BYTES_PER_S, NAMED,  "Payload received over all links since the last sample") \
+    ROW(GPU_NVLINK_LINKS_TX,    "nvlink_links_tx_bytes_per_s", "LINKS-TX",  NUMBERS, BYTES_PER_S, NAMED,  "Payload sent, link by link; null for a link that is down") \
+    ROW(GPU_NVLINK_LINKS_RX,    "nvlink_links_rx_bytes_per_s", "LINKS-RX",  NUMBERS, BYTES_PER_S, NAMED,  "Payload received, link by link; null for a link that is down") \
+    ROW(GPU_ECC_CORRECTED,      "ecc_corrected_errors",        "ECC-FIXED", INTEGER, PLAIN,       WANTED, "Corrected memory errors since the driver was loaded") \
+    ROW(GPU_ECC_UNCORRECTED,    "ecc_uncorrected_errors",      "ECC",       INTEGER, PLAIN,       WANTED, "Uncorrected memory errors since the driver was loaded") \
+    ROW(GPU_XID_COUNT,          "xid_count",                   "XIDS",      INTEGER, PLAIN,       ALWAYS, "Xid errors since this monitor started; `xids` has them by code") \
+    ROW(GPU_COMPUTE_MODE,       "compute_mode",                "COMPUTE",   TEXT,    PLAIN,       WANTED, "`default`, `exclusive_process`, `exclusive_thread` or `prohibited`") \
+    ROW(GPU_PERSISTENCE,        "persistence_mode",            "PERSIST",   BOOL,    PLAIN,       WANTED, "Whether the driver stays loaded without clients") \
+    ROW(GPU_DISPLAY_ACTIVE,     "display_active",              "DISPLAY",   BOOL,    PLAIN,       WANTED, "Whether a display is set up on the GPU") \
+    ROW(GPU_DISPLAY_ATTACHED,   "display_attached",            "ATTACHED",  BOOL,    PLAIN,       WANTED, "Whether a monitor is plugged in") \
+    ROW(GPU_MIG_MODE,           "mig_mode",                    "MIG",       BOOL,    PLAIN,       ALWAYS, "Whether the GPU is divided into the MIG devices in `instances`") \
+    ROW(GPU_PROCESS_COUNT,      "process_count",               "PROCS",     INTEGER, PLAIN,       ALWAYS, "Processes that the driver lists, before any filter; missing when its list is missing or incomplete")
+
+#define ERG_INSTANCE_METRICS(ROW) \
+    ROW(INSTANCE_GPU,            "gpu",                 "GPU",       INTEGER, PLAIN,   ALWAYS, "Index of the GPU that it is part of") \
+    ROW(INSTANCE_INDEX,          "index",               "MIG",       INTEGER, PLAIN,   ALWAYS, "MIG device index on that GPU") \
+    ROW(INSTANCE_UUID,           "uuid",                "UUID",      TEXT,    PLAIN,   ALWAYS, "Identifier, as `CUDA_VISIBLE_DEVICES` takes it") \
+    ROW(INSTANCE_NAME,           "name",                "NAME",      TEXT,    PLAIN,   ALWAYS, "Product name and profile") \
+    ROW(INSTANCE_GI,             "gpu_instance_id",     "GI",        INTEGER, PLAIN,   ALWAYS, "GPU instance id") \
+    ROW(INSTANCE_CI,             "compute_instance_id", "CI",        INTEGER, PLAIN,   ALWAYS, "Compute instance id") \
+    ROW(INSTANCE_SM_COUNT,       "sm_count",            "SMS",       INTEGER, PLAIN,   ALWAYS, "Multiprocessors") \
+    ROW(INSTANCE_MEMORY_USED,    "memory_used_bytes",   "MEM",       INTEGER, BYTES,   ALWAYS, "Memory allocated; compute instances of one GPU instance share it") \
+    ROW(INSTANCE_MEMORY_FREE,    "memory_free_bytes",   "FREE",      INTEGER, BYTES,   ALWAYS, "Memory that can be allocated") \
+    ROW(INSTANCE_MEMORY_TOTAL,   "memory_total_bytes",  "TOTAL",     INTEGER, BYTES,   ALWAYS, "Size of its memory") \
+    ROW(INSTANCE_MEMORY_PERCENT, "memory_percent",      "MEM%",      REAL,    PERCENT, ALWAYS, "Used share of its memory") \
+    ROW(INSTANCE_BAR1_USED,      "bar1_used_bytes",     "BAR1",      INTEGER, BYTES,   WANTED, "Used part of its BAR1 window") \
+    ROW(INSTANCE_BAR1_TOTAL,     "bar1_total_bytes",    "BAR1-SIZE", INTEGER, BYTES,   WANTED, "Size of its BAR1 window")
+
+#define ERG_XID_METRICS(ROW) \
+    ROW(XID_GPU,       "gpu",       "GPU",     INTEGER, PLAIN, ALWAYS, "Index of the GPU that reported it") \
+    ROW(XID_CODE,      "code",      "XID",     INTEGER, PLAIN, ALWAYS, "The driver's error code") \
+    ROW(XID_COUNT,     "count",     "COUNT",   INTEGER, PLAIN, ALWAYS, "Times reported since this monitor started") \
+    ROW(XID_LAST_TIME, "last_time", "LAST",    TIME,    PLAIN, ALWAYS, "When we last saw it") \
+    ROW(XID_MEANING,   "meaning",   "MEANING", TEXT,    PLAIN, ALWAYS, "What it means, for the common codes")
+
+#define ERG_PROCESS_METRICS(ROW) \
+    ROW(PROCESS_ID,                 "id",                  "ID",      TEXT,    PLAIN,   ALWAYS, "Opaque, and never reused; a process on two GPUs has two rows with one id") \
+    ROW(PROCESS_GPU,                "gpu",                 "GPU",     INTEGER, PLAIN,   ALWAYS, "Index of the GPU") \
+    ROW(PROCESS_INSTANCE,           "instance",            "MIG",     INTEGER, PLAIN,   ALWAYS, "Index of the MIG device; none on a whole GPU") \
+    ROW(PROCESS_PID,                "pid",                 "PID",     INTEGER, PLAIN,   ALWAYS, "Process id; it names a process here only if `local` is true") \
+    ROW(PROCESS_PPID,               "ppid",                "PPID",    INTEGER, PLAIN,   ALWAYS, "Process id of the parent") \
+    ROW(PROCESS_START_TIME,         "start_time",          "STARTED", TIME,    PLAIN,   ALWAYS, "When the process started") \
+    ROW(PROCESS_ELAPSED,            "elapsed_s",           "TIME",    REAL,    SECONDS, ALWAYS, "Age of the process, on a clock that never steps") \
+    ROW(PROCESS_LOCAL,              "local",               "LOCAL",   BOOL,    PLAIN,   ALWAYS, "Whether the driver's PID was matched to a process that we can see") \
+    ROW(PROCESS_TYPE,               "type",                "TYPE",    TEXT,    PLAIN,   ALWAYS, "`C` (compute), `G` (graphics), `C+G`, or with `M+` in front for an MPS client") \
+    ROW(PROCESS_NAME,               "name",                "NAME",    TEXT,    PLAIN,   ALWAYS, "Short name") \
+    ROW(PROCESS_COMMAND,            "command",             "COMMAND", TEXT,    PLAIN,   ALWAYS, "Command line, quoted as for a shell, cut at 16 KiB and read again every 5 s") \
+    ROW(PROCESS_USER,               "user",                "USER",    TEXT,    PLAIN,   ALWAYS, "Effective user, as in `ps`; the number where it has no name") \
+    ROW(PROCESS_GPU_MEMORY,         "gpu_memory_bytes",    "GPU-MEM", INTEGER, BYTES,   ALWAYS, "Memory on this GPU") \
+    ROW(PROCESS_GPU_MEMORY_PERCENT, "gpu_memory_percent",  "GMEM%",   REAL,    PERCENT, ALWAYS, "That as a share of the GPU's or MIG device's memory") \
+    ROW(PROCESS_SM,                 "sm_percent",          "SM",      INTEGER, PERCENT, ALWAYS, "Use of the multiprocessors, over the last interval or second, whichever is longer") \
+    ROW(PROCESS_MEMORY_UTIL,        "memory_util_percent", "MBW",     INTEGER, PERCENT, ALWAYS, "Use of the memory interface, likewise") \
+    ROW(PROCESS_ENCODER,            "encoder_percent",     "ENC",     INTEGER, PERCENT, ALWAYS, "Use of the video encoder, likewise") \
+    ROW(PROCESS_DECODER,            "decoder_percent",     "DEC",     INTEGER, PERCENT, ALWAYS, "Use of the video decoder, likewise") \
+    ROW(PROCESS_CPU,                "cpu_percent",         "CPU",     REAL,    PERCENT, ALWAYS, "CPU use since the last sample; 100 is one whole CPU") \
+    ROW(PROCESS_CPU_TIME,           "cpu_time_s",          "CPUTIME", REAL,    SECONDS, ALWAYS, "CPU time used since it started") \
+    ROW(PROCESS_RSS,                "rss_bytes",           "RSS",     INTEGER, BYTES,   ALWAYS, "Resident host memory") \
+    ROW(PROCESS_RSS_PERCENT,        "rss_percent",         "RAM%",    REAL,    PERCENT, ALWAYS, "That as a share of the host's memory")
+
+#define ERG_NOTICE_METRICS(ROW) \
+    ROW(NOTICE_SOURCE,  "source",  "SOURCE",  TEXT,    PLAIN, ALWAYS, "The part that speaks, such as `nvml`") \
+    ROW(NOTICE_STATUS,  "status",  "STATUS",  TEXT,    PLAIN, ALWAYS, "One of the reasons for a missing value") \
+    ROW(NOTICE_GPU,     "gpu",     "GPU",     INTEGER, PLAIN, ALWAYS, "Index of the GPU concerned; none if it is not about one") \
+    ROW(NOTICE_MESSAGE, "message", "MESSAGE", TEXT,    PLAIN, ALWAYS, "What is wrong, and the cure; the wording may change")
+
+/* TABLE(id, name, its rows, where JSON puts it, help). A nested table's first key is `gpu`. */
+#define ERG_TABLES(TABLE) \
+    TABLE(FRAME,     "frame",     ERG_FRAME_METRICS,    TOP,    "The frame itself. In JSON these keys stand at the top level.") \
+    TABLE(HOST,      "host",      ERG_HOST_METRICS,     OBJECT, "The machine.") \
+    TABLE(GPUS,      "gpus",      ERG_GPU_METRICS,      LIST,   "One row for each GPU.") \
+    TABLE(INSTANCES, "instances", ERG_INSTANCE_METRICS, NESTED, "One row for each MIG device. In JSON, a list inside its GPU.") \
+    TABLE(XIDS,      "xids",      ERG_XID_METRICS,      NESTED, "One row for each Xid code that a GPU has reported. In JSON, a list inside its GPU.") \
+    TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "One row for each process on each GPU, by GPU and then by PID.") \
+    TABLE(NOTICES,   "notices",   ERG_NOTICE_METRICS,   LIST,   "Why something is missing, in words.")
+
+/* clang-format on */
+
+#endif

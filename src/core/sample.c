@@ -1,0 +1,66 @@
+#include "core/sample.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void erg__notice_set(erg_notice *notice, erg_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(notice->message, sizeof notice->message, format, arguments);
+    va_end(arguments);
+    notice->status = status;
+}
+
+bool erg__gpu_sample_copy(erg_gpu_sample *into, const erg_gpu_sample *from)
+{
+    if (!ERG_RESERVE(into->clients, into->client_capacity, from->client_count) ||
+        !ERG_RESERVE(into->instances, into->instance_capacity, from->instance_count))
+        return false;
+
+    erg_client *clients = into->clients;
+    erg_instance_sample *instances = into->instances;
+    size_t client_capacity = into->client_capacity, instance_capacity = into->instance_capacity;
+    *into = *from;
+    into->clients = clients;
+    into->client_capacity = client_capacity;
+    into->instances = instances;
+    into->instance_capacity = instance_capacity;
+    for (size_t i = 0; i < from->client_count; i++)
+        clients[i] = from->clients[i];
+    for (size_t i = 0; i < from->instance_count; i++)
+        instances[i] = from->instances[i];
+    return true;
+}
+
+void erg__gpu_sample_free(erg_gpu_sample *sample)
+{
+    free(sample->clients);
+    free(sample->instances);
+    memset(sample, 0, sizeof *sample);
+}
+
+void erg__gpu_sample_expire(erg_gpu_sample *sample, erg_status reason)
+{
+    const erg_value expired = erg__missing(reason);
+    sample->state = reason;
+    for (int id = 0; id < ERG_GPUS_WIDTH; id++) {
+        bool lasting =
+            erg__metric(ERG_GPUS, id)->cadence == ERG_READ_ONCE || id == ERG_GPU_XID_COUNT;
+        if (!lasting || sample->values[id].status == ERG_UNREAD)
+            sample->values[id] = expired;
+    }
+    sample->throttle_bits = expired;
+    sample->energy_uj.status = sample->links.status = sample->clients_status = reason;
+    for (size_t i = 0; i < sample->client_count; i++) {
+        sample->clients[i].memory_bytes = expired;
+        for (int use = 0; use < ERG_USE_COUNT; use++)
+            sample->clients[i].use_percent[use] = expired;
+    }
+    for (size_t i = 0; i < sample->instance_count; i++)
+        for (int id = ERG_INSTANCE_MEMORY_USED; id <= ERG_INSTANCE_BAR1_TOTAL; id++)
+            sample->instances[i].values[id] = expired;
+    sample->notice.status = ERG_UNREAD;
+}

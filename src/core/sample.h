@@ -1,0 +1,161 @@
+/* What was read at one moment, before any rate or verdict: the model's input. */
+#ifndef ERG_CORE_SAMPLE_H
+#define ERG_CORE_SAMPLE_H
+
+#include "core/buffer.h"
+#include "core/metrics.h"
+
+/* A running total stays an integer until it is subtracted. */
+typedef struct {
+    erg_status status;
+    uint64_t count;
+    int64_t at_ns; /* monotonic */
+} erg_counter;
+
+typedef struct {
+    int64_t monotonic_ns;
+    int64_t boot_ns; /* since boot, sleep included: the clock of process start times */
+    int64_t wall_ns; /* since 1970; it may step */
+} erg_instant;
+
+typedef struct {
+    erg_status status; /* ERG_UNREAD when there is nothing to say */
+    char message[508];
+} erg_notice;
+
+void erg__notice_set(erg_notice *notice, erg_status status, const char *format, ...)
+    ERG_PRINTF(3, 4);
+
+/* ---- GPUs ---- */
+
+enum { ERG_KIND_COMPUTE = 1, ERG_KIND_GRAPHICS = 2, ERG_KIND_MPS = 4 };
+enum { ERG_USE_SM, ERG_USE_MEMORY, ERG_USE_ENCODER, ERG_USE_DECODER, ERG_USE_COUNT };
+
+/* A driver's claim that some process uses a GPU. */
+typedef struct {
+    uint32_t pid;
+    unsigned kinds;
+    int instance; /* MIG device index, or -1 */
+    erg_value memory_bytes;
+    erg_value use_percent[ERG_USE_COUNT];
+} erg_client;
+
+/* Whose numbering a driver's PIDs follow. */
+typedef enum {
+    ERG_PIDS_OURS,  /* our own PID namespace's */
+    ERG_PIDS_HOST,  /* the host's, and we are in a container */
+    ERG_PIDS_MIXED, /* each process's own namespace's, as under WSL */
+} erg_pid_space;
+
+typedef struct {
+    erg_value values[ERG_INSTANCES_WIDTH]; /* for the two texts, only the status */
+    char uuid[96], name[96];
+} erg_instance_sample;
+
+typedef struct {
+    uint32_t code, count;
+    int64_t last_wall_ns;
+    const char *meaning; /* static, or NULL */
+} erg_xid;
+
+/* Bits of the throttle reasons, in the order in which they are listed. */
+enum {
+    ERG_THROTTLE_HW_THERMAL = 1 << 0,
+    ERG_THROTTLE_HW_POWER_BRAKE = 1 << 1,
+    ERG_THROTTLE_SW_THERMAL = 1 << 2,
+    ERG_THROTTLE_HW_SLOWDOWN = 1 << 3,
+    ERG_THROTTLE_POWER_CAP = 1 << 4,
+    ERG_THROTTLE_APPLICATION_CLOCKS = 1 << 5,
+    ERG_THROTTLE_DISPLAY_CLOCKS = 1 << 6,
+    ERG_THROTTLE_SYNC_BOOST = 1 << 7,
+    ERG_THROTTLE_BOARD_LIMIT = 1 << 8,
+    ERG_THROTTLE_RELIABILITY = 1 << 9,
+    ERG_THROTTLE_OTHER = 1 << 10,
+};
+
+enum { ERG_TX, ERG_RX };
+enum { ERG_MAX_LINKS = 36, ERG_MAX_XID_CODES = 32 };
+
+typedef struct {
+    erg_status status;
+    uint64_t bytes;
+} erg_link_counter;
+
+typedef struct {
+    const char *source;
+    erg_status state; /* ok, lost, stalled, asleep, denied; unread for a GPU that nobody asks for */
+
+    /* What the driver gives as it is; the model derives the rest. Texts are static, or belong to
+     * the source and never change. */
+    erg_value values[ERG_GPUS_WIDTH];
+    erg_value throttle_bits;
+    erg_counter energy_uj;
+    bool used_includes_reserved;
+
+    struct {
+        erg_status status;
+        int64_t at_ns;
+        size_t count;
+        erg_link_counter counters[2][ERG_MAX_LINKS]; /* by ERG_TX or ERG_RX, then by link */
+    } links;
+
+    erg_xid xids[ERG_MAX_XID_CODES]; /* totals, so a late or dropped sample loses none */
+    size_t xid_count;
+
+    erg_pid_space pid_space;
+    erg_status clients_status; /* not ok: `clients` is incomplete, or is what was last known */
+    erg_client *clients;       /* by PID */
+    size_t client_count, client_capacity;
+
+    erg_instance_sample *instances;
+    size_t instance_count, instance_capacity;
+
+    erg_notice notice; /* its message does not name the GPU */
+} erg_gpu_sample;
+
+/* Returns false, with `into` unchanged, if memory has run out. */
+bool erg__gpu_sample_copy(erg_gpu_sample *into, const erg_gpu_sample *from);
+void erg__gpu_sample_free(erg_gpu_sample *sample);
+
+/* Takes away every figure that could have changed since it was read, giving `reason`. Constants,
+ * Xid totals and the list of who was last there remain. */
+void erg__gpu_sample_expire(erg_gpu_sample *sample, erg_status reason);
+
+/* ---- Processes and the host ---- */
+
+typedef struct {
+    uint32_t pid;
+    /* ok: the process with this PID and start was found. Otherwise only `pid` is set. */
+    erg_status status;
+    int64_t start_boot_ns;
+    erg_value ppid, name, command, user;
+    erg_counter cpu_ns; /* gone, once the process has ended */
+    erg_value rss_bytes;
+} erg_process_sample;
+
+typedef struct {
+    erg_value values[ERG_HOST_WIDTH];
+    erg_counter cpu_busy, cpu_idle; /* summed over all CPUs, in any one unit */
+    int64_t cpu_window_ns;          /* CPU rates over less than this are accounting noise */
+    uint64_t boot_id;               /* differs between machines and between boots */
+} erg_host_sample;
+
+typedef struct {
+    const char *name;
+    bool broken; /* installed, but will not start */
+    const erg_notice *notice;
+} erg_source_sample;
+
+typedef struct {
+    erg_instant at;
+    bool simulated;
+    const erg_host_sample *host;
+    const erg_source_sample *sources;
+    size_t source_count;
+    const erg_gpu_sample *const *gpus; /* by index */
+    size_t gpu_count;
+    const erg_process_sample *processes; /* by PID */
+    size_t process_count;
+} erg_sample;
+
+#endif

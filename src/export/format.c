@@ -1,0 +1,267 @@
+#include "export/format.h"
+
+#include "core/text.h"
+
+#include <string.h>
+
+erg_load erg__load(double percent, const int thresholds[2])
+{
+    if (percent >= thresholds[1])
+        return ERG_LOAD_HEAVY;
+    return percent >= thresholds[0] ? ERG_LOAD_MODERATE : ERG_LOAD_LIGHT;
+}
+
+const char *erg__reason_word(erg_status status)
+{
+    switch (status) {
+    case ERG_UNSUPPORTED:
+        return "n/a";
+    case ERG_NONE:
+        return "-";
+    case ERG_UNREAD:
+    case ERG_TOO_SOON:
+        return "...";
+    default:
+        return erg_status_name(status);
+    }
+}
+
+static void put_with_unit(erg_buffer *out, double number, int decimals, const char *unit)
+{
+    erg__put_decimal(out, number, decimals);
+    erg__put(out, unit);
+}
+
+void erg__put_size(erg_buffer *out, double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    size_t unit = 0;
+    for (; bytes >= 1023.5 && unit + 1 < ERG_LENGTH(units); unit++)
+        bytes /= 1024;
+    put_with_unit(out, bytes, unit >= 3 && bytes < 99.95 ? 1 : 0, units[unit]);
+}
+
+void erg__put_duration(erg_buffer *out, double seconds)
+{
+    static const struct {
+        int64_t size_s, part_s;
+        char unit, part_unit;
+    } steps[] = {{86400, 3600, 'd', 'h'}, {3600, 60, 'h', 'm'}, {60, 1, 'm', 's'}};
+
+    int64_t whole = seconds > 0 && seconds < 1e15 ? (int64_t)seconds : 0;
+    for (size_t i = 0; i < ERG_LENGTH(steps); i++) {
+        if (whole < steps[i].size_s)
+            continue;
+        int64_t part = whole % steps[i].size_s / steps[i].part_s;
+        erg__put_integer(out, whole / steps[i].size_s);
+        const char rest[] = {steps[i].unit, (char)('0' + part / 10), (char)('0' + part % 10),
+                             steps[i].part_unit};
+        erg__put_bytes(out, rest, sizeof rest);
+        return;
+    }
+    erg__put_integer(out, whole);
+    erg__put_char(out, 's');
+}
+
+/* About three significant digits. */
+static int decimals_for(double number)
+{
+    if (number < 9.995)
+        return 2;
+    return number < 99.95 ? 1 : 0;
+}
+
+void erg__put_power(erg_buffer *out, double watts)
+{
+    if (watts < 999.5)
+        put_with_unit(out, watts, watts < 9.95 ? 1 : 0, "W");
+    else
+        put_with_unit(out, watts / 1000, decimals_for(watts / 1000), "kW");
+}
+
+void erg__put_energy(erg_buffer *out, double joules)
+{
+    static const char *const units[] = {"Wh", "kWh", "MWh"};
+    double size = joules / 3600;
+    size_t unit = 0;
+    for (; size >= 999.5 && unit + 1 < ERG_LENGTH(units); unit++)
+        size /= 1000;
+    put_with_unit(out, size, decimals_for(size), units[unit]);
+}
+
+enum { DAY_S = 86400 };
+
+static int64_t floor_divide(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+static bool is_leap(int year)
+{
+    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+}
+
+/* gmtime_r is not on every port, and nanoseconds in 64 bits span few enough years to count. */
+static void put_day(erg_buffer *out, int64_t seconds)
+{
+    static const int month_days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int64_t day = floor_divide(seconds, DAY_S);
+    int year = 1970, month = 0;
+    while (day < 0)
+        day += 365 + is_leap(--year);
+    while (day >= 365 + is_leap(year))
+        day -= 365 + is_leap(year++);
+    for (; month < 11 && day >= month_days[month] + (month == 1 && is_leap(year)); month++)
+        day -= month_days[month] + (month == 1 && is_leap(year));
+    erg__put_format(out, "%04d-%02d-%02d", year, month + 1, (int)day + 1);
+}
+
+static void put_time_of_day(erg_buffer *out, int64_t seconds)
+{
+    int second = (int)(seconds - floor_divide(seconds, DAY_S) * DAY_S);
+    erg__put_format(out, "%02d:%02d:%02d", second / 3600, second / 60 % 60, second % 60);
+}
+
+void erg__put_utc(erg_buffer *out, int64_t wall_ns)
+{
+    int64_t ms = floor_divide(wall_ns, ERG_NS_PER_MS), seconds = floor_divide(ms, 1000);
+    put_day(out, seconds);
+    erg__put_char(out, 'T');
+    put_time_of_day(out, seconds);
+    erg__put_format(out, ".%03dZ", (int)(ms - seconds * 1000));
+}
+
+void erg__put_date(erg_buffer *out, int64_t wall_ns, const erg_look *look)
+{
+    put_day(out, floor_divide(wall_ns, ERG_NS_PER_S) + look->utc_offset_s);
+}
+
+void erg__put_clock(erg_buffer *out, int64_t wall_ns, const erg_look *look)
+{
+    put_time_of_day(out, floor_divide(wall_ns, ERG_NS_PER_S) + look->utc_offset_s);
+}
+
+static void put_number(erg_buffer *out, const erg_metric *metric, double number)
+{
+    switch (metric->unit) {
+    case ERG_UNIT_PLAIN:
+        erg__put_decimal(out, number, metric->type == ERG_TYPE_REAL ? 2 : 0);
+        break;
+    case ERG_UNIT_PERCENT:
+        put_with_unit(out, number, 0, "%");
+        break;
+    case ERG_UNIT_BYTES:
+        erg__put_size(out, number);
+        break;
+    case ERG_UNIT_BYTES_PER_S:
+        erg__put_size(out, number);
+        erg__put(out, "/s");
+        break;
+    case ERG_UNIT_CELSIUS:
+        put_with_unit(out, number, 0, "C");
+        break;
+    case ERG_UNIT_MHZ:
+        put_with_unit(out, number, 0, "MHz");
+        break;
+    case ERG_UNIT_WATTS:
+        erg__put_power(out, number);
+        break;
+    case ERG_UNIT_JOULES:
+        erg__put_energy(out, number);
+        break;
+    case ERG_UNIT_SECONDS:
+        erg__put_duration(out, number);
+        break;
+    }
+}
+
+void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
+                    const erg_look *look)
+{
+    if (!erg__known(value)) {
+        erg__put(out, erg__reason_word(value.status));
+    } else if (erg__holds_text(metric)) {
+        erg__put_visible(out, *value.text ? value.text : "-", look->ascii);
+    } else if (metric->type == ERG_TYPE_BOOL) {
+        erg__put(out, value.integer ? "yes" : "no");
+    } else if (metric->type == ERG_TYPE_TIME) {
+        erg__put_date(out, value.integer, look);
+        erg__put_char(out, ' ');
+        erg__put_clock(out, value.integer, look);
+    } else {
+        put_number(out, metric, erg__as_real(metric, value));
+    }
+}
+
+static bool is_word(erg_value value, const char *word)
+{
+    return erg__known(value) && strcmp(value.text, word) == 0;
+}
+
+static void put_slow(erg_buffer *out, const erg_value *gpu)
+{
+    const char *reasons = erg__known(gpu[ERG_GPU_THROTTLE]) ? gpu[ERG_GPU_THROTTLE].text : "";
+    erg__put(out, "SLOW: ");
+    if (strstr(reasons, "thermal"))
+        erg__put(out, "too hot");
+    else
+        erg__put(out, strstr(reasons, "power_brake") ? "power brake" : "hardware");
+    if (!erg__known(gpu[ERG_GPU_SM_CLOCK]))
+        return;
+    erg__put(out, ", ");
+    erg__put_integer(out, gpu[ERG_GPU_SM_CLOCK].integer);
+    if (erg__known(gpu[ERG_GPU_MAX_SM_CLOCK])) {
+        erg__put_char(out, '/');
+        erg__put_integer(out, gpu[ERG_GPU_MAX_SM_CLOCK].integer);
+    }
+    erg__put(out, " MHz");
+}
+
+static void put_held(erg_buffer *out, const erg_frame *frame, erg_value idle_s,
+                     const erg_look *look)
+{
+    erg__put(out, "HELD: idle");
+    if (!erg__known(idle_s) || idle_s.real < 1)
+        return;
+    /* Idle since before we came, so for at least this long. */
+    erg_value watched_s = erg__row(frame, ERG_FRAME, 0)[ERG_FRAME_ELAPSED];
+    if (erg__known(watched_s) && idle_s.real >= watched_s.real)
+        erg__put(out, look->ascii ? " >=" : " ≥");
+    erg__put_char(out, ' ');
+    erg__put_duration(out, idle_s.real);
+}
+
+erg_tone erg__put_verdict(erg_buffer *out, const erg_frame *frame, const erg_value *gpu,
+                          const erg_look *look)
+{
+    static const struct {
+        int metric;
+        const char *value, *words;
+        erg_tone tone;
+    } plain[] = {
+        {ERG_GPU_STATE, "lost", "LOST", ERG_TONE_BAD},
+        {ERG_GPU_STATE, "stalled", "STALLED", ERG_TONE_BAD},
+        {ERG_GPU_STATE, "denied", "DENIED", ERG_TONE_WARNING},
+        {ERG_GPU_STATE, "asleep", "asleep", ERG_TONE_PLAIN},
+        {ERG_GPU_ACTIVITY, "free", "FREE", ERG_TONE_GOOD},
+        {ERG_GPU_ACTIVITY, "busy", "busy", ERG_TONE_PLAIN},
+    };
+    for (size_t i = 0; i < ERG_LENGTH(plain); i++) {
+        if (is_word(gpu[plain[i].metric], plain[i].value)) {
+            erg__put(out, plain[i].words);
+            return plain[i].tone;
+        }
+    }
+    if (is_word(gpu[ERG_GPU_ACTIVITY], "slow")) {
+        put_slow(out, gpu);
+        return ERG_TONE_BAD;
+    }
+    if (is_word(gpu[ERG_GPU_ACTIVITY], "held")) {
+        put_held(out, frame, gpu[ERG_GPU_ACTIVITY_TIME], look);
+        return ERG_TONE_WARNING;
+    }
+    bool occupied =
+        erg__known(gpu[ERG_GPU_PROCESS_COUNT]) && gpu[ERG_GPU_PROCESS_COUNT].integer > 0;
+    erg__put(out, occupied ? "in use" : "unknown");
+    return ERG_TONE_PLAIN;
+}

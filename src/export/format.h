@@ -1,0 +1,43 @@
+/* Figures as people read them, shared by the table and the screens. */
+#ifndef ERG_EXPORT_FORMAT_H
+#define ERG_EXPORT_FORMAT_H
+
+#include "core/frame.h"
+
+/* How the user wants things drawn. */
+typedef struct {
+    bool color, ascii;
+    bool colorful; /* gradients in bars, where the terminal has 256 colours */
+    bool light;    /* the background is light */
+    int utc_offset_s;
+    int util_thresholds[2], memory_thresholds[2]; /* percent; where moderate and heavy begin */
+} erg_look;
+
+typedef enum { ERG_LOAD_LIGHT, ERG_LOAD_MODERATE, ERG_LOAD_HEAVY } erg_load;
+
+erg_load erg__load(double percent, const int thresholds[2]);
+
+/* At most seven cells: "n/a" for unsupported, "-" for none, "..." for too soon, else the word. */
+const char *erg__reason_word(erg_status status);
+
+void erg__put_size(erg_buffer *out, double bytes);       /* 512MiB, 59.6GiB */
+void erg__put_duration(erg_buffer *out, double seconds); /* 45s, 14m05s, 12h04m, 2d03h */
+void erg__put_power(erg_buffer *out, double watts);      /* 640W, 1.74kW */
+void erg__put_energy(erg_buffer *out, double joules);    /* 0.25Wh, 640Wh, 7.9kWh */
+
+void erg__put_utc(erg_buffer *out, int64_t wall_ns); /* 2026-03-01T14:02:11.250Z */
+void erg__put_date(erg_buffer *out, int64_t wall_ns, const erg_look *look);  /* 2026-03-01 */
+void erg__put_clock(erg_buffer *out, int64_t wall_ns, const erg_look *look); /* 14:02:11 */
+
+/* Any value with its unit, or the word for why it is missing. Text is made safe to show. */
+void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
+                    const erg_look *look);
+
+typedef enum { ERG_TONE_PLAIN, ERG_TONE_GOOD, ERG_TONE_WARNING, ERG_TONE_BAD } erg_tone;
+
+/* A GPU's state in a few words that work without colour: "FREE", "busy", "HELD: idle 9h11m",
+ * "SLOW: too hot, 690/1980 MHz", "LOST". The clocks appear if the frame has them. */
+erg_tone erg__put_verdict(erg_buffer *out, const erg_frame *frame, const erg_value *gpu,
+                          const erg_look *look);
+
+#endif

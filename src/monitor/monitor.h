@@ -1,0 +1,34 @@
+/* The live feed: samples this machine, or the demo, on its own threads. */
+#ifndef ERG_MONITOR_MONITOR_H
+#define ERG_MONITOR_MONITOR_H
+
+#include "core/feed.h"
+#include "sources/source.h"
+
+typedef struct {
+    int64_t interval_ns, sample_ns;
+    erg_fields fields;
+    bool demo;
+    const char *sysfs; /* borrowed until the monitor is open */
+
+    /* These are never asked anything. Their rows hold only an index, for a filter to remove. */
+    bool skip_gpu[ERG_MAX_GPUS];
+} erg_monitor_options;
+
+/* The defaults, and over them what the environment says. */
+void erg__monitor_options_init(erg_monitor_options *options);
+
+/* Sets one of the options that erg_monitor_open documents; `value` is NULL for a switch. On a
+ * mistake it returns false, and `why` continues a sentence that began with the option's name. */
+bool erg__monitor_option(erg_monitor_options *options, const char *name, const char *value,
+                         erg_buffer *why);
+
+/* Returns at once, or NULL with the cause in `why`. The first frame comes when the drivers have
+ * started, which can take seconds, or when their time for it is up. */
+erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why);
+
+/* The same on a given machine, which the feed then owns, and given sources, ending in NULL. */
+erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *sources,
+                               const erg_monitor_options *options, erg_buffer *why);
+
+#endif

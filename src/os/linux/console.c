@@ -1,0 +1,70 @@
+#include "os/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+void erg__os_console_prepare(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    /* If a stream is closed, a driver's device could take its number and receive our output. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            break;
+}
+
+bool erg__os_is_terminal(erg_stream stream)
+{
+    return isatty((int)stream) == 1;
+}
+
+bool erg__os_terminal_size(int *columns, int *rows)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
+        return false;
+    *columns = size.ws_col;
+    *rows = size.ws_row;
+    return true;
+}
+
+bool erg__os_console_is_utf8(void)
+{
+    /* The name is enough. Over ssh the terminal's locale is often not installed on this side. */
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < ERG_LENGTH(variables); i++) {
+        const char *locale = getenv(variables[i]);
+        if (locale && *locale)
+            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return false;
+}
+
+erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write((int)stream, bytes, length);
+        if (written >= 0) {
+            bytes += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno == EPIPE ? ERG_GONE : ERG_FAILED;
+        }
+    }
+    return ERG_OK;
+}
+
+int erg__os_utc_offset_s(int64_t wall_ns)
+{
+    time_t seconds = (time_t)(wall_ns / ERG_NS_PER_S);
+    struct tm local;
+    return localtime_r(&seconds, &local) ? (int)local.tm_gmtoff : 0;
+}

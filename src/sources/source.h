@@ -1,0 +1,52 @@
+/* A source reads GPUs through one driver interface. It fills in what it can and gives a status for
+ * the rest. Whatever may enter the driver runs on a worker thread that nobody has to wait for. */
+#ifndef ERG_SOURCES_SOURCE_H
+#define ERG_SOURCES_SOURCE_H
+
+#include "core/fields.h"
+#include "core/sample.h"
+#include "os/machine.h"
+
+/* Where a source finds itself. It outlives the source. */
+typedef struct {
+    erg_platform platform;
+    bool in_pid_namespace;
+    const char *sysfs;
+} erg_system;
+
+typedef struct {
+    size_t gpu_count;
+    bool broken; /* the driver is installed but will not start */
+    erg_notice notice;
+} erg_discovery;
+
+typedef struct {
+    const erg_fields *fields;
+    /* The sample before the first frame: only who is there, and the counters behind rates. */
+    bool priming;
+} erg_request;
+
+typedef struct {
+    const char *name;
+
+    /* Enters no driver. Says how long `start` may take. NULL if memory has run out. */
+    void *(*open)(const erg_system *system, int64_t *patience_ns);
+
+    /* Starts the driver and counts its GPUs. After a failure it may be called again. */
+    erg_status (*start)(void *state, erg_discovery *found);
+
+    /* Updates `into`, which is this GPU's from the call before, zeroed at first. Calls for
+     * different GPUs run at the same time. If the state is not ok, only constants and Xids count.
+     */
+    void (*read)(void *state, size_t gpu, const erg_request *request, erg_gpu_sample *into);
+
+    /* Called when no other call is under way. */
+    void (*close)(void *state);
+} erg_source;
+
+extern const erg_source erg__nvml_source, erg__demo_source;
+
+/* The host and processes that go with the demo's GPUs. NULL if memory has run out. */
+erg_machine *erg__demo_machine_open(void);
+
+#endif
