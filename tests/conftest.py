@@ -1,0 +1,61 @@
+"""Fixtures for all tests. tests/standin/README.md shows them in use."""
+
+import contextlib
+
+import hypothesis
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.processes import Children  # noqa: E402
+from harness.program import BUILD, SHARED, Program  # noqa: E402
+from harness.standin import LIBRARY, Machine  # noqa: E402
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def standin():
+    """The folder of the compiled stand-in."""
+    if not (BUILD / "standin" / LIBRARY).exists():
+        pytest.fail(f"no stand-in under {BUILD}: run `make asan`, or set ERGTOP_BUILD")
+    return BUILD / "standin"
+
+
+@pytest.fixture
+def machine(standin, tmp_path_factory):
+    """A working driver with no GPUs yet."""
+    return Machine(tmp_path_factory.mktemp("machine"), standin)
+
+
+@pytest.fixture
+def children(standin, tmp_path_factory):
+    with contextlib.closing(Children(tmp_path_factory.mktemp("children"), standin)) as started:
+        yield started
+
+
+@pytest.fixture
+def ergtop(machine, tmp_path_factory):
+    """The program, on `machine`."""
+    with contextlib.closing(Program(machine, tmp_path_factory.mktemp("ergtop"))) as program:
+        yield program
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """Returns a folder of other people's recordings, or skips the test."""
+
+    def folder(name):
+        if not (SHARED / "data" / name).is_dir():
+            pytest.skip(f"the recordings in data/{name} are absent; ERGTOP_SHARED names their home")
+        return SHARED / "data" / name
+
+    return folder
