@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.peer import Peer  # noqa: E402
 from harness.processes import Children  # noqa: E402
 from harness.program import BUILD, SHARED, Program  # noqa: E402
 from harness.standin import LIBRARY, Machine  # noqa: E402
@@ -47,6 +48,13 @@ def ergtop(machine, tmp_path_factory):
     """The program, on `machine`."""
     with contextlib.closing(Program(machine, tmp_path_factory.mktemp("ergtop"))) as program:
         yield program
+
+
+@pytest.fixture
+def peer(machine):
+    """Returns a running Python client of `machine`, given the statements that it starts with."""
+    with contextlib.ExitStack() as started:
+        yield lambda *setup: started.enter_context(contextlib.closing(Peer(machine, *setup)))
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,11 @@
 """Cards for a Machine. Keyword arguments replace any setting of Gpu.
 
 The four real ones have the figures, and refuse the fields, that nvidia-smi shows in the captures of
-utkuozdemir/nvidia_gpu_exporter (MIT). nvidia-smi does not show energy, NVLink traffic or the highest
-video clock, so those are made up, as are serial numbers.
+utkuozdemir/nvidia_gpu_exporter (MIT). Energy and NVLink traffic are not in the captures, and serial
+numbers are masked there, so those are made up.
 """
 
-from harness.scenario import MIB, Error, Gpu, Mig, Throttle
+from harness.scenario import MIB, Gpu, Mig, Throttle
 
 WDDM = 0
 
@@ -16,7 +16,7 @@ def _card(loaded, constants, moving, overrides):
         energy_mj=86_400_000_000,
         compute_mode=0,
         decoder_percent=0,
-        display_mode=Error.DEPRECATED,
+        display_mode=1,  # nvidia-smi's display_attached
         pcie_width=16,
         max_pcie_width=16,
         throttle_reasons=0 if loaded else Throttle.IDLE,
@@ -136,6 +136,9 @@ def rtx_2080_super_wddm(loaded=False, **overrides):
     return _card(loaded, constants, moving, overrides)
 
 
+REAL = (h100, h100_mig, rtx_4080_super, rtx_2080_super_wddm)
+
+
 def distinct(**overrides):
     """No real card: it answers everything, and no two figures that could be swapped are equal."""
     return Gpu(
@@ -154,7 +157,8 @@ def distinct(**overrides):
         max_pcie_generation=4, max_pcie_width=16,
         nvlink_count=12, nvlink_tx_kib_s=1_200_000, nvlink_rx_kib_s=3_600_000,
         nvlink_tx_kib=5_000_000_000, nvlink_rx_kib=7_000_000_000,
-        ecc_corrected=17, ecc_uncorrected=2, lifetime_ecc_corrected=171, lifetime_ecc_uncorrected=19,
+        ecc_corrected=17, ecc_uncorrected=2,
+        lifetime_ecc_corrected=171, lifetime_ecc_uncorrected=19,
         compute_mode=3, persistence_mode=1, display_active=0, display_mode=1, driver_model=1,
         mig_mode=0, max_mig_devices=7,
     ).set(**overrides)  # fmt: skip

@@ -161,6 +161,10 @@ class Mig(Device):
         ids = {"gpu_instance": self.gpu_instance, "compute_instance": self.compute_instance}
         return self._owner.add_process(process, **ids, **values)
 
+    def _identify(self, gpu_index):
+        ids = f"{gpu_index:04x}{self.slot:04x}-{self.gpu_instance:02x}{self.compute_instance:02x}"
+        self.uuid = self.uuid or f"MIG-{ids}-5c4d-9e5f-6a7b8c9d0e1f"
+
 
 # Each counter and the rate that it grows at, per second.
 RATES = {
@@ -250,6 +254,8 @@ class Gpu(Device):
 
     def add_instance(self, mig):
         """Adds a MIG device, which clients see while `mig_mode` is 1."""
+        if self._owner is not None:
+            mig._identify(self.index)
         return self._adopt(mig, self._instances)
 
     def _drop(self, part):

@@ -75,6 +75,7 @@ class Machine(Part):
     v3_record_bytes: int = 24
     sample_period_us: int = 10_000  # between two utilization samples of a process
     drift: bool = False  # figures change every second by themselves
+    frozen: bool = False  # a promise of no more changes, so that a wait for events need not poll
 
     def __post_init__(self):
         self._gpus, self._faults, self._xids = [], [], []
@@ -93,7 +94,7 @@ class Machine(Part):
         gpu.uuid = gpu.uuid or f"GPU-{0xA1B2C300 + index:08x}-1f2e-4d3c-8b4a-5e6f7a8b9c{index:02x}"
         gpu.bus_id = gpu.bus_id or f"00000000:{0x17 + index:02X}:00.0"
         for mig in gpu.instances:
-            mig.uuid = mig.uuid or f"MIG-{index:04x}{mig.slot:04x}-2a3b-5c4d-9e5f-6a7b8c9d0e1f"
+            mig._identify(index)
         return self._adopt(gpu, self._gpus)
 
     def use_driver(self, generation):
@@ -151,7 +152,7 @@ class Machine(Part):
             self._changed()
 
     def env(self, watched=True):
-        """The variables for a client. One that is not `watched` sees no change and is not counted."""
+        """The variables for a client. Unless `watched`, it sees no change and is not counted."""
         if not self._has_library:
             return {"LD_AUDIT": str(self.built / "no_library.so")}
         if self._board is None:

@@ -68,9 +68,9 @@ void standinReload(void)
     os_unlock();
 }
 
-bool call_is_watched(void)
+bool call_is_watched(const call *c)
 {
-    return shared != NULL;
+    return shared && !c->system[SYSTEM_FROZEN].number;
 }
 
 static const setting *find_device(const call *c)

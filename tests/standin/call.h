@@ -36,7 +36,7 @@ nvmlReturn_t call_change_users(const char *function, int change);
 void call_pause(call *c, uint64_t duration_us);
 
 /* Whether the scenario can change while the client makes no call. */
-bool call_is_watched(void);
+bool call_is_watched(const call *c);
 
 void call_fail(call *c, nvmlReturn_t status);
 

@@ -82,7 +82,7 @@ static nvmlReturn_t wait_for_event(const char *function, nvmlEventSet_t set, nvm
     while (set && c.status == NVML_SUCCESS && !take_event(&c, set, out)) {
         /* With nothing to watch we do not poll: the benchmark would charge it to the client. */
         if (c.now_us < deadline_us)
-            call_pause(&c, call_is_watched() ? POLL_US : deadline_us - c.now_us);
+            call_pause(&c, call_is_watched(&c) ? POLL_US : deadline_us - c.now_us);
         else
             call_fail(&c, NVML_ERROR_TIMEOUT);
     }
