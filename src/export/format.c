@@ -101,6 +101,13 @@ static bool is_leap(int year)
     return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
 }
 
+/* Two digits and what comes before them; printf would cost more than all the rest of a row. */
+static void put_pair(erg_buffer *out, char before, int number)
+{
+    const char text[] = {before, (char)('0' + number / 10), (char)('0' + number % 10)};
+    erg__put_bytes(out, text, sizeof text);
+}
+
 /* gmtime_r is not on every port, and nanoseconds in 64 bits span few enough years to count. */
 static void put_day(erg_buffer *out, int64_t seconds)
 {
@@ -113,13 +120,18 @@ static void put_day(erg_buffer *out, int64_t seconds)
         day -= 365 + is_leap(year++);
     for (; month < 11 && day >= month_days[month] + (month == 1 && is_leap(year)); month++)
         day -= month_days[month] + (month == 1 && is_leap(year));
-    erg__put_format(out, "%04d-%02d-%02d", year, month + 1, (int)day + 1);
+    erg__put_integer(out, year);
+    put_pair(out, '-', month + 1);
+    put_pair(out, '-', (int)day + 1);
 }
 
 static void put_time_of_day(erg_buffer *out, int64_t seconds)
 {
     int second = (int)(seconds - floor_divide(seconds, DAY_S) * DAY_S);
-    erg__put_format(out, "%02d:%02d:%02d", second / 3600, second / 60 % 60, second % 60);
+    erg__put_char(out, (char)('0' + second / 36000));
+    erg__put_char(out, (char)('0' + second / 3600 % 10));
+    put_pair(out, ':', second / 60 % 60);
+    put_pair(out, ':', second % 60);
 }
 
 void erg__put_utc(erg_buffer *out, int64_t wall_ns)
@@ -128,7 +140,9 @@ void erg__put_utc(erg_buffer *out, int64_t wall_ns)
     put_day(out, seconds);
     erg__put_char(out, 'T');
     put_time_of_day(out, seconds);
-    erg__put_format(out, ".%03dZ", (int)(ms - seconds * 1000));
+    int fraction = (int)(ms - seconds * 1000);
+    put_pair(out, '.', fraction / 10);
+    erg__put_bytes(out, (const char[]){(char)('0' + fraction % 10), 'Z'}, 2);
 }
 
 void erg__put_date(erg_buffer *out, int64_t wall_ns, const erg_look *look)
@@ -191,6 +205,36 @@ void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
     } else {
         put_number(out, metric, erg__as_real(metric, value));
     }
+}
+
+/* Thousandths are the finest that any source gives. One decimal stays, so that a reader which
+ * tells integers from reals always gets the same type. */
+static void put_real(erg_buffer *out, double real)
+{
+    size_t start = out->length;
+    erg__put_decimal(out, real, 3);
+    if (out->failed || out->length - start < 5 || out->data[out->length - 4] != '.')
+        return;
+    for (int i = 0; i < 2 && out->data[out->length - 1] == '0'; i++)
+        out->data[--out->length] = '\0';
+}
+
+void erg__put_exact(erg_buffer *out, const erg_metric *metric, erg_value value)
+{
+    if (metric->type == ERG_TYPE_REAL)
+        put_real(out, value.real);
+    else if (metric->type == ERG_TYPE_TIME)
+        erg__put_utc(out, value.integer);
+    else if (metric->type == ERG_TYPE_BOOL)
+        erg__put(out, value.integer ? "true" : "false");
+    else
+        erg__put_integer(out, value.integer);
+}
+
+void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *look)
+{
+    erg__put_human(out, erg__metric(ERG_NOTICES, ERG_NOTICE_MESSAGE), notice[ERG_NOTICE_MESSAGE],
+                   look);
 }
 
 static bool is_word(erg_value value, const char *word)

@@ -33,6 +33,25 @@ void erg__put_clock(erg_buffer *out, int64_t wall_ns, const erg_look *look); /* 
 void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
                     const erg_look *look);
 
+/* A known value that is not text, as programs read it: 42, 31.0, 0.125, true, a time in UTC. */
+void erg__put_exact(erg_buffer *out, const erg_metric *metric, erg_value value);
+
+/* Whether a field that was asked for needs a reason. One that was not read must not pass for
+ * "none". */
+static inline bool erg__lacks(erg_value value)
+{
+    return value.status != ERG_OK && value.status != ERG_NONE;
+}
+
+static inline bool erg__is_simulated(const erg_frame *frame)
+{
+    erg_value mark = erg__row(frame, ERG_FRAME, 0)[ERG_FRAME_SIMULATED];
+    return erg__known(mark) && mark.integer;
+}
+
+/* A notice's message, safe to show. */
+void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *look);
+
 typedef enum { ERG_TONE_PLAIN, ERG_TONE_GOOD, ERG_TONE_WARNING, ERG_TONE_BAD } erg_tone;
 
 /* A GPU's state in a few words that work without colour: "FREE", "busy", "HELD: idle 9h11m",

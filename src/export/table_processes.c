@@ -1,0 +1,151 @@
+/* The page's processes. */
+#include "export/table_parts.h"
+
+typedef struct {
+    int metric, rank;
+    bool only_if_used;
+} erg_process_part;
+
+static const erg_process_part parts[] = {
+    {ERG_PROCESS_GPU, 0, false},         {ERG_PROCESS_PID, 0, false},
+    {ERG_PROCESS_USER, 2, false},        {ERG_PROCESS_TYPE, 6, false},
+    {ERG_PROCESS_GPU_MEMORY, 1, false},  {ERG_PROCESS_SM, 3, false},
+    {ERG_PROCESS_MEMORY_UTIL, 9, false}, {ERG_PROCESS_ENCODER, 8, true},
+    {ERG_PROCESS_DECODER, 8, true},      {ERG_PROCESS_CPU, 4, false},
+    {ERG_PROCESS_RSS, 7, false},         {ERG_PROCESS_ELAPSED, 5, false},
+    {ERG_PROCESS_COMMAND, 0, false},
+};
+
+void erg__page_process_fields(erg_fields *fields)
+{
+    for (size_t i = 0; i < ERG_LENGTH(parts); i++)
+        erg__fields_add(fields, ERG_PROCESSES, parts[i].metric);
+    erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_INSTANCE);
+    erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_NAME);
+}
+
+static bool is_used(const erg_frame *frame, int id)
+{
+    for (size_t row = 0; row < erg__rows(frame, ERG_PROCESSES); row++) {
+        erg_value value = erg__row(frame, ERG_PROCESSES, row)[id];
+        if (erg__known(value) && value.integer > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Where the command cannot be read, the driver may still know the name. */
+static erg_ink put_command(erg_sheet *sheet, const erg_value *process)
+{
+    erg_value command = process[ERG_PROCESS_COMMAND];
+    if ((erg__known(command) && *command.text) || !erg__known(process[ERG_PROCESS_NAME]))
+        return erg__page_value(sheet, ERG_PROCESSES, process, ERG_PROCESS_COMMAND);
+    erg__page_value(sheet, ERG_PROCESSES, process, ERG_PROCESS_NAME);
+    if (erg__is_reason(command.status)) {
+        erg__put(&sheet->text, " (");
+        erg__put(&sheet->text, erg__reason_word(command.status));
+        erg__put_char(&sheet->text, ')');
+    }
+    return ERG_INK_PLAIN;
+}
+
+static erg_ink put_cell(erg_sheet *sheet, const erg_value *process, int id)
+{
+    if (id == ERG_PROCESS_COMMAND)
+        return put_command(sheet, process);
+    if (id == ERG_PROCESS_GPU) {
+        erg__page_place(sheet, process[ERG_PROCESS_GPU], process[ERG_PROCESS_INSTANCE]);
+        return ERG_INK_BOLD;
+    }
+    return erg__page_value(sheet, ERG_PROCESSES, process, id);
+}
+
+/* Returns the number of columns, and their metrics in `ids`. Added fields precede the command. */
+static size_t add_columns(erg_sheet *sheet, const erg_frame *frame, const erg_fields *extra,
+                          int *ids)
+{
+    erg__sheet_clear(sheet);
+    for (size_t part = 0; part < ERG_LENGTH(parts); part++) {
+        int id = parts[part].metric;
+        for (size_t i = 0; id == ERG_PROCESS_COMMAND && i < extra->count[ERG_PROCESSES]; i++) {
+            ids[sheet->column_count] = extra->order[ERG_PROCESSES][i];
+            erg__sheet_add_column(sheet, erg__page_column(ERG_PROCESSES, ids[sheet->column_count]));
+        }
+        if (extra->has[ERG_PROCESSES][id] || (parts[part].only_if_used && !is_used(frame, id)))
+            continue;
+        erg_sheet_column column = erg__page_column(ERG_PROCESSES, id);
+        column.rank = parts[part].rank;
+        if (id == ERG_PROCESS_USER)
+            column.shortest = 10;
+        if (id == ERG_PROCESS_COMMAND)
+            column.shortest = sheet->width < 70 ? 12 : sheet->width / 4;
+        ids[sheet->column_count] = id;
+        erg__sheet_add_column(sheet, column);
+    }
+    return sheet->column_count;
+}
+
+void erg__page_processes(erg_sheet *sheet, const erg_frame *frame, const erg_fields *extra)
+{
+    int ids[ERG_SHEET_COLUMNS];
+    erg__sheet_paragraph(sheet);
+    size_t count = add_columns(sheet, frame, extra, ids);
+    for (size_t row = 0; row < erg__rows(frame, ERG_PROCESSES); row++)
+        for (size_t i = 0; i < count; i++)
+            erg__sheet_cell(sheet, put_cell(sheet, erg__row(frame, ERG_PROCESSES, row), ids[i]));
+    erg__sheet_print_fitted(sheet);
+}
+
+/* Returns how many GPUs it named. */
+static size_t put_unknown_lists(erg_sheet *sheet, const erg_frame *frame)
+{
+    size_t unknown = 0;
+    for (size_t row = 0; row < erg__rows(frame, ERG_GPUS); row++) {
+        const erg_value *gpu = erg__row(frame, ERG_GPUS, row);
+        if (erg__known(gpu[ERG_GPU_PROCESS_COUNT]))
+            continue;
+        erg__put_format(&sheet->text, "%s GPU %d (%s)",
+                        unknown++ > 0 ? "," : "The process list is unknown or incomplete on",
+                        (int)gpu[ERG_GPU_INDEX].integer,
+                        erg_status_name(gpu[ERG_GPU_PROCESS_COUNT].status));
+    }
+    erg__put_repeat(&sheet->text, '.', unknown > 0);
+    erg__sheet_phrase(sheet, 0, ERG_INK_WARNING);
+    erg__sheet_end_line(sheet);
+    return unknown;
+}
+
+/* Rows that the driver listed and the frame lacks. */
+static int64_t count_filtered(const erg_frame *frame)
+{
+    int64_t filtered = 0;
+    for (size_t row = 0; row < erg__rows(frame, ERG_GPUS); row++) {
+        const erg_value *gpu = erg__row(frame, ERG_GPUS, row);
+        if (!erg__known(gpu[ERG_GPU_PROCESS_COUNT]))
+            continue;
+        int64_t left = gpu[ERG_GPU_PROCESS_COUNT].integer;
+        for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++)
+            left -= erg__row(frame, ERG_PROCESSES, i)[ERG_PROCESS_GPU].integer ==
+                    gpu[ERG_GPU_INDEX].integer;
+        filtered += left > 0 ? left : 0;
+    }
+    return filtered;
+}
+
+void erg__page_process_summary(erg_sheet *sheet, const erg_frame *frame)
+{
+    bool empty = erg__rows(frame, ERG_PROCESSES) == 0;
+    if (erg__rows(frame, ERG_GPUS) == 0)
+        return;
+    if (empty)
+        erg__sheet_paragraph(sheet);
+    size_t unknown = put_unknown_lists(sheet, frame);
+    int64_t filtered = count_filtered(frame);
+    if (filtered > 0)
+        erg__put_format(&sheet->text, "%lld process%s left out by the filter.", (long long)filtered,
+                        filtered > 1 ? "es are" : " is");
+    else if (empty && unknown == 0)
+        erg__put(&sheet->text, "No processes are listed by the driver.");
+    erg__sheet_phrase(sheet, 0, ERG_INK_FAINT);
+    erg__sheet_end_line(sheet);
+}
