@@ -1,0 +1,44 @@
+/* Which of a frame's devices CUDA would give a program, worked out without starting CUDA. */
+#ifndef ERG_MODEL_VISIBLE_H
+#define ERG_MODEL_VISIBLE_H
+
+#include "core/feed.h"
+
+typedef struct {
+    int gpu;      /* the frame's index */
+    int instance; /* MIG device index, or -1 for the whole GPU */
+} erg_cuda_device;
+
+typedef enum {
+    ERG_LIST_WHOLE,     /* every entry was read */
+    ERG_LIST_INVALID,   /* an entry names no device, or several: the list ends before it */
+    ERG_LIST_DUPLICATE, /* a device is named twice, so there are none */
+} erg_list_end;
+
+typedef struct {
+    erg_cuda_device devices[ERG_MAX_GPUS]; /* in CUDA's order */
+    size_t count;
+
+    erg_list_end end;
+    const char *entry; /* the one at fault, within the caller's text */
+    size_t entry_length;
+
+    /* An entry matched nothing, but could be one of the GPUs in `unidentified`, whose UUID or MIG
+     * devices are unknown. It is passed over, so later devices may be numbered too low. */
+    bool incomplete;
+    bool unidentified[ERG_MAX_GPUS]; /* by the frame's index */
+
+    /* Models differ, and CUDA counts the fastest first by a rule that it does not publish. Indices
+     * were taken in bus order. */
+    bool order_guessed;
+} erg_visible;
+
+/* Adds the fields that erg__visible reads. */
+void erg__visible_fields(erg_fields *fields);
+
+/* `list` and `order` are CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER, or NULL where unset. The
+ * frame must hold all of the machine's GPUs. */
+void erg__visible(const erg_frame *frame, const char *list, const char *order,
+                  erg_visible *visible);
+
+#endif
