@@ -2,7 +2,7 @@
 #ifndef ERG_OS_CONSOLE_H
 #define ERG_OS_CONSOLE_H
 
-#include "core/value.h"
+#include "core/buffer.h"
 
 typedef enum { ERG_STDIN, ERG_STDOUT, ERG_STDERR } erg_stream;
 
@@ -19,6 +19,13 @@ bool erg__os_console_is_utf8(void);
 
 /* Writes it all, unbuffered. ERG_GONE: the reader has left. ERG_FAILED: errno has the cause. */
 erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length);
+
+/* From now on, a request to end the program (Ctrl-C, SIGTERM) lets a write that is under way
+ * finish first, for up to a second, so that the reader gets no half of a frame. */
+void erg__os_finish_writes(void);
+
+/* Appends the name of the user who runs us. */
+void erg__os_put_user(erg_buffer *name);
 
 /* Seconds that the user's time zone is ahead of UTC at that moment. */
 int erg__os_utc_offset_s(int64_t wall_ns);

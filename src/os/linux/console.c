@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 void erg__os_console_prepare(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     /* If a stream is closed, a driver's device could take its number and receive our output. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
@@ -46,7 +48,37 @@ bool erg__os_console_is_utf8(void)
     return false;
 }
 
-erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length)
+static volatile sig_atomic_t writing, put_off;
+
+static void end_by(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_ending_signal(int number)
+{
+    if (writing && !put_off && number != SIGALRM) {
+        put_off = number;
+        alarm(1);
+    } else {
+        end_by(put_off ? put_off : number);
+    }
+}
+
+void erg__os_finish_writes(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGALRM};
+    const struct sigaction action = {.sa_handler = on_ending_signal};
+    for (size_t i = 0; i < ERG_LENGTH(numbers); i++) {
+        struct sigaction before;
+        /* What nohup has us ignore stays ignored. */
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
+static erg_status write_all(erg_stream stream, const char *bytes, size_t length)
 {
     while (length > 0) {
         ssize_t written = write((int)stream, bytes, length);
@@ -60,6 +92,30 @@ erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length)
         }
     }
     return ERG_OK;
+}
+
+erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length)
+{
+    writing = 1;
+    erg_status status = write_all(stream, bytes, length);
+    writing = 0;
+    if (put_off)
+        end_by(put_off);
+    return status;
+}
+
+/* The variables come first, as in nvitop. Containers often set neither. */
+void erg__os_put_user(erg_buffer *name)
+{
+    const char *login = getenv("LOGNAME"), *user = login && *login ? login : getenv("USER");
+    char storage[16384];
+    struct passwd entry, *found = NULL;
+    if (user && *user)
+        erg__put(name, user);
+    else if (getpwuid_r(geteuid(), &entry, storage, sizeof storage, &found) == 0 && found)
+        erg__put(name, found->pw_name);
+    else
+        erg__put_integer(name, geteuid());
 }
 
 int erg__os_utc_offset_s(int64_t wall_ns)

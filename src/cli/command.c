@@ -1,0 +1,119 @@
+#include "cli/command.h"
+
+#include "core/text.h"
+#include "os/console.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void erg__say(const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    erg_buffer line = {0};
+    erg__put(&line, "ergtop: ");
+    erg__put_visible(&line, message, !erg__os_console_is_utf8());
+    erg__put_char(&line, '\n');
+    const char *text = line.failed ? "ergtop: out of memory\n" : line.data;
+    erg__os_write(ERG_STDERR, text, strlen(text));
+    erg__buffer_free(&line);
+}
+
+int erg__wrong_usage(const erg_command *command, const erg_buffer *why)
+{
+    erg__say("%s", erg__buffer_text(why));
+    erg__say("'ergtop %s%s--help' lists the flags", command->word ? command->word : "",
+             command->word ? " " : "");
+    return ERG_EXIT_USAGE;
+}
+
+erg_status erg__write_output(const erg_buffer *text)
+{
+    if (text->failed) {
+        erg__say("out of memory");
+        return ERG_FAILED;
+    }
+    erg_status status = erg__os_write(ERG_STDOUT, text->data, text->length);
+    if (status == ERG_FAILED)
+        erg__say("cannot write the output: %s", strerror(errno));
+    return status;
+}
+
+enum { HELP, VERSION, GENERAL_COUNT };
+enum { MAX_GROUPS = 12 };
+
+static const erg_flag general_flags[GENERAL_COUNT] = {
+    [HELP] = {{"--help", "-h"}, .help = "print this and exit", .by_prefix = true},
+    [VERSION] = {{"--version", "-V"}, .help = "print the version and exit", .by_prefix = true},
+};
+
+static int print_about(const erg_command *command, const erg_flag_group *groups, size_t count,
+                       bool help)
+{
+    erg_buffer text = {0};
+    if (help) {
+        erg__put(&text, command->usage);
+        erg__flags_help(&text, groups, count);
+    } else {
+        erg__put_format(&text, "ergtop %s\n", ERG_VERSION);
+    }
+    erg_status written = erg__write_output(&text);
+    erg__buffer_free(&text);
+    return written == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
+}
+
+bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
+                        char **arguments, char ***rest, int *status)
+{
+    erg_given general[GENERAL_COUNT] = {0};
+    erg_flag_group all[MAX_GROUPS];
+    count = count < MAX_GROUPS ? count : MAX_GROUPS - 1;
+    memcpy(all, groups, count * sizeof *groups);
+    all[count++] = (erg_flag_group){"General", general_flags, GENERAL_COUNT, general};
+
+    erg_buffer why = {0};
+    char **after = NULL;
+    bool fine = erg__flags_parse(all, count, arguments, &after, &why);
+    if (fine && *after && !rest) {
+        erg__put(&why, "nothing may follow '--', but there is ");
+        erg__put_quoted(&why, *after);
+        fine = false;
+    }
+    bool about = general[HELP].name || general[VERSION].name;
+    if (!fine)
+        *status = erg__wrong_usage(command, &why);
+    else if (about)
+        *status = print_about(command, all, count, general[HELP].name != NULL);
+    else if (rest)
+        *rest = after;
+    erg__buffer_free(&why);
+    return fine && !about;
+}
+
+const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns)
+{
+    enum { PATIENCE_MS = 2500 };
+    const erg_frame *frame = NULL;
+    erg_status status = feed->next(feed, 0, PATIENCE_MS + (int)(sample_ns / ERG_NS_PER_MS), &frame);
+    if (status == ERG_TOO_SOON) {
+        erg__say("the GPU driver is still starting; that can take seconds for each GPU");
+        status = feed->next(feed, 0, -1, &frame);
+    }
+    if (status != ERG_OK)
+        erg__say("no frame could be taken: %s", erg_status_name(status));
+    return frame;
+}
+
+void erg__close_feed(erg_feed *feed, int status)
+{
+    /* Nothing of ours is buffered, so there is nothing to flush. */
+    if (!feed->close(feed))
+        _Exit(status);
+}

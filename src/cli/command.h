@@ -1,0 +1,41 @@
+/* What every command is made of. To add one, write its file and list it in main.c. */
+#ifndef ERG_CLI_COMMAND_H
+#define ERG_CLI_COMMAND_H
+
+#include "cli/flags.h"
+#include "core/feed.h"
+
+enum { ERG_EXIT_OK = 0, ERG_EXIT_FAILURE = 1, ERG_EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *word;  /* NULL for the one that needs none */
+    const char *usage; /* the lines of --help before the flags */
+
+    /* `arguments` follow the word, and end in NULL. Returns the exit status. */
+    int (*run)(char **arguments);
+} erg_command;
+
+extern const erg_command erg__watch_command;
+
+/* Parses the groups, and --help and --version besides. False means that the command is over, with
+ * *status. `rest` receives what follows "--"; if it is NULL, nothing may. */
+bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
+                        char **arguments, char ***rest, int *status);
+
+/* One line on standard error, after the program's name. Other people's text in it is made safe. */
+void erg__say(const char *format, ...) ERG_PRINTF(1, 2);
+
+/* Says `why` and where help is, and returns ERG_EXIT_USAGE. */
+int erg__wrong_usage(const erg_command *command, const erg_buffer *why);
+
+/* Writes to standard output at once. ERG_GONE: the reader has left. ERG_FAILED: it has said why. */
+erg_status erg__write_output(const erg_buffer *text);
+
+/* Waits for the first frame, saying so if it takes much longer than `sample_ns`. If there is none,
+ * it has said why. */
+const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns);
+
+/* Closes the feed. If a thread is stuck in a driver, the program ends here with `status`. */
+void erg__close_feed(erg_feed *feed, int status);
+
+#endif

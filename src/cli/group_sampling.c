@@ -1,0 +1,35 @@
+#include "cli/groups.h"
+
+/* Each is the monitor's option of the same name. */
+static const erg_flag table[] = {
+    {{"--interval"}, ERG_TAKES_ONE, "S", "seconds between frames, at least 0.1 (default 1)", true},
+    {{"--sample"},
+     ERG_TAKES_ONE,
+     "S",
+     .help = "seconds between the two samples behind the first\n"
+             "frame; 0 takes one, and gives no rates"},
+    {{"--demo"}, .help = "watch a simulated machine"},
+    {{"--sysfs"}, ERG_TAKES_ONE, "DIR", .help = "read DIR in place of /sys"},
+};
+_Static_assert(ERG_LENGTH(table) <= ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
+
+erg_flag_group erg__sampling_group(erg_group_flags *flags)
+{
+    return (erg_flag_group){"Sampling", table, ERG_LENGTH(table), flags->given};
+}
+
+bool erg__sampling_read(const erg_group_flags *flags, erg_monitor_options *options, erg_buffer *why)
+{
+    erg__monitor_options_init(options);
+    for (size_t i = 0; i < ERG_LENGTH(table); i++) {
+        const erg_given *flag = &flags->given[i];
+        if (!flag->name)
+            continue;
+        erg__put_format(why, "%s ", flag->name);
+        if (!erg__monitor_option(options, table[i].names[0] + 2,
+                                 flag->count > 0 ? flag->values[0] : NULL, why))
+            return false;
+        erg__buffer_clear(why);
+    }
+    return true;
+}

@@ -1,0 +1,166 @@
+/* `ergtop` without a command word: the screen, or printed frames. */
+#include "cli/command.h"
+#include "cli/groups.h"
+#include "os/console.h"
+#include "os/os.h"
+#include "tui/tui.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MONITOR, READONLY, SCREEN_FLAG_COUNT };
+
+static const erg_flag screen_flags[SCREEN_FLAG_COUNT] = {
+    [MONITOR] = {{"--monitor", "-m"},
+                 ERG_TAKES_AT_MOST_ONE,
+                 "LAYOUT",
+                 "the full screen, laid out auto, full or compact",
+                 true},
+    [READONLY] = {{"--readonly"}, .help = "never signal a process", .by_prefix = true},
+};
+
+typedef struct {
+    erg_given screen_given[SCREEN_FLAG_COUNT];
+    erg_group_flags output_flags, sampling_flags, filter_flags, look_flags;
+
+    erg_output output;
+    erg_monitor_options monitor;
+    erg_filter filter;
+    erg_tui_options screen;
+    bool on_screen;
+} erg_watch;
+
+static bool read_layout(const erg_given *flag, erg_layout *layout, erg_buffer *why)
+{
+    static const char *const names[] = {
+        [ERG_LAYOUT_AUTO] = "auto", [ERG_LAYOUT_FULL] = "full", [ERG_LAYOUT_COMPACT] = "compact"};
+    size_t matches = 0;
+    for (size_t i = 0; i < ERG_LENGTH(names); i++) {
+        if (flag->count > 0 ? strcmp(flag->values[0], names[i]) == 0 : erg__mode_has(names[i])) {
+            *layout = (erg_layout)i;
+            matches++;
+        }
+    }
+    if (matches != 1)
+        *layout = ERG_LAYOUT_AUTO;
+    return matches == 1 || flag->count == 0 ||
+           erg__flag_refuse(flag, "auto, full or compact", flag->values[0], why);
+}
+
+static bool choose_screen(erg_watch *watch, erg_buffer *why)
+{
+    const erg_given *monitor = &watch->screen_given[MONITOR];
+    if (monitor->name && watch->output.asked)
+        return erg__flags_conflict(monitor, watch->output.asked, why);
+    const char *terminal = getenv("TERM");
+    bool capable = monitor->name || !terminal || strcmp(terminal, "dumb") != 0;
+    watch->on_screen = !watch->output.asked && capable && erg__os_is_terminal(ERG_STDIN) &&
+                       erg__os_is_terminal(ERG_STDOUT);
+    return read_layout(monitor, &watch->screen.layout, why);
+}
+
+static bool read_flags(erg_watch *watch, erg_buffer *why)
+{
+    return erg__sampling_read(&watch->sampling_flags, &watch->monitor, why) &&
+           erg__output_read(&watch->output_flags, &watch->output, why) &&
+           erg__filter_read(&watch->filter_flags, &watch->filter, why) &&
+           choose_screen(watch, why) &&
+           erg__look_read(&watch->look_flags, &watch->screen.look, why);
+}
+
+/* The monitor reads only what is shown, and only on the GPUs that are. */
+static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
+{
+    erg_monitor_options *options = &watch->monitor;
+    options->fields = (erg_fields){0};
+    if (watch->on_screen)
+        erg__tui_fields(&options->fields);
+    else
+        erg__output_fields(&watch->output, &options->fields);
+    erg__filter_fields(&watch->filter, &options->fields);
+    for (size_t gpu = 0; gpu < ERG_MAX_GPUS && watch->filter.gpus.count > 0; gpu++)
+        options->skip_gpu[gpu] = !erg__numbers_have(&watch->filter.gpus, gpu);
+    return erg__monitor_open(options, why);
+}
+
+/* Only a frame can tell whether the GPUs named by --only exist. */
+static int check_gpus(const erg_watch *watch, erg_feed *monitor, erg_buffer *why)
+{
+    if (watch->filter.gpus.count == 0)
+        return ERG_EXIT_OK;
+    const erg_frame *frame = erg__first_frame(monitor, watch->monitor.sample_ns);
+    if (!frame)
+        return ERG_EXIT_FAILURE;
+    bool exist = erg__filter_check(&watch->filter, frame, why);
+    erg_frame_release(frame);
+    if (!exist)
+        erg__say("--only: %s", erg__buffer_text(why));
+    return exist ? ERG_EXIT_OK : ERG_EXIT_USAGE;
+}
+
+static int show_screen(erg_watch *watch, erg_feed *feed, erg_buffer *why)
+{
+    watch->screen.look.utc_offset_s = erg__os_utc_offset_s(erg__os_wall_ns());
+    int status = erg__tui_run(feed, &watch->screen, why);
+    if (why->length > 0)
+        erg__say("%s", erg__buffer_text(why));
+    return status;
+}
+
+static int print(const erg_watch *watch, erg_feed *feed)
+{
+    const erg_frame *first = erg__first_frame(feed, watch->monitor.sample_ns);
+    if (!first)
+        return ERG_EXIT_FAILURE;
+    int status = erg__print_frames(feed, first, &watch->output, watch->screen.look);
+    if (!watch->screen_given[MONITOR].name)
+        return status;
+    erg__say("%s needs a terminal for both input and output, so one table was printed",
+             watch->screen_given[MONITOR].name);
+    return ERG_EXIT_FAILURE;
+}
+
+static int start(erg_watch *watch, erg_buffer *why)
+{
+    erg_feed *monitor = open_monitor(watch, why);
+    erg_feed *feed = monitor ? erg__filter_open(monitor, &watch->filter) : NULL;
+    int status = ERG_EXIT_FAILURE;
+    if (!feed)
+        erg__say("%s", monitor ? "out of memory" : erg__buffer_text(why));
+    else if ((status = check_gpus(watch, monitor, why)) == ERG_EXIT_OK)
+        status = watch->on_screen ? show_screen(watch, feed, why) : print(watch, feed);
+    if (monitor)
+        erg__close_feed(feed ? feed : monitor, status);
+    return status;
+}
+
+static int run(char **arguments)
+{
+    erg_watch watch = {0};
+    const erg_flag_group groups[] = {
+        erg__output_group(&watch.output_flags),
+        {"The screen", screen_flags, SCREEN_FLAG_COUNT, watch.screen_given},
+        erg__sampling_group(&watch.sampling_flags),
+        erg__filter_group(&watch.filter_flags),
+        erg__look_group(&watch.look_flags),
+    };
+    int status;
+    if (!erg__command_parse(&erg__watch_command, groups, ERG_LENGTH(groups), arguments, NULL,
+                            &status))
+        return status;
+
+    erg_buffer why = {0};
+    status = read_flags(&watch, &why) ? start(&watch, &why)
+                                      : erg__wrong_usage(&erg__watch_command, &why);
+    erg__filter_free(&watch.filter);
+    erg__buffer_free(&why);
+    return status;
+}
+
+const erg_command erg__watch_command = {
+    .usage = "Usage: ergtop [FLAG...]\n"
+             "\n"
+             "Shows this machine's GPUs and who is using them: on the full screen in a\n"
+             "terminal, and otherwise as one table.\n",
+    .run = run,
+};
