@@ -14,8 +14,21 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
     notice->status = status;
 }
 
-bool erg__gpu_sample_copy(erg_gpu_sample *into, const erg_gpu_sample *from)
+static void update_lasting(erg_gpu_sample *into, const erg_gpu_sample *from)
 {
+    memcpy(into->values, from->values, sizeof into->values);
+    memcpy(into->xids, from->xids, sizeof into->xids);
+    into->xid_count = from->xid_count;
+    erg__gpu_sample_expire(into, from->state);
+    into->notice = from->notice;
+}
+
+bool erg__gpu_sample_update(erg_gpu_sample *into, const erg_gpu_sample *from)
+{
+    if (from->state != ERG_OK) {
+        update_lasting(into, from);
+        return true;
+    }
     if (!ERG_RESERVE(into->clients, into->client_capacity, from->client_count) ||
         !ERG_RESERVE(into->instances, into->instance_capacity, from->instance_count))
         return false;

@@ -82,6 +82,13 @@ typedef struct {
 } erg_link_counter;
 
 typedef struct {
+    erg_status status;
+    int64_t at_ns;
+    size_t count;
+    erg_link_counter counters[2][ERG_MAX_LINKS]; /* by ERG_TX or ERG_RX, then by link */
+} erg_link_counters;
+
+typedef struct {
     const char *source;
     erg_status state; /* ok, lost, stalled, asleep, denied; unread for a GPU that nobody asks for */
 
@@ -92,20 +99,17 @@ typedef struct {
     erg_counter energy_uj;
     bool used_includes_reserved;
 
-    struct {
-        erg_status status;
-        int64_t at_ns;
-        size_t count;
-        erg_link_counter counters[2][ERG_MAX_LINKS]; /* by ERG_TX or ERG_RX, then by link */
-    } links;
+    erg_link_counters links;
 
     erg_xid xids[ERG_MAX_XID_CODES]; /* totals, so a late or dropped sample loses none */
     size_t xid_count;
+    int64_t xid_total;
 
     erg_pid_space pid_space;
     erg_status clients_status; /* not ok: `clients` is incomplete, or is what was last known */
     erg_client *clients;       /* by PID */
     size_t client_count, client_capacity;
+    int64_t listed_boot_ns; /* when they were listed; the monitor sets it */
 
     erg_instance_sample *instances;
     size_t instance_count, instance_capacity;
@@ -113,8 +117,9 @@ typedef struct {
     erg_notice notice; /* its message does not name the GPU */
 } erg_gpu_sample;
 
-/* Returns false, with `into` unchanged, if memory has run out. */
-bool erg__gpu_sample_copy(erg_gpu_sample *into, const erg_gpu_sample *from);
+/* Copies a newer sample. Of one whose state is not ok it takes only the constants, the Xids and
+ * the notice, and the rest expires. Returns false, with `into` unchanged, if memory has run out. */
+bool erg__gpu_sample_update(erg_gpu_sample *into, const erg_gpu_sample *from);
 void erg__gpu_sample_free(erg_gpu_sample *sample);
 
 /* Takes away every figure that could have changed since it was read, giving `reason`. Constants,

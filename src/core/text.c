@@ -203,3 +203,12 @@ void erg__copy_text(char *into, size_t size, const char *text)
     memcpy(into, text, length);
     into[length] = '\0';
 }
+
+uint64_t erg__hash(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        hash = (hash + ((const unsigned char *)bytes)[i] + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 29;
+    }
+    return hash;
+}

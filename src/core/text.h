@@ -34,4 +34,7 @@ void erg__put_command(erg_buffer *buffer, const char *arguments, size_t length);
 /* Copies what fits, always terminated. */
 void erg__copy_text(char *into, size_t size, const char *text);
 
+/* Mixes bytes into a hash that is the same in every run. It is no defence against forgery. */
+uint64_t erg__hash(uint64_t hash, const void *bytes, size_t length);
+
 #endif

@@ -24,3 +24,14 @@ erg_value erg__percent(erg_value part, erg_value whole)
         return erg__missing(ERG_NONE);
     return erg__real(100.0 * (double)part.integer / (double)whole.integer);
 }
+
+erg_value erg__less(erg_value whole, erg_value part)
+{
+    if (!erg__known(whole))
+        return erg__missing(whole.status);
+    if (!erg__known(part))
+        return erg__missing(part.status);
+    if (part.integer > whole.integer)
+        return erg__missing(ERG_FAILED);
+    return erg__integer(whole.integer - part.integer);
+}

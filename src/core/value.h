@@ -54,7 +54,15 @@ static inline bool erg__is_reason(erg_status status)
     return status != ERG_OK && status != ERG_NONE && status != ERG_UNREAD;
 }
 
+static inline double erg__seconds(int64_t ns)
+{
+    return (double)ns / 1e9;
+}
+
 /* Two integers as a percentage, or the reason why there is none. */
 erg_value erg__percent(erg_value part, erg_value whole);
+
+/* What is left of one integer after another. A part above its whole is an impossible reading. */
+erg_value erg__less(erg_value whole, erg_value part);
 
 #endif

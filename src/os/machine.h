@@ -11,7 +11,7 @@ typedef struct {
     uint32_t pid, ppid;
     int64_t start_boot_ns;
     char name[64];
-    intptr_t native[2]; /* the port's own */
+    int64_t native[4]; /* the port's own */
 } erg_process;
 
 /* What can change while a process lives, and can block when it is read. */

@@ -26,6 +26,10 @@ void erg__os_thread_detach(uv_thread_t *thread);
 /* Where this system keeps NVIDIA's management library, best first, ending in NULL. */
 const char *const *erg__os_nvml_paths(void);
 
+/* Unsupported: there is no such library. Failed: there is, but it does not load. In both cases
+ * `why` has the system's words and nothing is left to close. */
+erg_status erg__os_library_open(const char *path, uv_lib_t *library, char *why, size_t why_size);
+
 /* Small files that the kernel writes afresh for each reading, such as those in /sys. */
 typedef struct {
     intptr_t handle;

@@ -1,0 +1,97 @@
+/* Finding out where we run. */
+#include "core/parse.h"
+#include "core/text.h"
+#include "os/linux/linux.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* PROC_PID_INIT_INO in the kernel. */
+#define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
+
+static erg_instant now(erg_machine *machine)
+{
+    (void)machine;
+    return (erg_instant){.monotonic_ns = erg__os_monotonic_ns(),
+                         .boot_ns = erg__linux_clock_ns(CLOCK_BOOTTIME),
+                         .wall_ns = erg__os_wall_ns()};
+}
+
+static erg_platform find_platform(void)
+{
+    char release[128];
+    erg__os_read_path("/proc/sys/kernel/osrelease", release, sizeof release, NULL);
+    return strcasestr(release, "microsoft") || access("/dev/dxg", F_OK) == 0 ? ERG_WSL : ERG_LINUX;
+}
+
+static bool is_in_pid_namespace(void)
+{
+    struct stat own;
+    return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino != INITIAL_PID_NAMESPACE_INODE;
+}
+
+/* As after `unshare --pid` without a new /proc, or with no /proc at all. */
+static bool is_proc_foreign(void)
+{
+    char self[32] = "";
+    uint64_t pid;
+    return readlink("/proc/self", self, sizeof self - 1) < 0 || !erg__parse_unsigned(self, &pid) ||
+           pid != (uint64_t)getpid();
+}
+
+static uint64_t find_boot_id(const char *host_name)
+{
+    char id[64];
+    erg__os_read_path("/proc/sys/kernel/random/boot_id", id, sizeof id, NULL);
+    const char *text = id[0] ? id : host_name;
+    return erg__hash(0, text, strlen(text));
+}
+
+/* Most of the limit is left to the program that hosts us. */
+static size_t count_spare_handles(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return 0;
+    return limit.rlim_cur / 4 < 16384 ? limit.rlim_cur / 4 : 16384;
+}
+
+static void close_machine(erg_machine *machine)
+{
+    erg_linux_machine *self = (erg_linux_machine *)machine;
+    erg__os_file_close(&self->stat);
+    erg__os_file_close(&self->meminfo);
+    erg__os_file_close(&self->loadavg);
+    uv_mutex_destroy(&self->users.lock);
+    free(self);
+}
+
+erg_machine *erg__os_machine_open(void)
+{
+    erg_linux_machine *self = calloc(1, sizeof *self);
+    if (!self || uv_mutex_init(&self->users.lock) != 0) {
+        free(self);
+        return NULL;
+    }
+    self->machine = (erg_machine){
+        .platform = find_platform(),
+        .in_pid_namespace = is_in_pid_namespace(),
+        .now = now,
+        .read_host = erg__linux_read_host,
+        .open_process = erg__linux_open_process,
+        .read_process = erg__linux_read_process,
+        .close_process = erg__linux_close_process,
+        .describe = erg__linux_describe,
+        .close = close_machine,
+    };
+    gethostname(self->host_name, sizeof self->host_name - 1);
+    self->boot_id = find_boot_id(self->host_name);
+    self->tick_ns = ERG_NS_PER_S / sysconf(_SC_CLK_TCK);
+    self->page_bytes = sysconf(_SC_PAGESIZE);
+    self->foreign_proc = is_proc_foreign();
+    self->spare_handles = count_spare_handles();
+    return &self->machine;
+}
