@@ -1,0 +1,77 @@
+#include "sources/demo/jobs.h"
+
+#include "core/text.h"
+
+#define TRIAL_NS (47 * ERG_NS_PER_S)
+#define BETWEEN_TRIALS_NS (5 * ERG_NS_PER_S)
+
+/* clang-format off */
+const demo_job erg__demo_jobs[] = {
+    {41207, 41200, 0, -1, DEMO_TRAINING, 97, 61030, 6349, 101, 723, "language", "python",
+     "python -u train.py --config configs/finetune-7b.yaml --local-rank=0"},
+    {41208, 41200, 1, -1, DEMO_TRAINING, 96, 61030, 6312, 100, 723, "language", "python",
+     "python -u train.py --config configs/finetune-7b.yaml --local-rank=1"},
+    {52113, 52101, 2, -1, DEMO_STEADY, 88, 22016, 9830, 187, 91, "vision", "python",
+     "python eval.py --checkpoint runs/step-9000 --batch-size 256"},
+    {53090, 53002, 2, -1, DEMO_STEADY, 10, 2970, 1720, 34, 14, "speech", "python",
+     "python probe.py --layer 18"},
+    {30412, 30377, 3, -1, DEMO_SERVING, 84, 71987, 14210, 63, 1180, "serving", "python3",
+     "python3 -m inference.server --model models/chat-32b --port 8000"},
+    {18744, 18610, 4, -1, DEMO_IDLE, 0, 40038, 6350, 0, 3060, "notebooks", "python",
+     "python -m ipykernel_launcher -f kernel-1f2e.json"},
+    {60000, 50021, 5, -1, DEMO_TRIALS, 44, 9011, 3300, 142, 0, "speech", "python",
+     "python sweep.py --study conformer-lr --worker 0"},
+    {33150, 33101, 6, 0, DEMO_STEADY, 30, 27310, 5120, 98, 305, "vision", "python",
+     "python embed.py --shard 3/8 --out 'image index/'"},
+    {35871, 35860, 6, 1, DEMO_SERVING, 12, 6410, 2210, 21, 2210, "serving", "rerank-server",
+     "rerank-server --workers 2 --port 8010"},
+};
+/* clang-format on */
+
+const size_t erg__demo_job_count = ERG_LENGTH(erg__demo_jobs);
+
+static double scatter(int64_t step, uint64_t salt)
+{
+    return (double)(erg__hash(salt, &step, sizeof step) % 2001) / 1000 - 1;
+}
+
+double erg__demo_wander(int64_t now_ns, double period_s, uint64_t salt)
+{
+    double position = erg__seconds(now_ns) / period_s;
+    int64_t step = (int64_t)position;
+    double part = position - (double)step, eased = part * part * (3 - 2 * part);
+    return scatter(step, salt) * (1 - eased) + scatter(step + 1, salt) * eased;
+}
+
+static double effort(const demo_job *job, int64_t now_ns)
+{
+    double jitter = erg__demo_wander(now_ns, 0.9, job->pid);
+    switch (job->rhythm) {
+    case DEMO_TRAINING:
+        /* All ranks stop together to write a checkpoint. */
+        return now_ns / ERG_NS_PER_S % 53 < 3 ? 0.12 + 0.05 * jitter : 0.975 + 0.025 * jitter;
+    case DEMO_STEADY:
+        return 0.95 + 0.05 * jitter;
+    case DEMO_SERVING:
+        return 0.58 + 0.32 * erg__demo_wander(now_ns, 7, job->pid) + 0.1 * jitter;
+    case DEMO_TRIALS:
+        return 0.85 + 0.15 * jitter;
+    default:
+        return 0;
+    }
+}
+
+demo_state erg__demo_state(const demo_job *job, int64_t now_ns)
+{
+    demo_state state = {true, job->pid, 0, job->sm_percent * effort(job, now_ns),
+                        job->gpu_mib * ERG_MIB};
+    if (job->rhythm != DEMO_TRIALS)
+        return state;
+    int64_t trial = now_ns / TRIAL_NS;
+    state.trial_start_ns = trial * TRIAL_NS + BETWEEN_TRIALS_NS;
+    state.running = now_ns >= state.trial_start_ns;
+    state.pid += (uint32_t)(trial % 500) * 7;
+    state.sm_percent *= 1 + 0.4 * scatter(trial, 1);
+    state.gpu_bytes += (int64_t)(3000 * scatter(trial, 2)) * ERG_MIB;
+    return state;
+}

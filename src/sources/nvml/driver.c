@@ -1,0 +1,93 @@
+#include "sources/nvml/driver.h"
+
+#include "core/feed.h"
+#include "core/parse.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *cure_for(int code)
+{
+    switch (code) {
+    case NV_DRIVER_NOT_LOADED:
+        return "Its kernel module is not running. Load it (`sudo modprobe nvidia`), or reinstall "
+               "the driver if the kernel was updated; a container needs `--gpus all`.";
+    case NV_LIBRARY_MISMATCH:
+        return "The library does not match the running kernel module, as after a driver update. "
+               "Reboot, or reload the module.";
+    case NV_NO_PERMISSION:
+    case NV_OPERATING_SYSTEM:
+        return "Ask for access to the GPU devices; on many systems that is the `video` group.";
+    default:
+        return "See whether `nvidia-smi` works, and what the kernel log says.";
+    }
+}
+
+static erg_status explain(const nv_call *call, int code, erg_notice *notice)
+{
+    erg_status status = erg__nvml_status(code) == ERG_DENIED ? ERG_DENIED : ERG_FAILED;
+    erg__notice_set(notice, status, "The NVIDIA driver will not start (%s: %s). %s",
+                    erg__nvml_symbol(call->function), erg__nvml_error(code), cure_for(code));
+    return status;
+}
+
+static void read_versions(nv_driver *driver)
+{
+    nv_device system = {.driver = driver};
+    erg_status status =
+        erg__nvml_ask_text(&system, NV_CALL_DRIVER_VERSION, NULL, driver->version_text);
+    driver->version = status == ERG_OK ? erg__text(driver->version_text) : erg__missing(status);
+
+    erg_value cuda =
+        erg__nvml_ask_number(&system, (nv_call){.function = NV_CALL_CUDA_VERSION}, 999999);
+    driver->cuda_version = cuda;
+    if (erg__known(cuda)) {
+        snprintf(driver->cuda_version_text, sizeof driver->cuda_version_text, "%d.%d",
+                 (int)(cuda.integer / 1000), (int)(cuda.integer % 1000 / 10));
+        driver->cuda_version = erg__text(driver->cuda_version_text);
+    }
+}
+
+/* docs/platforms.md has the table. An unreadable version counts as the oldest. */
+static void find_pid_space(nv_driver *driver, const erg_system *system)
+{
+    const char *at = driver->version_text;
+    uint64_t major = 0, minor = 0;
+    if (erg__scan_unsigned(&at, &major) && *at++ == '.')
+        erg__scan_unsigned(&at, &minor);
+    driver->major = major < 10000 ? (unsigned)major : 0;
+
+    bool translates = driver->major > 535 || (driver->major == 535 && minor >= 113);
+    if (system->platform == ERG_WSL)
+        driver->pid_space = ERG_PIDS_MIXED;
+    else if (system->in_pid_namespace && !translates)
+        driver->pid_space = ERG_PIDS_HOST;
+    else
+        driver->foreign_samples = system->in_pid_namespace && driver->major < 570;
+}
+
+erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *gpu_count,
+                           erg_notice *notice)
+{
+    nv_call call = {.function = NV_CALL_INIT};
+    int code = erg__nvml_call(&driver->library, &call);
+    if (code != NV_SUCCESS)
+        return explain(&call, code, notice);
+
+    uint32_t count = UINT32_MAX;
+    call = (nv_call){NV_CALL_COUNT, .p = &count};
+    code = erg__nvml_call(&driver->library, &call);
+    if (code != NV_SUCCESS || count > ERG_MAX_GPUS) {
+        erg__nvml_stop(driver);
+        return explain(&call, code, notice);
+    }
+    *gpu_count = count;
+    read_versions(driver);
+    find_pid_space(driver, system);
+    return ERG_OK;
+}
+
+void erg__nvml_stop(const nv_driver *driver)
+{
+    erg__nvml_call(&driver->library, &(nv_call){.function = NV_CALL_SHUTDOWN});
+}

@@ -1,0 +1,129 @@
+/* How much of the GPU each listed process uses, from the driver's recent samples. */
+#include "sources/nvml/device.h"
+
+#include <stdlib.h>
+
+enum { BUSY_PERCENT = 5 };
+
+/* The driver samples as seldom as once a second, and leaves idle processes out. */
+#define SHORTEST_WINDOW_NS ERG_NS_PER_S
+
+typedef struct {
+    const nv_process_use *samples; /* by PID */
+    size_t count;
+    uint64_t from_us, until_us;
+} window;
+
+static int by_pid(const void *left, const void *right)
+{
+    const nv_process_use *a = left, *b = right;
+    return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+static bool is_current(const window *recent, const nv_process_use *sample)
+{
+    return sample->at_us >= recent->from_us && sample->at_us <= recent->until_us;
+}
+
+static erg_status ask_window(nv_device *device, window *recent)
+{
+    int64_t length_ns = device->use_read_ns ? device->now_ns - device->use_read_ns : 0;
+    if (length_ns < SHORTEST_WINDOW_NS)
+        length_ns = SHORTEST_WINDOW_NS;
+    recent->from_us = (uint64_t)(erg__os_wall_ns() - length_ns) / 1000;
+
+    unsigned count;
+    nv_call call = {NV_CALL_PROCESS_USE, .w = recent->from_us};
+    erg_status status = erg__nvml_ask_list(device, &call, &count);
+    recent->until_us = (uint64_t)(erg__os_wall_ns() + SHORTEST_WINDOW_NS) / 1000;
+    if (status == ERG_FAILED && device->last_code == NV_NOT_FOUND)
+        return ERG_OK;
+    if (status == ERG_OK) {
+        qsort(device->scratch, count, sizeof *recent->samples, by_pid);
+        recent->samples = device->scratch;
+        recent->count = count;
+    }
+    return status;
+}
+
+/* What it means for a process to have no sample. That is "idle", unless there is none for anybody
+ * although the GPU is at work: then the driver is not telling. */
+static erg_value meaning_of_silence(const window *recent, const erg_gpu_sample *gpu)
+{
+    for (size_t i = 0; i < recent->count; i++)
+        if (is_current(recent, &recent->samples[i]))
+            return erg__integer(0);
+    if (!erg__known(gpu->values[ERG_GPU_UTIL]))
+        return gpu->values[ERG_GPU_UTIL];
+    const int engines[] = {ERG_GPU_UTIL, ERG_GPU_ENCODER, ERG_GPU_DECODER};
+    for (size_t i = 0; i < ERG_LENGTH(engines); i++)
+        if (erg__known(gpu->values[engines[i]]) && gpu->values[engines[i]].integer >= BUSY_PERCENT)
+            return erg__missing(ERG_UNSUPPORTED);
+    return erg__integer(0);
+}
+
+static erg_value mean_use(const window *recent, size_t first, uint32_t pid, int use,
+                          erg_value silence)
+{
+    int64_t sum = 0, count = 0;
+    erg_value without = silence;
+    for (size_t i = first; i < recent->count && recent->samples[i].pid == pid; i++) {
+        if (!is_current(recent, &recent->samples[i]))
+            continue;
+        erg_value percent =
+            erg__nvml_checked(ERG_OK, recent->samples[i].percent[use], UINT32_MAX, 100);
+        if (erg__known(percent)) {
+            sum += percent.integer;
+            count++;
+        } else {
+            without = percent;
+        }
+    }
+    return count > 0 ? erg__integer((sum + count / 2) / count) : without;
+}
+
+static void share_out(const window *recent, erg_gpu_sample *gpu)
+{
+    erg_value silence = meaning_of_silence(recent, gpu);
+    size_t first = 0;
+    for (size_t i = 0; i < gpu->client_count; i++) {
+        erg_client *client = &gpu->clients[i];
+        while (first < recent->count && recent->samples[first].pid < client->pid)
+            first++;
+        bool ambiguous = client->pid == 0 || (i > 0 && client[-1].pid == client->pid) ||
+                         (i + 1 < gpu->client_count && client[1].pid == client->pid);
+        /* The work of an MPS client is booked to the MPS server. */
+        erg_value own_silence =
+            client->kinds & ERG_KIND_MPS ? erg__missing(ERG_UNSUPPORTED) : silence;
+        for (int use = 0; use < ERG_USE_COUNT; use++)
+            client->use_percent[use] = ambiguous
+                                           ? erg__missing(ERG_HIDDEN)
+                                           : mean_use(recent, first, client->pid, use, own_silence);
+    }
+}
+
+static erg_status read_window(nv_device *device, window *recent)
+{
+    nv_attempt *attempt = &device->attempts[NV_TRY_USE];
+    if (device->mig_on)
+        return ERG_UNSUPPORTED;
+    if (device->driver->foreign_samples)
+        return ERG_HIDDEN;
+    if (erg__nvml_due(device, attempt))
+        erg__nvml_record(device, attempt, ask_window(device, recent));
+    return attempt->status;
+}
+
+void erg__nvml_read_use(nv_device *device, erg_gpu_sample *into)
+{
+    window recent = {0};
+    erg_status status = into->client_count > 0 ? read_window(device, &recent) : ERG_OK;
+    device->use_read_ns = device->now_ns;
+    if (status == ERG_OK) {
+        share_out(&recent, into);
+        return;
+    }
+    for (size_t i = 0; i < into->client_count; i++)
+        for (int use = 0; use < ERG_USE_COUNT; use++)
+            into->clients[i].use_percent[use] = erg__missing(status);
+}
