@@ -1,0 +1,32 @@
+/* From samples to frames. The model reads no clock, file or driver: the same samples always give
+ * the same frames. Between two samples it keeps only what rates and verdicts need. */
+#ifndef ERG_MODEL_MODEL_H
+#define ERG_MODEL_MODEL_H
+
+#include "core/frame.h"
+#include "core/sample.h"
+
+/* Zeroed has seen nothing. */
+typedef struct {
+    bool started;
+    int64_t first_frame_ns;
+    int64_t boot_wall_ns; /* when the machine booted, by the wall clock */
+    erg_counter host_busy, host_idle;
+
+    struct erg_gpu_memory *gpus;
+    size_t gpu_count, gpu_capacity;
+
+    /* By PID, in step with the processes of the last sample. */
+    struct erg_process_memory *processes, *spare_processes;
+    size_t process_count, process_capacity, spare_capacity;
+
+    erg_buffer scratch;
+} erg_model;
+
+/* Takes in a sample and, unless `frame` is NULL, fills that empty frame from it. A sample without
+ * a frame only gives later rates their starting point. False if memory has run out. */
+bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *frame);
+
+void erg__model_free(erg_model *model);
+
+#endif

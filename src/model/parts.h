@@ -1,0 +1,52 @@
+/* What the files of the model share. */
+#ifndef ERG_MODEL_PARTS_H
+#define ERG_MODEL_PARTS_H
+
+#include "model/model.h"
+
+typedef struct {
+    bool started;
+    int64_t started_ns;
+    uint64_t last_uj, total_uj;
+    bool was_reset;
+} erg_energy_memory;
+
+typedef struct {
+    const char *word; /* the last verdict, or NULL */
+    int64_t since_ns;
+    int64_t idle_since_ns; /* while `idle` */
+    bool idle, gets_grace;
+} erg_activity_memory;
+
+struct erg_gpu_memory {
+    erg_energy_memory energy;
+    erg_activity_memory activity;
+    erg_link_counters links;
+};
+
+struct erg_process_memory {
+    uint32_t pid;
+    bool local;
+    int64_t start_boot_ns; /* where it is not local, when we first saw it */
+    erg_counter cpu_ns;    /* where the next rate starts */
+    erg_value cpu_percent;
+};
+
+/* How much a counter has grown, or why that is not known. It moves `before` up to `after`, unless
+ * less than `window_ns` lies between them: then a later sample gets the longer window. */
+erg_value erg__growth(erg_counter *before, erg_counter after, int64_t window_ns);
+
+/* gpu.c. `host` is the frame's row. */
+void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, const erg_value *host,
+                    erg_frame *frame);
+
+/* activity.c. Fills in the verdict from the rest of the row. */
+void erg__judge_activity(erg_activity_memory *memory, const erg_gpu_sample *gpu, int64_t now_ns,
+                         erg_value *row);
+
+/* process.c. The first runs once for each sample, before the second does for each GPU. */
+bool erg__model_follow_processes(erg_model *model, const erg_sample *sample);
+void erg__model_processes(erg_model *model, const erg_sample *sample, size_t index,
+                          erg_frame *frame);
+
+#endif
