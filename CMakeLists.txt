@@ -52,6 +52,22 @@ foreach(dependency deps::libuv deps::utf8proc)
     $<TARGET_PROPERTY:${dependency},INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
 
+# The API's files come first, so that they pull in the rest. It is never unloaded, as a thread of
+# ours may be stuck in a driver.
+file(GLOB api CONFIGURE_DEPENDS src/api/*.c)
+add_library(ergtop_shared SHARED ${api})
+target_link_libraries(ergtop_shared PRIVATE ergtop_code deps::libuv deps::utf8proc)
+target_include_directories(ergtop_shared INTERFACE include)
+target_link_options(ergtop_shared PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(ergtop_shared PROPERTIES OUTPUT_NAME ergtop SOVERSION 1)
+install(TARGETS ergtop_shared)
+install(FILES include/ergtop.h TYPE INCLUDE)
+
+add_executable(who examples/who.c)
+target_link_libraries(who PRIVATE ergtop_shared ergtop_warnings ergtop_sanitizers)
+set_target_properties(who PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
 add_executable(ergtop src/cli/main.c)
 target_link_libraries(ergtop PRIVATE ergtop_code deps::libuv_program deps::utf8proc_program)

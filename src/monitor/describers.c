@@ -1,0 +1,134 @@
+#include "monitor/describers.h"
+
+#include <stdlib.h>
+
+/* One description takes microseconds. After the first of these, another thread takes over the
+ * queue; after the second, the sampler goes on without that description. */
+#define SUSPECT_NS (100 * ERG_NS_PER_MS)
+#define STUCK_NS (400 * ERG_NS_PER_MS)
+#define LONGEST_WAIT_NS (2 * ERG_NS_PER_S)
+
+erg_order *erg__order_new(const erg_process *process)
+{
+    erg_order *order = calloc(1, sizeof *order);
+    if (order) {
+        order->pid = process->pid;
+        order->start_boot_ns = process->start_boot_ns;
+    }
+    return order;
+}
+
+void erg__order_cancel(erg_order *order)
+{
+    if (!order)
+        return;
+    order->cancelled = true;
+    if (order->pending)
+        return;
+    erg__buffer_free(&order->description.command);
+    free(order);
+}
+
+void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns)
+{
+    if (order->pending)
+        return;
+    order->pending = true;
+    order->placed_ns = now_ns;
+    order->next = NULL;
+    *(team->first ? &team->last->next : &team->first) = order;
+    team->last = order;
+}
+
+/* A process that has ended keeps its last description. */
+static void deliver(erg_order *order, erg_status status, const erg_description *answer)
+{
+    if (status != ERG_OK && order->status == ERG_OK)
+        return;
+    order->status = status;
+    if (status != ERG_OK)
+        return;
+    erg_buffer command = order->description.command;
+    erg__buffer_clear(&command);
+    erg__put_bytes(&command, erg__buffer_text(&answer->command), answer->command.length);
+    order->description = *answer;
+    order->description.command = command;
+    if (command.failed)
+        order->description.command_status = ERG_FAILED;
+}
+
+static void describe_job(void *argument)
+{
+    erg_describer *self = argument;
+    erg_describers *team = self->team;
+    uv_mutex_lock(&team->crew->lock);
+    while (team->first) {
+        erg_order *order = team->first;
+        team->first = order->next;
+        if (!order->cancelled) {
+            self->since_ns = erg__os_monotonic_ns();
+            uv_mutex_unlock(&team->crew->lock);
+            erg_status status = team->machine->describe(team->machine, order->pid,
+                                                        order->start_boot_ns, &self->scratch);
+            uv_mutex_lock(&team->crew->lock);
+            deliver(order, status, &self->scratch);
+        }
+        order->pending = false;
+        if (order->cancelled)
+            erg__order_cancel(order);
+    }
+    uv_mutex_unlock(&team->crew->lock);
+}
+
+/* Gives up on those that are stuck, and sees that somebody is at the queue. */
+static void review(erg_describers *team, int64_t now_ns)
+{
+    erg_describer *spare = NULL;
+    bool moving = false;
+    for (size_t i = ERG_LENGTH(team->members); i-- > 0;) {
+        erg_describer *member = &team->members[i];
+        if (!erg__worker_busy(&member->worker))
+            spare = member;
+        else if (now_ns - member->since_ns >= STUCK_NS)
+            erg__worker_give_up(&member->worker);
+        else if (now_ns - member->since_ns < SUSPECT_NS)
+            moving = true;
+    }
+    if (team->first && spare && !moving) {
+        spare->team = team;
+        spare->since_ns = now_ns;
+        erg__worker_give(&spare->worker, team->crew, describe_job, spare);
+    }
+}
+
+void erg__describers_run(erg_describers *team)
+{
+    int64_t now_ns = erg__os_monotonic_ns(), until_ns = now_ns + LONGEST_WAIT_NS;
+    do {
+        review(team, now_ns);
+        if (erg__crew_wait(team->crew, now_ns + SUSPECT_NS / 2))
+            break;
+        now_ns = erg__os_monotonic_ns();
+    } while (now_ns < until_ns && !team->crew->closing);
+    for (size_t i = 0; i < ERG_LENGTH(team->members); i++)
+        erg__worker_give_up(&team->members[i].worker);
+}
+
+void erg__describers_close(erg_describers *team)
+{
+    uv_mutex_lock(&team->crew->lock);
+    while (team->first) {
+        erg_order *order = team->first;
+        team->first = order->next;
+        order->pending = false;
+        erg__order_cancel(order);
+    }
+    for (size_t i = 0; i < ERG_LENGTH(team->members); i++)
+        erg__worker_dismiss(&team->members[i].worker);
+    uv_mutex_unlock(&team->crew->lock);
+
+    for (size_t i = 0; i < ERG_LENGTH(team->members); i++) {
+        erg__worker_join(&team->members[i].worker);
+        erg__buffer_free(&team->members[i].scratch.command);
+    }
+}

@@ -1,0 +1,53 @@
+/* Reading command lines and user names, which can block for good, away from the sampler. One
+ * process that blocks costs one thread and its own description. The crew's lock guards it all. */
+#ifndef ERG_MONITOR_DESCRIBERS_H
+#define ERG_MONITOR_DESCRIBERS_H
+
+#include "monitor/worker.h"
+#include "os/machine.h"
+
+/* A standing order for one process's description. */
+typedef struct erg_order {
+    uint32_t pid;
+    int64_t start_boot_ns;
+    erg_status status; /* unread until the first answer; once ok, it stays so */
+    erg_description description;
+
+    int64_t placed_ns;
+    bool pending, cancelled;
+    struct erg_order *next;
+} erg_order;
+
+typedef struct erg_describers erg_describers;
+
+typedef struct {
+    erg_describers *team;
+    erg_worker worker;
+    int64_t since_ns; /* when it took up its present order */
+    erg_description scratch;
+} erg_describer;
+
+/* Set `crew` and `machine`, and zero the rest. */
+struct erg_describers {
+    erg_crew *crew;
+    erg_machine *machine;
+    erg_describer members[4];
+    erg_order *first, *last;
+};
+
+/* NULL if memory has run out. */
+erg_order *erg__order_new(const erg_process *process);
+
+/* Frees it, at once or when its describer returns. Accepts NULL. */
+void erg__order_cancel(erg_order *order);
+
+/* Queues it, unless it is pending already. */
+void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns);
+
+/* Works off the queue, and waits for that unless it blocks. */
+void erg__describers_run(erg_describers *team);
+
+/* Without the lock, and after cancelling every order. Waits for each thread, however long. */
+void erg__describers_close(erg_describers *team);
+
+#endif

@@ -1,0 +1,195 @@
+#include "monitor/gpus.h"
+
+#include <stdlib.h>
+
+#define PATIENCE_NS (2 * ERG_NS_PER_S)
+#define SLOWEST_DRIVER_NS (10 * ERG_NS_PER_S)
+#define FIRST_RETRY_NS ERG_NS_PER_S
+#define LONGEST_RETRY_NS (60 * ERG_NS_PER_S)
+
+typedef struct erg_gpu_slot {
+    const erg_source_slot *owner;
+    size_t number; /* within its source */
+    erg_worker worker;
+    bool asked, late;
+    erg_gpu_sample shown; /* the sampler's */
+
+    /* The worker's while it is busy. */
+    erg_fields fields;
+    bool priming;
+    erg_gpu_sample read;
+} gpu_slot;
+
+static void start_job(void *argument)
+{
+    erg_source_slot *slot = argument;
+    slot->found = (erg_discovery){0};
+    slot->status = slot->source->start(slot->state, &slot->found);
+}
+
+static void report_failure(erg_source_slot *slot, erg_status status, const char *message)
+{
+    slot->shown.broken = true;
+    erg__notice_set(&slot->shown.notice, status, "%s", message);
+}
+
+static void begin_start(erg_gpus *gpus, erg_source_slot *slot)
+{
+    slot->starting = slot->state && erg__worker_give(&slot->worker, gpus->crew, start_job, slot);
+    if (!slot->starting)
+        report_failure(slot, ERG_FAILED,
+                       "There is no memory or thread left to start the GPU driver with.");
+}
+
+static void add_gpus(erg_gpus *gpus, erg_source_slot *source)
+{
+    for (size_t number = 0; number < source->found.gpu_count; number++) {
+        gpu_slot *slot = gpus->count < ERG_MAX_GPUS ? calloc(1, sizeof *slot) : NULL;
+        if (!slot) {
+            report_failure(source, ERG_FAILED, "There is no room for all the GPUs.");
+            return;
+        }
+        slot->owner = source;
+        slot->number = number;
+        slot->read.source = slot->shown.source = source->source->name;
+        gpus->samples[gpus->count] = &slot->shown;
+        gpus->slots[gpus->count++] = slot;
+    }
+}
+
+static void finish_start(erg_gpus *gpus, erg_source_slot *slot)
+{
+    slot->starting = false;
+    slot->shown = slot->found;
+    slot->started = slot->status == ERG_OK;
+    if (slot->started) {
+        add_gpus(gpus, slot);
+        return;
+    }
+    slot->pause_ns = slot->pause_ns ? slot->pause_ns * 2 : FIRST_RETRY_NS;
+    if (slot->pause_ns > LONGEST_RETRY_NS)
+        slot->pause_ns = LONGEST_RETRY_NS;
+    slot->due_ns = erg__os_monotonic_ns() + slot->pause_ns;
+}
+
+void erg__gpus_tend(erg_gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->source_count; i++) {
+        erg_source_slot *slot = &gpus->sources[i];
+        if (slot->starting && !erg__worker_busy(&slot->worker)) {
+            finish_start(gpus, slot);
+        } else if (!slot->starting && !slot->started && erg__os_monotonic_ns() >= slot->due_ns) {
+            begin_start(gpus, slot);
+            erg__worker_give_up(&slot->worker);
+        }
+        gpus->source_samples[i] =
+            (erg_source_sample){slot->source->name, slot->shown.broken, &slot->shown.notice};
+    }
+}
+
+void erg__gpus_start(erg_gpus *gpus, const erg_source *const *sources, const erg_system *system)
+{
+    int64_t patience_ns = 0;
+    for (; *sources && gpus->source_count < ERG_MAX_SOURCES; sources++) {
+        erg_source_slot *slot = &gpus->sources[gpus->source_count++];
+        int64_t wanted_ns = 0;
+        slot->source = *sources;
+        slot->state = slot->source->open(system, &wanted_ns);
+        patience_ns = wanted_ns > patience_ns ? wanted_ns : patience_ns;
+        begin_start(gpus, slot);
+    }
+    erg__crew_wait(gpus->crew, erg__os_monotonic_ns() + patience_ns);
+    for (size_t i = 0; i < gpus->source_count; i++) {
+        erg_source_slot *slot = &gpus->sources[i];
+        erg__worker_give_up(&slot->worker);
+        if (!erg__worker_busy(&slot->worker))
+            continue;
+        slot->shown.broken = true;
+        erg__notice_set(
+            &slot->shown.notice, ERG_STALLED,
+            "The GPU driver did not start within %d s, and may be hung: see the kernel "
+            "log. If it is only slow, persistence mode (`nvidia-smi -pm 1`) cures that.",
+            (int)(patience_ns / ERG_NS_PER_S));
+    }
+    erg__gpus_tend(gpus);
+}
+
+/* Where even the quickest GPU is slow, waiting longer holds nobody up, and giving up would leave
+ * no figures at all. */
+int64_t erg__gpus_patience_ns(const erg_gpus *gpus)
+{
+    int64_t quickest_ns = INT64_MAX;
+    for (size_t i = 0; i < gpus->count; i++) {
+        int64_t took_ns = gpus->slots[i]->worker.took_ns;
+        if (took_ns > 0 && took_ns < quickest_ns)
+            quickest_ns = took_ns;
+    }
+    bool slow = quickest_ns > PATIENCE_NS / 2 && quickest_ns < SLOWEST_DRIVER_NS;
+    return slow ? 2 * quickest_ns : PATIENCE_NS;
+}
+
+static void read_job(void *argument)
+{
+    gpu_slot *slot = argument;
+    erg_request request = {&slot->fields, slot->priming};
+    slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
+}
+
+static void take_reading(gpu_slot *slot, int64_t boot_ns)
+{
+    erg_gpu_sample *shown = &slot->shown;
+    if (slot->late || erg__worker_busy(&slot->worker)) {
+        erg__gpu_sample_expire(shown, ERG_STALLED);
+    } else if (!slot->asked || !erg__gpu_sample_update(shown, &slot->read)) {
+        erg__gpu_sample_expire(shown, ERG_STALLED);
+        erg__notice_set(&shown->notice, ERG_FAILED,
+                        "There is no memory or thread left to read it.");
+    } else if (shown->state == ERG_OK) {
+        shown->listed_boot_ns = boot_ns;
+    }
+}
+
+bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns)
+{
+    /* What a late worker has read since it was given up on is old by now, and is read again. */
+    for (size_t i = 0; i < gpus->count; i++) {
+        gpu_slot *slot = gpus->slots[i];
+        slot->asked = false;
+        slot->late = erg__worker_busy(&slot->worker);
+        if (gpus->skip[i] || slot->late)
+            continue;
+        slot->fields = *fields;
+        slot->priming = priming;
+        slot->asked = erg__worker_give(&slot->worker, gpus->crew, read_job, slot);
+    }
+    bool all_answered = erg__crew_wait(gpus->crew, until_ns);
+    int64_t boot_ns = gpus->machine->now(gpus->machine).boot_ns;
+    for (size_t i = 0; i < gpus->count; i++) {
+        erg__worker_give_up(&gpus->slots[i]->worker);
+        if (!gpus->skip[i])
+            take_reading(gpus->slots[i], boot_ns);
+    }
+    return all_answered;
+}
+
+void erg__gpus_close(erg_gpus *gpus)
+{
+    uv_mutex_lock(&gpus->crew->lock);
+    for (size_t i = 0; i < gpus->count; i++)
+        erg__worker_dismiss(&gpus->slots[i]->worker);
+    for (size_t i = 0; i < gpus->source_count; i++)
+        erg__worker_dismiss(&gpus->sources[i].worker);
+    uv_mutex_unlock(&gpus->crew->lock);
+
+    for (size_t i = 0; i < gpus->count; i++) {
+        erg__worker_join(&gpus->slots[i]->worker);
+        erg__gpu_sample_free(&gpus->slots[i]->read);
+        erg__gpu_sample_free(&gpus->slots[i]->shown);
+        free(gpus->slots[i]);
+    }
+    for (size_t i = 0; i < gpus->source_count; i++) {
+        erg__worker_join(&gpus->sources[i].worker);
+        if (gpus->sources[i].state)
+            gpus->sources[i].source->close(gpus->sources[i].state);
+    }
+}

@@ -1,0 +1,96 @@
+#include "monitor/sampler.h"
+
+/* For the GPUs that still answer, after another has used up the deadline. */
+#define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
+
+static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
+{
+    erg_fields fields;
+    self->wanted(self->context, &fields);
+    int64_t at_least_ns = erg__os_monotonic_ns() + SECOND_CHANCE_NS;
+    if (erg__gpus_read(&self->gpus, &fields, priming,
+                       until_ns > at_least_ns ? until_ns : at_least_ns))
+        return;
+    /* What the others said has aged while we waited. */
+    if (!priming && !self->crew.closing)
+        erg__gpus_read(&self->gpus, &fields, false, erg__os_monotonic_ns() + SECOND_CHANCE_NS);
+}
+
+/* Without a frame this is the sample before the first, of the counters behind rates. Returns when
+ * those were read, or 0 if memory has run out. */
+static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame)
+{
+    read_gpus(self, !frame, until_ns);
+    if (self->crew.closing ||
+        !erg__tracker_read(&self->tracker, self->gpus.samples, self->gpus.count, !frame))
+        return 0;
+    self->machine->read_host(self->machine, !frame, &self->host);
+    int64_t read_ns = erg__os_monotonic_ns();
+    erg_instant at = self->machine->now(self->machine);
+    erg__tracker_describe(&self->tracker);
+
+    erg_sample sample = {
+        .at = at,
+        .simulated = self->machine->simulated,
+        .host = &self->host,
+        .sources = self->gpus.source_samples,
+        .source_count = self->gpus.source_count,
+        .gpus = self->gpus.samples,
+        .gpu_count = self->gpus.count,
+        .processes = self->tracker.samples,
+        .process_count = self->tracker.count,
+    };
+    return erg__model_step(&self->model, &sample, frame) ? read_ns : 0;
+}
+
+static void make_frame(erg_sampler *self, int64_t until_ns)
+{
+    erg_frame *frame = erg__frame_take(&self->pool);
+    if (frame && take_sample(self, until_ns, frame)) {
+        frame->interval_ns = self->options.interval_ns;
+        self->publish(self->context, frame);
+    } else {
+        erg_frame_release(frame);
+    }
+}
+
+static void sample_on_schedule(erg_sampler *self)
+{
+    int64_t interval_ns = self->options.interval_ns, due_ns = erg__os_monotonic_ns();
+
+    /* The two samples behind the first frame share one deadline. */
+    int64_t until_ns = due_ns + erg__gpus_patience_ns(&self->gpus) + self->options.sample_ns;
+    if (self->options.sample_ns > 0) {
+        due_ns = take_sample(self, until_ns - self->options.sample_ns, NULL);
+        due_ns = (due_ns ? due_ns : erg__os_monotonic_ns()) + self->options.sample_ns;
+    }
+    for (bool first = true; erg__crew_sleep(&self->crew, due_ns); first = false) {
+        if (!first) {
+            erg__gpus_tend(&self->gpus);
+            until_ns = erg__os_monotonic_ns() + erg__gpus_patience_ns(&self->gpus);
+        }
+        make_frame(self, until_ns);
+
+        /* After a delay we do not catch up: rates need a window, and the driver a rest. */
+        int64_t soonest_ns = erg__os_monotonic_ns() + interval_ns / 2;
+        due_ns = due_ns + interval_ns > soonest_ns ? due_ns + interval_ns : soonest_ns;
+    }
+}
+
+void erg__sampler_run(erg_sampler *sampler)
+{
+    sampler->gpus.crew = sampler->tracker.describers.crew = &sampler->crew;
+    sampler->gpus.machine = sampler->tracker.describers.machine = sampler->machine;
+    sampler->gpus.skip = sampler->options.skip_gpu;
+
+    uv_mutex_lock(&sampler->crew.lock);
+    erg__gpus_start(&sampler->gpus, sampler->sources, &sampler->system);
+    if (!sampler->crew.closing)
+        sample_on_schedule(sampler);
+    uv_mutex_unlock(&sampler->crew.lock);
+
+    erg__model_free(&sampler->model);
+    erg__frame_pool_free(&sampler->pool);
+    erg__tracker_close(&sampler->tracker);
+    erg__gpus_close(&sampler->gpus);
+}

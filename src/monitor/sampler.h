@@ -1,0 +1,34 @@
+/* The one thread that takes samples, on schedule, and makes frames of them. */
+#ifndef ERG_MONITOR_SAMPLER_H
+#define ERG_MONITOR_SAMPLER_H
+
+#include "model/model.h"
+#include "monitor/gpus.h"
+#include "monitor/monitor.h"
+#include "monitor/tracker.h"
+
+/* The monitor sets the members above the line and zeroes the rest. */
+typedef struct {
+    erg_crew crew;
+    erg_machine *machine;
+    const erg_source *sources[ERG_MAX_SOURCES + 1];
+    erg_monitor_options options;
+    erg_system system;
+
+    /* Both are called with the crew's lock held. `publish` takes over the frame's reference. */
+    void (*wanted)(void *context, erg_fields *fields);
+    void (*publish)(void *context, erg_frame *frame);
+    void *context;
+
+    /* ---- */
+    erg_gpus gpus;
+    erg_tracker tracker;
+    erg_host_sample host;
+    erg_model model;
+    erg_frame_pool pool;
+} erg_sampler;
+
+/* Runs until the crew is closing, then waits for its workers and frees all below the line. */
+void erg__sampler_run(erg_sampler *sampler);
+
+#endif

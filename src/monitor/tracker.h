@@ -1,0 +1,31 @@
+/* Follows the processes that the drivers list. The sampler calls these with the crew's lock held,
+ * and may read the samples until it lets go of that. */
+#ifndef ERG_MONITOR_TRACKER_H
+#define ERG_MONITOR_TRACKER_H
+
+#include "monitor/describers.h"
+
+/* Set `describers.crew` and `describers.machine`, and zero the rest. */
+typedef struct {
+    erg_describers describers;
+
+    /* Both by PID, in step. */
+    erg_process_sample *samples;
+    struct erg_tracked *tracked;
+    size_t count, sample_capacity, tracked_capacity;
+
+    struct erg_tracked *spare;
+    struct erg_claim *claims;
+    size_t spare_capacity, claim_capacity;
+} erg_tracker;
+
+/* The first follows these GPUs' clients and reads their counters; it is false if memory has run
+ * out. The second adds what is slower to read and changes seldom. */
+bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
+                       bool clocks_only);
+void erg__tracker_describe(erg_tracker *tracker);
+
+/* Without the lock. Waits for every thread, however long it takes. */
+void erg__tracker_close(erg_tracker *tracker);
+
+#endif
