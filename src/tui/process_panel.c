@@ -1,0 +1,138 @@
+/* The box round the process list: what the list lacks, and details of the selected process. */
+#include "tui/panels.h"
+
+enum { LEAST_ROWS_WITH_DETAILS = 3, MOST_COMMAND_ROWS = 6, MOST_NAMED = 8 };
+
+/* A list that could not be read must not pass for an empty one. */
+static void add_unknown_lists(erg_view *view)
+{
+    int unknown = 0;
+    erg_status reason = ERG_OK;
+    erg_buffer *text = NULL;
+    for (int row = 0; row < erg__count(view, ERG_GPUS); row++) {
+        const erg_value *gpu = erg__at(view, ERG_GPUS, row);
+        if (erg__known(gpu[ERG_GPU_PROCESS_COUNT]))
+            continue;
+        if (!text) {
+            text = erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0);
+            erg__put(text, "Processes unknown on GPU ");
+            reason = gpu[ERG_GPU_PROCESS_COUNT].status;
+        }
+        if (gpu[ERG_GPU_PROCESS_COUNT].status != reason)
+            reason = ERG_OK;
+        if (unknown++ < MOST_NAMED)
+            erg__put_format(text, "%s%d", unknown > 1 ? "," : "", (int)gpu[ERG_GPU_INDEX].integer);
+    }
+    if (unknown > MOST_NAMED)
+        erg__put_format(text, " and %d more", unknown - MOST_NAMED);
+    if (erg__is_reason(reason))
+        erg__put_format(erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 1), " (%s)",
+                        erg_status_name(reason));
+}
+
+static void draw_empty(erg_view *view, erg_area area)
+{
+    add_unknown_lists(view);
+    int parts;
+    erg_value listed = erg__gpu_sum(view->frame, ERG_GPU_PROCESS_COUNT, &parts);
+    if (view->line.count == 0) {
+        erg_buffer *text = erg__span(&view->line, view->theme.faint, 0);
+        if (erg__known(listed) && listed.real > 0)
+            erg__put_format(text, "No process passes the filter; the driver lists %d",
+                            (int)listed.real);
+        else
+            erg__put(text, "No process is using a GPU");
+    }
+    erg__line_draw(&view->line, erg__row_of(area, (area.height - 1) / 2), ERG_CENTER);
+}
+
+static void add_facts(erg_view *view, const erg_value *process)
+{
+    static const struct {
+        const char *label;
+        int metric, rank;
+    } facts[] = {
+        {"started", ERG_PROCESS_START_TIME, 1},
+        {"parent", ERG_PROCESS_PPID, 3},
+        {"type", ERG_PROCESS_TYPE, 4},
+        {"CPU time", ERG_PROCESS_CPU_TIME, 2},
+        {"RSS", ERG_PROCESS_RSS, 5},
+        {"memory bandwidth", ERG_PROCESS_MEMORY_UTIL, 6},
+        {"encoder", ERG_PROCESS_ENCODER, 7},
+        {"decoder", ERG_PROCESS_DECODER, 7},
+    };
+    if (!erg__is_true(process[ERG_PROCESS_LOCAL])) {
+        erg_style style = view->theme.tones[ERG_TONE_WARNING];
+        erg__span_text(&view->line, style, 0, "The driver's PID matches no process visible here");
+        erg__span_text(&view->line, style, 1, "; do not signal it.");
+        return;
+    }
+    for (size_t i = 0; i < ERG_LENGTH(facts); i++)
+        erg__add_fact(view, facts[i].rank, facts[i].label, ERG_PROCESSES, process, facts[i].metric);
+}
+
+/* Takes spare rows for a long command, but never the list's last few. */
+static void draw_details(erg_view *view, erg_box *box)
+{
+    const erg_process_list *list = &view->processes;
+    if (!list->selected || box->inside.height < 1 + LEAST_ROWS_WITH_DETAILS + ERG_DETAIL_ROWS)
+        return;
+    const erg_value *process = erg__list_row(list, list->cursor);
+    const char *command = erg__command_text(view, process, MOST_COMMAND_ROWS * box->inside.width);
+    int needed = erg__draw_wrapped(view, erg__row_of(box->inside, -1), 0, 0, command);
+    int spare = erg__max(box->inside.height - list->count - 3, box->inside.height / 7);
+    int rows = erg__clamp(needed, 1, erg__min(spare, MOST_COMMAND_ROWS));
+
+    erg_box details = erg__split_box(view, box, 1 + rows);
+    erg__add_value(view, view->theme.accent, 0, ERG_PROCESSES, process, ERG_PROCESS_PID);
+    erg__add_fact(view, 2, "name", ERG_PROCESSES, process, ERG_PROCESS_NAME);
+    erg__add_fact(view, 1, "user", ERG_PROCESSES, process, ERG_PROCESS_USER);
+    erg__draw_label(view, &details.top, ERG_LEFT);
+    add_facts(view, process);
+    erg__line_draw(&view->line, erg__cut_top(&details.inside, 1), ERG_LEFT);
+    erg__draw_wrapped(view, details.inside, 0, 0, command);
+    if (needed > rows)
+        erg__draw_char(details.inside, details.inside.width - 1, rows - 1, view->theme.faint,
+                       view->theme.glyphs.cut);
+}
+
+static bool shows_a_stranger(const erg_process_list *list)
+{
+    for (int at = list->top; at < erg__min(list->top + list->page, list->count); at++)
+        if (!erg__is_true(erg__list_row(list, at)[ERG_PROCESS_LOCAL]))
+            return true;
+    return false;
+}
+
+static void draw_labels(erg_view *view, erg_box *box)
+{
+    const erg_process_list *list = &view->processes;
+    erg__span_text(&view->line, view->theme.title, 0, "Processes");
+    erg__draw_label(view, &box->top, ERG_LEFT);
+    if (list->count == 0)
+        return;
+    add_unknown_lists(view);
+    erg__draw_label(view, &box->top, ERG_RIGHT);
+    erg__add_position(view, list->top, list->page, list->count, NULL);
+    erg__draw_label(view, &box->bottom, ERG_RIGHT);
+    if (shows_a_stranger(list)) {
+        erg__span_text(&view->line, view->theme.tones[ERG_TONE_WARNING] | ERG_BOLD, 1, "*");
+        erg__span_text(&view->line, view->theme.faint, 1, " not a process visible here");
+        erg__draw_label(view, &box->bottom, ERG_LEFT);
+    }
+}
+
+void erg__draw_processes(erg_view *view, erg_area area)
+{
+    erg_box box = erg__draw_box(view, area);
+    if (view->processes.count == 0) {
+        draw_empty(view, box.inside);
+    } else {
+        draw_details(view, &box);
+        /* The cursor stands in the margin. */
+        int margin = box.top.height;
+        erg__draw_process_table(
+            view, erg__part(area, margin, margin, area.width - 3 * margin, box.inside.height));
+    }
+    draw_labels(view, &box);
+}
