@@ -73,20 +73,25 @@ static const char *past_dashes(const char *word)
     return word + strspn(word, "-");
 }
 
-/* Dashes are left out of the comparison, so that "-json" and "json" both find "--json". */
-static void suggest(const erg_parser *parser, const char *word, size_t length, bool always)
+/* Dashes are left out of the comparison, so that "-json" and "json" both find "--json". A lone
+ * letter is as near to one letter as to any other, and is taken for an initial instead. */
+static void suggest(const erg_parser *parser, const char *word, bool always)
 {
     char bare[64];
-    size_t dashes = strspn(word, "-"), size = length > dashes ? length - dashes + 1 : 1;
-    erg__copy_text(bare, size < sizeof bare ? size : sizeof bare, word + dashes);
+    size_t length = strcspn(past_dashes(word), "=");
+    erg__copy_text(bare, length < sizeof bare ? length + 1 : sizeof bare, past_dashes(word));
     erg_nearest nearest = {.word = bare};
-    const char *best = NULL;
+    const char *best = NULL, *initial = NULL;
     for (erg_spelling each = {0}; next_spelling(parser, &each);) {
-        if (each.name[1] == '-' || size <= 3)
-            erg__nearest_offer(&nearest, past_dashes(each.name));
-        best = nearest.best == past_dashes(each.name) ? each.name : best;
+        const char *name = past_dashes(each.name);
+        if (each.name[1] == '-' || length <= 2)
+            erg__nearest_offer(&nearest, name);
+        best = nearest.best == name ? each.name : best;
+        initial = !initial && length == 1 && name[0] == bare[0] ? each.name : initial;
     }
-    if (best && nearest.close && (always || size > 3))
+    if (initial && always)
+        erg__put_format(parser->why, "; did you mean '%s'?", initial);
+    else if (nearest.close && length > (always ? 1U : 2U))
         erg__put_format(parser->why, "; did you mean '%s'?", best);
     else if (best && always)
         erg__put_format(parser->why, "; the nearest is '%s'", best);
@@ -99,7 +104,7 @@ static bool refuse_flag(const erg_parser *parser, const char *word)
     if (find_by_prefix(parser, word, length, &each) < 2) {
         erg__put(parser->why, "there is no flag ");
         erg__put_quoted(parser->why, word);
-        suggest(parser, word, length, true);
+        suggest(parser, word, true);
         return false;
     }
     erg__put_quoted(parser->why, word);
@@ -113,7 +118,7 @@ static bool refuse_word(const erg_parser *parser, const char *word, bool first)
 {
     erg__put(parser->why, first ? "there is no command " : "no flag takes the argument ");
     erg__put_quoted(parser->why, word);
-    suggest(parser, word, strlen(word), false);
+    suggest(parser, word, false);
     return false;
 }
 
@@ -201,6 +206,15 @@ static bool read_letters(erg_parser *parser)
     }
 }
 
+/* "-user" has lost a dash; it does not ask for the user "ser". */
+static bool lacks_dash(const erg_parser *parser, const char *word)
+{
+    for (erg_spelling each = {0}; next_spelling(parser, &each);)
+        if (each.flag->by_prefix && strcmp(each.name + 1, word) == 0)
+            return true;
+    return false;
+}
+
 static bool read_flag(erg_parser *parser)
 {
     char *word = *parser->at;
@@ -209,7 +223,9 @@ static bool read_flag(erg_parser *parser)
     if (find_exact(parser, word, length, &found) ||
         (word[1] == '-' && find_by_prefix(parser, word, length, &found) == 1))
         return take_values(parser, &found, word[length] ? word + length + 1 : NULL);
-    return word[1] == '-' ? refuse_flag(parser, word) : read_letters(parser);
+    if (word[1] == '-' || lacks_dash(parser, word))
+        return refuse_flag(parser, word);
+    return read_letters(parser);
 }
 
 bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **arguments,

@@ -3,6 +3,8 @@
 #include "core/parse.h"
 #include "export/json.h"
 
+#include <string.h>
+
 enum { ONCE, JSON, CSV, FRAMES, FOLLOW, FIELDS, TABLE, COUNT };
 _Static_assert((int)COUNT <= (int)ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
 
@@ -136,6 +138,9 @@ bool erg__output_read(const erg_group_flags *flags, erg_output *output, erg_buff
         return read_page(list, table, &output->page, why);
     if (output->format == ERG_FORMAT_CSV)
         output->table = table = table < 0 ? ERG_GPUS : table;
+    /* The time comes first in any case, and people rightly expect to be able to name it. */
+    if (list && strncmp(list, "time,", strlen("time,")) == 0)
+        list += strlen("time,");
     if (!read_fields(list, table, &output->page.fields, why))
         return false;
     if (output->format == ERG_FORMAT_JSON)

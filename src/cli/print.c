@@ -65,28 +65,6 @@ static void say_notices(const erg_printer *printer, const erg_frame *frame)
     }
 }
 
-static bool same_count_status(const erg_frame *frame, size_t row, erg_status status)
-{
-    return frame && row < erg__rows(frame, ERG_GPUS) &&
-           erg__row(frame, ERG_GPUS, row)[ERG_GPU_PROCESS_COUNT].status == status;
-}
-
-/* Without `process_count` beside it, a list of processes could pass for complete. */
-static void say_unknown_lists(const erg_printer *printer, const erg_frame *frame)
-{
-    const erg_fields *fields = &printer->output->page.fields;
-    if (printer->output->format == ERG_FORMAT_PAGE || fields->count[ERG_PROCESSES] == 0 ||
-        fields->has[ERG_GPUS][ERG_GPU_PROCESS_COUNT])
-        return;
-    for (size_t row = 0; row < erg__rows(frame, ERG_GPUS); row++) {
-        const erg_value *gpu = erg__row(frame, ERG_GPUS, row);
-        erg_status status = gpu[ERG_GPU_PROCESS_COUNT].status;
-        if (status != ERG_OK && !same_count_status(printer->previous, row, status))
-            erg__say("the process list is unknown or incomplete on GPU %d (%s)",
-                     (int)gpu[ERG_GPU_INDEX].integer, erg_status_name(status));
-    }
-}
-
 static void say_skipped(const erg_frame *previous, const erg_frame *frame)
 {
     unsigned long long skipped = previous ? frame->sequence - previous->sequence - 1 : 0;
@@ -101,10 +79,8 @@ static erg_status print_frame(erg_printer *printer, const erg_frame *frame)
     say_skipped(printer->previous, frame);
     put_frame(printer, frame);
     erg_status written = erg__write_output(&printer->text);
-    if (written == ERG_OK) {
+    if (written == ERG_OK)
         say_notices(printer, frame);
-        say_unknown_lists(printer, frame);
-    }
     erg_frame_release(printer->previous);
     printer->previous = frame;
     return written;

@@ -71,10 +71,11 @@ void erg__sheet_phrase(erg_sheet *sheet, size_t gap, erg_ink ink)
         erg__put_repeat(sheet->out, ' ', gap);
         sheet->line_width += gap;
     }
-    while (*text) {
-        size_t length = line_length(text, sheet->width);
+    for (size_t indent = 0; *text; indent = sheet->width >= 20 ? 2 : 0) {
+        size_t length = line_length(text, sheet->width - indent);
+        erg__put_repeat(sheet->out, ' ', indent);
         put_inked(sheet->out, sheet->look, ink, text, length);
-        sheet->line_width += erg__text_width(text);
+        sheet->line_width += indent + erg__text_width(text);
         text += length + strspn(text + length, " ");
         if (*text)
             erg__sheet_end_line(sheet);
@@ -290,20 +291,20 @@ void erg__sheet_print_fitted(erg_sheet *sheet)
     put_block(sheet, room);
 }
 
-void erg__sheet_print_all(erg_sheet *sheet)
+void erg__sheet_print_all(erg_sheet *sheet, size_t leading)
 {
     for (size_t next = 0; next < sheet->column_count;) {
         size_t room = whole_room(sheet), first = next;
         for (size_t i = 0; i < sheet->column_count; i++)
             sheet->columns[i].shown = false;
-        if (next > 0) {
-            erg__put_char(sheet->out, '\n');
-            admit(&sheet->columns[0], &room);
-        }
+        erg__put_repeat(sheet->out, '\n', next > 0);
+        for (size_t i = 0; i < smaller(leading, next); i++)
+            admit(&sheet->columns[i], &room);
         while (next < sheet->column_count && admit(&sheet->columns[next], &room))
             next++;
         if (next == first) { /* too wide for any company: let the terminal wrap it */
-            sheet->columns[0].shown = false;
+            for (size_t i = 0; i < next; i++)
+                sheet->columns[i].shown = false;
             admit(&sheet->columns[next++], &(size_t){SIZE_MAX});
             room = 0;
         }

@@ -78,7 +78,7 @@ void erg__sheet_bar(erg_sheet *sheet, double percent, size_t width, erg_ink ink)
 /* Prints the columns that fit, by rank, and marks them as shown. No figure is ever cut. */
 void erg__sheet_print_fitted(erg_sheet *sheet);
 
-/* Prints them all, in as many blocks as it takes, each led by the first column. */
-void erg__sheet_print_all(erg_sheet *sheet);
+/* Prints them all, in as many blocks as it takes, each beginning with the `leading` columns. */
+void erg__sheet_print_all(erg_sheet *sheet, size_t leading);
 
 #endif

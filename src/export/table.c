@@ -106,7 +106,9 @@ static void put_chosen(erg_sheet *sheet, const erg_frame *frame, erg_table_id ta
         for (size_t i = 0; i < fields->count[table]; i++)
             erg__sheet_cell(sheet, erg__page_value(sheet, table, erg__row(frame, table, row),
                                                    fields->order[table][i]));
-    erg__sheet_print_all(sheet);
+    /* A nested row is known by its GPU and one key more. The only row needs no key. */
+    erg_shape shape = erg__tables[table].shape;
+    erg__sheet_print_all(sheet, shape == ERG_SHAPE_NESTED ? 2 : shape == ERG_SHAPE_LIST);
 }
 
 static void put_notices(erg_sheet *sheet, const erg_frame *frame)

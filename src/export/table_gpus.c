@@ -43,7 +43,7 @@ static const struct {
     [TEMPERATURE] = {ERG_GPU_TEMPERATURE, "temp", {.heading = "TEMP", .rank = 3}},
     [FAN] = {ERG_GPU_FAN, "fan", {.heading = "FAN", .rank = 6}},
     [PSTATE] = {ERG_GPU_PSTATE, "perf", {.heading = "PERF", .rank = 8}},
-    [CLOCK] = {ERG_GPU_SM_CLOCK, "clock", {.heading = "CLOCK", .rank = 7}},
+    [CLOCK] = {ERG_GPU_SM_CLOCK, NULL, {.heading = "CLOCK", .rank = 7}},
     [BUS] = {ERG_GPU_BUS_ID, "bus", {.heading = "BUS-ID", .rank = 9}},
     [STATE] = {ERG_GPU_STATE,
                NULL,
@@ -327,7 +327,9 @@ static void put_alike(erg_buffer *text, const erg_frame *frame, int id, size_t f
 static void put_footnote(erg_sheet *sheet, const erg_frame *frame, int id, erg_gpu_part part)
 {
     size_t count = erg__rows(frame, ERG_GPUS), values = 0;
-    bool alarming = false;
+    bool alarming = false, in_order = part == BUS; /* each has its own, so they need no indices */
+    for (size_t row = 0; row < count; row++)
+        in_order = in_order && erg__known(gpu_at(frame, row)[id]);
     for (size_t row = 0; row < count; row++) {
         const erg_value *gpu = gpu_at(frame, row);
         size_t first = 0;
@@ -335,10 +337,10 @@ static void put_footnote(erg_sheet *sheet, const erg_frame *frame, int id, erg_g
             first++;
         if (first < row || !erg__known(gpu[id]))
             continue;
-        erg__put(&sheet->text, values++ > 0 ? "," : parts[part].label);
+        erg__put(&sheet->text, values++ == 0 ? parts[part].label : in_order ? "" : ",");
         erg__put_char(&sheet->text, ' ');
         put_part(sheet, gpu, part);
-        if (count_alike(frame, id, row) < count)
+        if (!in_order && count_alike(frame, id, row) < count)
             put_alike(&sheet->text, frame, id, row);
         alarming = alarming || (part == ECC && gpu[id].integer > 0);
     }

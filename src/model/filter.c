@@ -86,21 +86,22 @@ static void explain_list(const erg_filter *filter, const erg_visible *visible, e
 {
     int length = visible->entry_length < 80 ? (int)visible->entry_length : 80;
     if (visible->end == ERG_LIST_INVALID)
-        erg__frame_add_notice(into, source, ERG_HIDDEN, -1,
-                              "CUDA_VISIBLE_DEVICES ends at '%.*s', which does not name one device "
-                              "in the manner of the first entry",
-                              length, visible->entry);
+        erg__frame_add_notice(
+            into, source, ERG_HIDDEN, -1,
+            "CUDA stops reading CUDA_VISIBLE_DEVICES at '%.*s': it names no single "
+            "device, or mixes indices with UUIDs.",
+            length, visible->entry);
     else if (visible->end == ERG_LIST_DUPLICATE)
         erg__frame_add_notice(into, source, ERG_HIDDEN, -1,
-                              "CUDA_VISIBLE_DEVICES names '%.*s' twice, so CUDA sees no GPU",
+                              "CUDA_VISIBLE_DEVICES names '%.*s' twice, so CUDA sees no GPU.",
                               length, visible->entry);
     else if (visible->count == 0 && !visible->incomplete)
         erg__frame_add_notice(into, source, ERG_HIDDEN, -1,
-                              "CUDA_VISIBLE_DEVICES leaves no GPU visible");
+                              "CUDA_VISIBLE_DEVICES leaves no GPU visible.");
     if (visible->order_guessed && filter->cuda_devices)
         erg__frame_add_notice(into, source, ERG_UNSUPPORTED, -1,
-                              "these GPUs are of different models, so CUDA may number them "
-                              "otherwise; set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID");
+                              "These GPUs are of different models, so CUDA may number them "
+                              "otherwise. Set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID.");
 }
 
 static void choose_visible(const erg_filter *filter, const erg_frame *from, bool *kept,
@@ -118,7 +119,7 @@ static void choose_visible(const erg_filter *filter, const erg_frame *from, bool
         kept[gpu] = true;
         erg__frame_add_notice(into, source, ERG_HIDDEN, gpu,
                               "GPU %d cannot be identified, and is shown because it may be one "
-                              "that CUDA_VISIBLE_DEVICES names",
+                              "that CUDA_VISIBLE_DEVICES names.",
                               gpu);
     }
 }
@@ -134,7 +135,8 @@ static void choose_gpus(const erg_filter *filter, const erg_frame *from, bool *k
         kept[gpu] = filter->gpus.count == 0 || erg__numbers_have(&filter->gpus, gpu);
     erg_buffer why = {0};
     if (!erg__filter_check(filter, from, &why))
-        erg__frame_add_notice(into, source, ERG_FAILED, -1, "%s", erg__buffer_text(&why));
+        erg__frame_add_notice(into, source, ERG_FAILED, -1, "In the filter, %s.",
+                              erg__buffer_text(&why));
     erg__buffer_free(&why);
 }
 
@@ -203,7 +205,7 @@ static void copy_table(const erg_filter *filter, const erg_frame *from, erg_tabl
     }
     if (untested.count > 0)
         erg__frame_add_notice(into, source, untested.reason, -1,
-                              "the filter leaves out %zu process%s whose %s is unknown",
+                              "The filter leaves out %zu process%s whose %s is unknown.",
                               untested.count, untested.count > 1 ? "es" : "", untested.lacking);
 }
 

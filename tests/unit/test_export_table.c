@@ -84,7 +84,7 @@ TEST(a_page_at_80_columns)
         "  0     52  日本語のとて…  C     20.0GiB  50%  101%  1h01m  a\\n\\x1b[2J日本語日…\n"
         "\n"
         "! a notice that is long enough to need wrapping on a narrow terminal, with\n"
-        "averyveryverylongwordinit\n";
+        "  averyveryverylongwordinit\n";
     assert_string_equal(print(frame, &usual, 80, plain), expected);
     erg_frame_release(frame);
 }

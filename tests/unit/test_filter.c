@@ -100,7 +100,7 @@ TEST(a_gpu_takes_all_its_rows_with_it)
     expect((erg_filter){.gpus = numbers("0"), .only_visible = true, .cuda_devices = "1"},
            "0//0/12/[general]");
     expect((erg_filter){.gpus = numbers("073")},
-           "0//0/12/[there is no GPU 7 or 3; this machine has 0 to 2][general]");
+           "0//0/12/[In the filter, there is no GPU 7 or 3; this machine has 0 to 2.][general]");
 }
 
 TEST(types_are_chosen_as_in_nvitop)
@@ -116,7 +116,7 @@ TEST(types_are_chosen_as_in_nvitop)
 TEST(a_process_without_a_user_is_left_out_and_counted)
 {
     expect((erg_filter){.users = user("alice")},
-           "012/1/0/2/[the filter leaves out 1 process whose user is unknown][stuck][general]");
+           "012/1/0/2/[The filter leaves out 1 process whose user is unknown.][stuck][general]");
     expect((erg_filter){.users = user("alice"), .graphics = true}, "012/1/0/2/[stuck][general]");
 }
 
@@ -125,9 +125,9 @@ TEST(a_gpu_that_might_be_visible_stays_and_says_so)
     expect((erg_filter){.only_visible = true, .cuda_devices = "GPU-aa"}, "0//0/12/[general]");
     expect((erg_filter){.only_visible = true, .cuda_devices = "GPU-cc"},
            "2////[GPU 2 cannot be identified, and is shown because it may be one that "
-           "CUDA_VISIBLE_DEVICES names][stuck][general]");
+           "CUDA_VISIBLE_DEVICES names.][stuck][general]");
     expect((erg_filter){.only_visible = true, .cuda_devices = ""},
-           "////[CUDA_VISIBLE_DEVICES leaves no GPU visible][general]");
+           "////[CUDA_VISIBLE_DEVICES leaves no GPU visible.][general]");
 }
 
 TEST(no_index_is_wrong_until_the_driver_has_counted)
