@@ -1,0 +1,119 @@
+"""What users build on is listed in tests/surface/. A line may be added, but never changed."""
+
+import csv
+import io
+import re
+import subprocess
+
+from harness import cards
+from harness.program import BUILD, ROOT
+from test_docs import TYPES, flags_in_help, metric_tables, variables_in_source
+
+
+def pinned(name):
+    lines = (ROOT / "tests/surface" / name).read_text().splitlines()
+    return {line for line in lines if not line.startswith("#")}
+
+
+def check(name, found):
+    gone, new = sorted(pinned(name) - set(found)), sorted(set(found) - pinned(name))
+    assert not gone, "users rely on these, which were removed or changed:\n" + "\n".join(gone)
+    assert not new, f"to promise these for good, add to tests/surface/{name}:\n" + "\n".join(new)
+
+
+def test_flags(ergtop):
+    """The names of values are free to change; their number is not."""
+    flags = flags_in_help(ergtop).items()
+    check(
+        "flags.txt", (f"{name} {re.sub('[A-Z]+', 'X', values)}".strip() for name, values in flags)
+    )
+
+
+def test_variables():
+    check("variables.txt", variables_in_source())
+
+
+def test_json_keys_and_types():
+    check(
+        "json.txt",
+        (
+            f"{table.name}.{metric.key}: {TYPES[metric.type]}"
+            + ", on request" * (metric.cadence == "NAMED")
+            for table in metric_tables()
+            for metric in table.metrics
+        ),
+    )
+
+
+def rows_by_table(frame):
+    """Takes a frame apart, which checks its shape."""
+    assert frame.pop("schema") == 1
+    tables = {name: frame.pop(name) for name in ("gpus", "processes", "notices")}
+    for nested in ("instances", "xids"):
+        tables[nested] = [row for gpu in tables["gpus"] for row in gpu.pop(nested)]
+    return tables | {"host": [frame.pop("host")], "frame": [frame]}
+
+
+IS_A = {
+    "integer": lambda value: type(value) is int,
+    "number": lambda value: type(value) is float,
+    "boolean": lambda value: type(value) is bool,
+    "time": lambda value: re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", value),
+    "text": lambda value: type(value) is str,
+    "list of words": lambda value: type(value) is list and all(type(x) is str for x in value),
+    "list of integers": lambda value: all(x is None or type(x) is int for x in value),
+}
+
+
+def test_the_output_has_those_keys_and_types(ergtop, machine, children):
+    machine.add(cards.distinct()).add_process(children.sleeping(), sm_percent=5)
+    machine.add(cards.h100_mig())
+    machine.lose(machine.add(cards.h100()))
+    machine.raise_xid(0, 31, queued=True)
+    promised = dict(line.split(": ") for line in pinned("json.txt"))
+    for fields in ("default", "all"):
+        frame = ergtop.follow("--fields", fields).until(lambda frame: frame["gpus"][0]["xids"])
+        found = set()
+        for table, rows in rows_by_table(frame).items():
+            for row in rows:
+                missing = {} if table in ("frame", "notices") else row.pop("missing")
+                assert all(row[key] is None and why != "unread" for key, why in missing.items())
+                for key, value in row.items():
+                    found.add(f"{table}.{key}")
+                    kind = promised[f"{table}.{key}"].removesuffix(", on request")
+                    assert value is None or IS_A[kind](value), f"{table}.{key} is {value!r}"
+        assert found == {k for k, v in promised.items() if fields == "all" or "request" not in v}
+
+
+def test_csv_headers(ergtop):
+    found = []
+    for table in metric_tables():
+        text = ergtop.run("--csv", "--table", table.name, "--sample", 0).stdout
+        header = next(csv.reader(io.StringIO(text)))
+        assert header[0] == "time" and len(set(header)) == len(header)
+        found += [f"{table.name}: {key}" for key in header]
+    check("csv.txt", found)
+
+
+def test_c_declarations():
+    """Without the names of parameters, which are free to change."""
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/ergtop.h").read_text(), flags=re.S)
+    header = " ".join(re.sub(r"^#.*", "", header, flags=re.M).split())
+    functions = re.findall(r"ERG_API ([^;]*;)", header)
+    check(
+        "c-declarations.txt",
+        [
+            *(re.sub(r"(?<=[ *])\w+(?=[,)])", "", f).replace(" ,", ",").replace(" )", ")")
+              for f in functions),
+            *re.findall(r"typedef struct [^;]*;", header),
+            *(f"{name}: {item.strip()}"
+              for body, name in re.findall(r"typedef enum \{(.*?)\} (\w+);", header)
+              for item in body.split(",")),
+        ],
+    )  # fmt: skip
+
+
+def test_c_symbols():
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libergtop.so"])
+    symbols = {line.split()[-1] for line in listing.decode().splitlines()}
+    check("c-symbols.txt", (name for name in symbols if not name.startswith("__")))
