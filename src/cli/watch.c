@@ -73,7 +73,10 @@ static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
 {
     erg_monitor_options *options = &watch->monitor;
     options->fields = (erg_fields){0};
-    erg__output_fields(&watch->output, &options->fields);
+    if (watch->on_screen)
+        erg__tui_fields(&options->fields);
+    else
+        erg__output_fields(&watch->output, &options->fields);
     erg__filter_fields(&watch->filter, &options->fields);
     for (size_t gpu = 0; gpu < ERG_MAX_GPUS && watch->filter.gpus.count > 0; gpu++)
         options->skip_gpu[gpu] = !erg__numbers_have(&watch->filter.gpus, gpu);
@@ -93,6 +96,15 @@ static int check_gpus(const erg_watch *watch, erg_feed *monitor, erg_buffer *why
     if (!exist)
         erg__say("--only: %s", erg__buffer_text(why));
     return exist ? ERG_EXIT_OK : ERG_EXIT_USAGE;
+}
+
+static int show_screen(erg_watch *watch, erg_feed *feed, erg_buffer *why)
+{
+    watch->screen.look.utc_offset_s = erg__os_utc_offset_s(erg__os_wall_ns());
+    int status = erg__tui_run(feed, &watch->screen, why);
+    if (why->length > 0)
+        erg__say("%s", erg__buffer_text(why));
+    return status;
 }
 
 static int print(const erg_watch *watch, erg_feed *feed)
@@ -116,7 +128,7 @@ static int start(erg_watch *watch, erg_buffer *why)
     if (!feed)
         erg__say("%s", monitor ? "out of memory" : erg__buffer_text(why));
     else if ((status = check_gpus(watch, monitor, why)) == ERG_EXIT_OK)
-        status = print(watch, feed);
+        status = watch->on_screen ? show_screen(watch, feed, why) : print(watch, feed);
     if (monitor)
         erg__close_feed(feed ? feed : monitor, status);
     return status;
