@@ -30,7 +30,7 @@ int64_t erg__os_sample_gap_ns(void)
 bool erg__os_thread_start(uv_thread_t *thread, void (*run)(void *), void *argument)
 {
     /* A fault's own signal stays open, or the program's crash handler would be skipped. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (size_t i = 0; i < ERG_LENGTH(faults); i++)

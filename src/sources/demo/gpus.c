@@ -50,14 +50,14 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_DRIVER_VERSION] = {ERG_OK, .text = "580.65.06"},
         [ERG_GPU_CUDA_VERSION] = {ERG_OK, .text = "13.0"},
         [ERG_GPU_COMPUTE_CAPABILITY] = {ERG_OK, .text = "9.0"},
-        [ERG_GPU_DRIVER_MODEL] = {ERG_UNSUPPORTED},
-        [ERG_GPU_ENCODER] = {ERG_OK},
-        [ERG_GPU_DECODER] = {ERG_OK},
+        [ERG_GPU_DRIVER_MODEL] = {.status = ERG_UNSUPPORTED},
+        [ERG_GPU_ENCODER] = {ERG_OK, .integer = 0},
+        [ERG_GPU_DECODER] = {ERG_OK, .integer = 0},
         [ERG_GPU_MEMORY_RESERVED] = {ERG_OK, .integer = RESERVED_MIB * ERG_MIB},
         [ERG_GPU_MEMORY_TOTAL] = {ERG_OK, .integer = TOTAL_MIB * ERG_MIB},
-        [ERG_GPU_MEMORY_UNIFIED] = {ERG_OK},
+        [ERG_GPU_MEMORY_UNIFIED] = {ERG_OK, .integer = 0},
         [ERG_GPU_BAR1_TOTAL] = {ERG_OK, .integer = BAR1_MIB * ERG_MIB},
-        [ERG_GPU_FAN] = {ERG_UNSUPPORTED},
+        [ERG_GPU_FAN] = {.status = ERG_UNSUPPORTED},
         [ERG_GPU_PSTATE] = {ERG_OK, .text = "P0"},
         [ERG_GPU_MEMORY_CLOCK] = {ERG_OK, .integer = 2619},
         [ERG_GPU_MAX_SM_CLOCK] = {ERG_OK, .integer = TOP_MHZ},
@@ -68,13 +68,13 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_PCIE_GENERATION] = {ERG_OK, .integer = 5},
         [ERG_GPU_PCIE_WIDTH] = {ERG_OK, .integer = 16},
         [ERG_GPU_NVLINK_COUNT] = {ERG_OK, .integer = LINKS},
-        [ERG_GPU_ECC_CORRECTED] = {ERG_OK},
-        [ERG_GPU_ECC_UNCORRECTED] = {ERG_OK},
-        [ERG_GPU_XID_COUNT] = {ERG_OK},
+        [ERG_GPU_ECC_CORRECTED] = {ERG_OK, .integer = 0},
+        [ERG_GPU_ECC_UNCORRECTED] = {ERG_OK, .integer = 0},
+        [ERG_GPU_XID_COUNT] = {ERG_OK, .integer = 0},
         [ERG_GPU_COMPUTE_MODE] = {ERG_OK, .text = "default"},
         [ERG_GPU_PERSISTENCE] = {ERG_OK, .integer = 1},
-        [ERG_GPU_DISPLAY_ACTIVE] = {ERG_OK},
-        [ERG_GPU_DISPLAY_ATTACHED] = {ERG_OK},
+        [ERG_GPU_DISPLAY_ACTIVE] = {ERG_OK, .integer = 0},
+        [ERG_GPU_DISPLAY_ATTACHED] = {ERG_OK, .integer = 0},
     };
     for (int id = 0; id < ERG_GPUS_WIDTH; id++)
         values[id] = model[id];
@@ -133,13 +133,11 @@ static void put_instances(erg_gpu_sample *into)
     for (int i = 0; i < (int)ERG_LENGTH(layout); i++) {
         erg_instance_sample *instance = &into->instances[i];
         int64_t used = used_bytes(into, i), total = layout[i].memory_mib * ERG_MIB;
-        *instance = (erg_instance_sample){.values = {
-                                              [ERG_INSTANCE_INDEX] = erg__integer(i),
-                                              [ERG_INSTANCE_UUID] = {ERG_OK},
-                                              [ERG_INSTANCE_NAME] = {ERG_OK},
-                                              [ERG_INSTANCE_CI] = erg__integer(0),
-                                          }};
         erg_value *values = instance->values;
+        values[ERG_INSTANCE_GPU] = values[ERG_INSTANCE_MEMORY_PERCENT] = erg__missing(ERG_UNREAD);
+        values[ERG_INSTANCE_UUID] = values[ERG_INSTANCE_NAME] = erg__missing(ERG_OK);
+        values[ERG_INSTANCE_INDEX] = erg__integer(i);
+        values[ERG_INSTANCE_CI] = erg__integer(0);
         values[ERG_INSTANCE_GI] = erg__integer(layout[i].gpu_instance);
         values[ERG_INSTANCE_SM_COUNT] = erg__integer(layout[i].multiprocessors);
         values[ERG_INSTANCE_MEMORY_USED] = values[ERG_INSTANCE_BAR1_USED] = erg__integer(used);

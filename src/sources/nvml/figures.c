@@ -57,7 +57,7 @@ static erg_status bus_id(nv_device *device, const reader *self, erg_gpu_sample *
     if (status != ERG_OK || pci.bus > 0xff || pci.device > 0x1f)
         return status == ERG_OK ? ERG_FAILED : status;
     /* From the numbers, which every version of the call has. The function is only in the text. */
-    char function = pci.short_bus_id[10] == '.' ? pci.short_bus_id[11] : '0';
+    int function = pci.short_bus_id[10] == '.' ? pci.short_bus_id[11] : '0';
     snprintf(device->texts[NV_TEXT_BUS_ID], NV_TEXT_BYTES, "%08X:%02X:%02X.%c", pci.domain, pci.bus,
              pci.device, function >= '0' && function <= '7' ? function : '0');
     return put(into, self->first, erg__text(device->texts[NV_TEXT_BUS_ID]));
@@ -228,6 +228,7 @@ static erg_status pcie(nv_device *device, const reader *self, erg_gpu_sample *in
     if (erg__known(unified) && unified.integer)
         return ERG_UNSUPPORTED;
     erg_value figure = ask(device, self);
+    /* The header says KB/s, but cards count in steps of 50,000 B/s only if that means 1024. */
     if (erg__known(figure) && self->function == NV_CALL_PCIE_THROUGHPUT)
         figure.integer *= 1024;
     return put(into, self->first, figure);

@@ -9,7 +9,7 @@ static const struct {
     const char *symbol;
     parameters takes;
     nv_function fallback;
-} descriptions[NV_CALL_LIMIT] = {[NV_CALL_NONE] = {"NVML"}, NV_FUNCTIONS(AS_DESCRIPTION)};
+} descriptions[NV_CALL_LIMIT] = {[NV_CALL_NONE] = {.symbol = "NVML"}, NV_FUNCTIONS(AS_DESCRIPTION)};
 
 typedef void (*any_function)(void);
 

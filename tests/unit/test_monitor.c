@@ -1,0 +1,295 @@
+/* The monitor's threads, on the real machine and a source that lists children of this test. */
+#include "testing.h"
+
+#include "monitor/monitor.h"
+#include "os/os.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATIENCE_MS = 30000, READERS = 8, FRAMES = 8 };
+
+static pid_t children[2];
+static atomic_bool gpu_hangs, describing_hangs, start_hangs;
+static atomic_int closed_sources, reads[2];
+static erg_machine real_machine;
+
+static void wait_while(atomic_bool *condition)
+{
+    while (*condition)
+        uv_sleep(2);
+}
+
+static void *open_source(const erg_system *system, int64_t *patience_ns)
+{
+    (void)system;
+    *patience_ns = (start_hangs ? 50 : PATIENCE_MS) * ERG_NS_PER_MS;
+    return children;
+}
+
+static erg_status start_source(void *state, erg_discovery *found)
+{
+    (void)state;
+    wait_while(&start_hangs);
+    found->gpu_count = 2;
+    return ERG_OK;
+}
+
+static void read_gpu(void *state, size_t gpu, const erg_request *request, erg_gpu_sample *into)
+{
+    (void)request;
+    into->values[ERG_GPU_UTIL] = erg__integer(++reads[gpu]);
+    if (gpu == 1)
+        wait_while(&gpu_hangs);
+    into->state = into->clients_status = ERG_OK;
+    into->client_count = ERG_RESERVE(into->clients, into->client_capacity, 1);
+    into->clients[0] = (erg_client){.pid = (uint32_t)((pid_t *)state)[gpu], .instance = -1};
+}
+
+static void close_source(void *state)
+{
+    (void)state;
+    closed_sources++;
+}
+
+static erg_status describe(erg_machine *machine, uint32_t pid, int64_t start_boot_ns,
+                           erg_description *into)
+{
+    if (pid == (uint32_t)children[0])
+        wait_while(&describing_hangs);
+    return real_machine.describe(machine, pid, start_boot_ns, into);
+}
+
+static erg_feed *open_feed(void)
+{
+    static const erg_source source = {"test", open_source, start_source, read_gpu, close_source};
+    erg_monitor_options options;
+    erg__monitor_options_init(&options);
+    options.interval_ns = options.sample_ns = 150 * ERG_NS_PER_MS;
+    erg_machine *machine = erg__os_machine_open();
+    real_machine = *machine;
+    machine->describe = describe;
+    closed_sources = 0;
+    return erg__monitor_open_on(machine, (const erg_source *[]){&source, NULL}, &options, NULL);
+}
+
+static void wait_until_closed(void)
+{
+    for (int waited_ms = 0; !closed_sources && waited_ms < PATIENCE_MS; waited_ms++)
+        uv_sleep(1);
+    assert_int_equal(closed_sources, 1);
+}
+
+static void close_feed(erg_feed *feed)
+{
+    feed->close(feed);
+    wait_until_closed();
+}
+
+/* Replaces *frame with the next. */
+static void advance(erg_feed *feed, const erg_frame **frame)
+{
+    uint64_t after = erg_frame_sequence(*frame);
+    erg_frame_release(*frame);
+    assert_int_equal(feed->next(feed, after, PATIENCE_MS, frame), ERG_OK);
+}
+
+static void advance_until(erg_feed *feed, const erg_frame **frame, erg_table_id table, size_t row,
+                          int id, erg_status status)
+{
+    for (int tries = 0; tries < 100; tries++) {
+        advance(feed, frame);
+        if (erg__rows(*frame, table) > row && erg__row(*frame, table, row)[id].status == status)
+            return;
+    }
+    fail_msg("%s never became %s", erg__metric(table, id)->key, erg_status_name(status));
+}
+
+static pid_t start_child(bool spins)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (volatile unsigned turns = 0;; turns++)
+            if (!spins)
+                pause();
+    }
+    return pid;
+}
+
+static int set_up(void **unused __attribute__((unused)))
+{
+    children[0] = start_child(true);
+    children[1] = start_child(false);
+    return children[0] < 0 || children[1] < 0;
+}
+
+static int tear_down(void **unused __attribute__((unused)))
+{
+    for (size_t i = 0; i < ERG_LENGTH(children); i++) {
+        kill(children[i], SIGKILL);
+        waitpid(children[i], NULL, 0);
+    }
+    return 0;
+}
+
+typedef struct {
+    erg_feed *feed;
+    uv_thread_t thread;
+    double seen_percent[FRAMES + 1]; /* by sequence number; negative where it was missing */
+    bool saw[FRAMES + 1];
+} reader;
+
+/* Reads far more often than frames come, as a second screen does. */
+static void keep_reading(void *argument)
+{
+    reader *self = argument;
+    for (uint64_t sequence = 0; sequence < FRAMES; uv_sleep(3)) {
+        const erg_frame *frame;
+        if (self->feed->next(self->feed, 0, PATIENCE_MS, &frame) != ERG_OK)
+            return;
+        sequence = erg_frame_sequence(frame);
+        double percent = -1;
+        erg_frame_number(frame, "processes", 0, "cpu_percent", &percent);
+        if (sequence <= FRAMES) {
+            bool changed = self->saw[sequence] && self->seen_percent[sequence] != percent;
+            self->seen_percent[sequence] = changed ? -1 : percent;
+            self->saw[sequence] = true;
+        }
+        erg_frame_release(frame);
+    }
+}
+
+static double spinner_time_s(void)
+{
+    clockid_t clock;
+    struct timespec time;
+    assert_int_equal(clock_getcpuclockid(children[0], &clock), 0);
+    assert_int_equal(clock_gettime(clock, &time), 0);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+TEST(every_reader_sees_a_spinner_spin_on_every_frame)
+{
+    static reader readers[READERS];
+    double began_s = erg__seconds(erg__os_monotonic_ns()), used_before_s = spinner_time_s();
+    erg_feed *feed = open_feed();
+    for (size_t i = 0; i < READERS; i++) {
+        readers[i].feed = feed;
+        assert_int_equal(uv_thread_create(&readers[i].thread, keep_reading, &readers[i]), 0);
+    }
+    for (size_t i = 0; i < READERS; i++)
+        uv_thread_join(&readers[i].thread);
+    double passed_s = erg__seconds(erg__os_monotonic_ns()) - began_s;
+    double denied_s = passed_s - (spinner_time_s() - used_before_s);
+    close_feed(feed);
+
+    /* On a busy machine it is denied some of its core, at worst all within one frame. */
+    double least_percent = 100 * (1 - denied_s / 0.075) - 15, agreed[FRAMES + 1] = {0};
+    size_t checked = 0;
+    for (size_t i = 0; i < READERS; i++) {
+        for (size_t sequence = 1; sequence <= FRAMES; sequence++) {
+            double percent = readers[i].seen_percent[sequence];
+            if (!readers[i].saw[sequence])
+                continue;
+            assert_true(percent > 0 && percent >= least_percent && percent <= 115);
+            assert_true(agreed[sequence] == 0 || agreed[sequence] == percent);
+            agreed[sequence] = percent;
+            checked++;
+        }
+    }
+    assert_true(checked >= READERS * FRAMES / 2);
+    double sum = 0, count = 0;
+    for (size_t sequence = 1; sequence <= FRAMES; sequence++) {
+        sum += agreed[sequence];
+        count += agreed[sequence] > 0;
+    }
+    assert_float_equal((float)(sum / count), (float)(100 * (1 - denied_s / passed_s)), 15);
+}
+
+TEST(a_late_answer_is_not_shown_as_current)
+{
+    erg_feed *feed = open_feed();
+    const erg_frame *frame = NULL;
+    advance(feed, &frame);
+    gpu_hangs = true;
+    advance_until(feed, &frame, ERG_GPUS, 1, ERG_GPU_UTIL, ERG_STALLED);
+    int late_reading = reads[1];
+    advance(feed, &frame);
+    assert_int_equal(reads[1], late_reading);
+    assert_int_equal(erg__row(frame, ERG_GPUS, 0)[ERG_GPU_UTIL].status, ERG_OK);
+    assert_int_equal(erg__row(frame, ERG_PROCESSES, 1)[ERG_PROCESS_GPU_MEMORY].status, ERG_STALLED);
+    assert_int_equal(erg__row(frame, ERG_PROCESSES, 1)[ERG_PROCESS_CPU].status, ERG_OK);
+
+    gpu_hangs = false;
+    advance_until(feed, &frame, ERG_GPUS, 1, ERG_GPU_UTIL, ERG_OK);
+    assert_true(erg__row(frame, ERG_GPUS, 1)[ERG_GPU_UTIL].integer > late_reading);
+    erg_frame_release(frame);
+    close_feed(feed);
+}
+
+TEST(a_command_line_that_blocks_costs_only_itself)
+{
+    describing_hangs = true;
+    erg_feed *feed = open_feed();
+    const erg_frame *frame = NULL;
+    advance(feed, &frame);
+    const erg_value *stuck = erg__row(frame, ERG_PROCESSES, 0);
+    assert_int_equal(stuck[ERG_PROCESS_COMMAND].status, ERG_STALLED);
+    assert_string_equal(stuck[ERG_PROCESS_NAME].text, "test_monitor");
+    assert_int_equal(stuck[ERG_PROCESS_RSS].status, ERG_OK);
+    assert_int_equal(erg__row(frame, ERG_PROCESSES, 1)[ERG_PROCESS_COMMAND].status, ERG_OK);
+
+    describing_hangs = false;
+    advance_until(feed, &frame, ERG_PROCESSES, 0, ERG_PROCESS_COMMAND, ERG_OK);
+    erg_frame_release(frame);
+    close_feed(feed);
+}
+
+TEST(a_driver_that_starts_late_is_reported_and_then_used)
+{
+    start_hangs = true;
+    erg_feed *feed = open_feed();
+    const erg_frame *frame = NULL;
+    advance(feed, &frame);
+    assert_true(frame->driver_broken);
+    assert_string_equal(erg__row(frame, ERG_NOTICES, 0)[ERG_NOTICE_STATUS].text, "stalled");
+    assert_int_equal(erg__row(frame, ERG_HOST, 0)[ERG_HOST_MEMORY_TOTAL].status, ERG_OK);
+
+    start_hangs = false;
+    advance_until(feed, &frame, ERG_GPUS, 1, ERG_GPU_UTIL, ERG_OK);
+    assert_false(frame->driver_broken);
+    assert_int_equal(erg__rows(frame, ERG_NOTICES), 0);
+    erg_frame_release(frame);
+    close_feed(feed);
+}
+
+TEST(closing_leaves_a_stuck_driver_alone_until_it_returns)
+{
+    gpu_hangs = true;
+    int before = reads[1];
+    erg_feed *feed = open_feed();
+    while (reads[1] == before)
+        uv_sleep(1);
+    assert_false(feed->close(feed));
+    assert_int_equal(closed_sources, 0);
+    gpu_hangs = false;
+    wait_until_closed();
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_reader_sees_a_spinner_spin_on_every_frame),
+        cmocka_unit_test(closing_leaves_a_stuck_driver_alone_until_it_returns),
+        cmocka_unit_test(a_late_answer_is_not_shown_as_current),
+        cmocka_unit_test(a_command_line_that_blocks_costs_only_itself),
+        cmocka_unit_test(a_driver_that_starts_late_is_reported_and_then_used),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
