@@ -41,6 +41,15 @@ erg_sheet_column erg__page_column(erg_table_id table, int id)
         .heading = metric->heading, .left = erg__holds_text(metric), .shortest = command ? 24 : 0};
 }
 
+enum { EXTRA_RANK = 1 };
+
+void erg__page_add_extra(erg_sheet *sheet, erg_table_id table, int id)
+{
+    erg_sheet_column column = erg__page_column(table, id);
+    column.rank = EXTRA_RANK;
+    erg__sheet_add_column(sheet, column);
+}
+
 erg_ink erg__load_ink(double percent, const int thresholds[2])
 {
     static const erg_ink inks[] = {ERG_INK_GOOD, ERG_INK_WARNING, ERG_INK_BAD};
@@ -123,16 +132,31 @@ static void put_notices(erg_sheet *sheet, const erg_frame *frame)
     }
 }
 
+/* Added fields that found no room beside the usual ones follow them, under the row's key. */
+static void put_usual(erg_sheet *sheet, const erg_frame *frame, erg_table_id table,
+                      const erg_fields *extra)
+{
+    (table == ERG_GPUS ? erg__page_gpus : erg__page_processes)(sheet, frame, extra);
+    bool left_out = false;
+    for (size_t i = 0; i < sheet->column_count; i++)
+        left_out = left_out || (sheet->columns[i].rank == EXTRA_RANK && !sheet->columns[i].shown);
+    if (!left_out)
+        return;
+    erg_fields keyed = {0};
+    erg__fields_add(&keyed, table, table == ERG_GPUS ? ERG_GPU_INDEX : ERG_PROCESS_PID);
+    for (size_t i = 0; i < extra->count[table]; i++)
+        erg__fields_add(&keyed, table, extra->order[table][i]);
+    put_chosen(sheet, frame, table, &keyed);
+}
+
 static void put_table(erg_sheet *sheet, const erg_frame *frame, erg_table_id table,
                       const erg_page *page)
 {
     bool any = erg__rows(frame, table) > 0, chosen = page->fields.count[table] > 0;
     if (page->usual[table] && table == ERG_HOST)
         put_host(sheet, frame, &page->fields);
-    else if (page->usual[table] && table == ERG_GPUS && any)
-        erg__page_gpus(sheet, frame, &page->fields);
-    else if (page->usual[table] && table == ERG_PROCESSES && any)
-        erg__page_processes(sheet, frame, &page->fields);
+    else if (page->usual[table] && any)
+        put_usual(sheet, frame, table, &page->fields);
     else if (chosen && any && table != ERG_NOTICES)
         put_chosen(sheet, frame, table, &page->fields);
     if (table == ERG_PROCESSES && (chosen || page->usual[table]))

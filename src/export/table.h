@@ -5,8 +5,9 @@
 #include "core/fields.h"
 #include "export/sheet.h"
 
-/* A table that is `usual` gets its usual layout, and its fields are added to that. Any other gets
- * exactly its fields as columns, and is left out if it has none. Notices always appear. */
+/* The host, GPUs or processes, if `usual`, get their usual layout, and their fields are added to
+ * that. Any other table gets exactly its fields as columns, and is left out if it has none. Notices
+ * always appear. */
 typedef struct {
     bool usual[ERG_TABLE_COUNT];
     erg_fields fields;

@@ -34,20 +34,20 @@ static const struct {
     erg_sheet_column column;
 } parts[PART_COUNT] = {
     [PLACE] = {ERG_GPU_INDEX, NULL, {.heading = "GPU"}},
-    [NAME] = {ERG_GPU_NAME, "name", {.heading = "NAME", .rank = 4, .left = true}},
+    [NAME] = {ERG_GPU_NAME, "name", {.heading = "NAME", .rank = 5, .left = true}},
     [UTIL] = {ERG_GPU_UTIL, "util", {.heading = "UTIL"}},
-    [UTIL_BAR] = {ERG_GPU_UTIL, NULL, {.heading = "", .rank = 5, .tight = true}},
-    [MEMORY] = {ERG_GPU_MEMORY_USED, "memory", {.heading = "MEMORY", .rank = 1}},
-    [MEMORY_BAR] = {ERG_GPU_MEMORY_PERCENT, NULL, {.heading = "", .rank = 5, .tight = true}},
-    [POWER] = {ERG_GPU_POWER, "power", {.heading = "POWER", .rank = 2}},
-    [TEMPERATURE] = {ERG_GPU_TEMPERATURE, "temp", {.heading = "TEMP", .rank = 3}},
-    [FAN] = {ERG_GPU_FAN, "fan", {.heading = "FAN", .rank = 6}},
-    [PSTATE] = {ERG_GPU_PSTATE, "perf", {.heading = "PERF", .rank = 8}},
-    [CLOCK] = {ERG_GPU_SM_CLOCK, NULL, {.heading = "CLOCK", .rank = 7}},
-    [BUS] = {ERG_GPU_BUS_ID, "bus", {.heading = "BUS-ID", .rank = 9}},
+    [UTIL_BAR] = {ERG_GPU_UTIL, NULL, {.heading = "", .rank = 6, .tight = true}},
+    [MEMORY] = {ERG_GPU_MEMORY_USED, "memory", {.heading = "MEMORY", .rank = 2}},
+    [MEMORY_BAR] = {ERG_GPU_MEMORY_PERCENT, NULL, {.heading = "", .rank = 6, .tight = true}},
+    [POWER] = {ERG_GPU_POWER, "power", {.heading = "POWER", .rank = 3}},
+    [TEMPERATURE] = {ERG_GPU_TEMPERATURE, "temp", {.heading = "TEMP", .rank = 4}},
+    [FAN] = {ERG_GPU_FAN, "fan", {.heading = "FAN", .rank = 7}},
+    [PSTATE] = {ERG_GPU_PSTATE, "perf", {.heading = "PERF", .rank = 9}},
+    [CLOCK] = {ERG_GPU_SM_CLOCK, NULL, {.heading = "CLOCK", .rank = 8}},
+    [BUS] = {ERG_GPU_BUS_ID, "bus", {.heading = "BUS-ID", .rank = 10}},
     [STATE] = {ERG_GPU_STATE,
                NULL,
-               {.heading = "STATE", .shortest = 14, .whole_rank = 5, .left = true}},
+               {.heading = "STATE", .shortest = 14, .whole_rank = 6, .left = true}},
     [PERSISTENCE] = {ERG_GPU_PERSISTENCE, "persistence", {0}},
     [COMPUTE_MODE] = {ERG_GPU_COMPUTE_MODE, "compute mode", {0}},
     [DISPLAY] = {ERG_GPU_DISPLAY_ACTIVE, "display", {0}},
@@ -232,9 +232,8 @@ static void add_columns(erg_sheet *sheet, const erg_frame *frame, erg_gpu_layout
     erg__sheet_clear(sheet);
     for (int part = 0; part < PART_COUNT; part++) {
         for (size_t i = 0; part == STATE && i < layout->extra->count[ERG_GPUS]; i++)
-            erg__sheet_add_column(sheet,
-                                  erg__page_column(ERG_GPUS, layout->extra->order[ERG_GPUS][i]));
-        bool empty = parts[part].column.rank > 4 && !first_knowing(frame, parts[part].metric);
+            erg__page_add_extra(sheet, ERG_GPUS, layout->extra->order[ERG_GPUS][i]);
+        bool empty = parts[part].column.rank > 5 && !first_knowing(frame, parts[part].metric);
         bool wanted = parts[part].column.heading && !empty && !(part == NAME && one_model(frame));
         layout->column[part] = wanted ? (int)sheet->column_count : -1;
         if (wanted)

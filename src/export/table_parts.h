@@ -11,6 +11,10 @@ erg_ink erg__page_value(erg_sheet *sheet, erg_table_id table, const erg_value *r
 void erg__page_place(erg_sheet *sheet, erg_value gpu, erg_value instance);
 
 erg_sheet_column erg__page_column(erg_table_id table, int id);
+
+/* Adds the column of a field added to a usual layout. Such columns have rank 1 to themselves. */
+void erg__page_add_extra(erg_sheet *sheet, erg_table_id table, int id);
+
 erg_ink erg__load_ink(double percent, const int thresholds[2]);
 
 void erg__page_gpu_fields(erg_fields *fields);

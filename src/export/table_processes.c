@@ -7,12 +7,12 @@ typedef struct {
 } erg_process_part;
 
 static const erg_process_part parts[] = {
-    {ERG_PROCESS_GPU, 0, false},         {ERG_PROCESS_PID, 0, false},
-    {ERG_PROCESS_USER, 2, false},        {ERG_PROCESS_TYPE, 6, false},
-    {ERG_PROCESS_GPU_MEMORY, 1, false},  {ERG_PROCESS_SM, 3, false},
-    {ERG_PROCESS_MEMORY_UTIL, 9, false}, {ERG_PROCESS_ENCODER, 8, true},
-    {ERG_PROCESS_DECODER, 8, true},      {ERG_PROCESS_CPU, 4, false},
-    {ERG_PROCESS_RSS, 7, false},         {ERG_PROCESS_ELAPSED, 5, false},
+    {ERG_PROCESS_GPU, 0, false},          {ERG_PROCESS_PID, 0, false},
+    {ERG_PROCESS_USER, 3, false},         {ERG_PROCESS_TYPE, 7, false},
+    {ERG_PROCESS_GPU_MEMORY, 2, false},   {ERG_PROCESS_SM, 4, false},
+    {ERG_PROCESS_MEMORY_UTIL, 10, false}, {ERG_PROCESS_ENCODER, 9, true},
+    {ERG_PROCESS_DECODER, 9, true},       {ERG_PROCESS_CPU, 5, false},
+    {ERG_PROCESS_RSS, 8, false},          {ERG_PROCESS_ELAPSED, 6, false},
     {ERG_PROCESS_COMMAND, 0, false},
 };
 
@@ -69,9 +69,9 @@ static size_t add_columns(erg_sheet *sheet, const erg_frame *frame, const erg_fi
         int id = parts[part].metric;
         for (size_t i = 0; id == ERG_PROCESS_COMMAND && i < extra->count[ERG_PROCESSES]; i++) {
             ids[sheet->column_count] = extra->order[ERG_PROCESSES][i];
-            erg__sheet_add_column(sheet, erg__page_column(ERG_PROCESSES, ids[sheet->column_count]));
+            erg__page_add_extra(sheet, ERG_PROCESSES, ids[sheet->column_count]);
         }
-        if (extra->has[ERG_PROCESSES][id] || (parts[part].only_if_used && !is_used(frame, id)))
+        if (parts[part].only_if_used && !is_used(frame, id))
             continue;
         erg_sheet_column column = erg__page_column(ERG_PROCESSES, id);
         column.rank = parts[part].rank;

@@ -199,6 +199,19 @@ TEST(chosen_columns_that_do_not_fit_go_into_a_further_block)
     erg_frame_release(frame);
 }
 
+TEST(added_fields_are_shown_at_any_width)
+{
+    erg_frame *frame = SPELL_FRAME("gpus|index=0|uuid=GPU-0123456789-0123456789-0123456789" BUSY);
+    erg_page page = usual;
+    page.fields = spell_fields("gpus.uuid");
+    for (size_t width = 20; width <= 120; width++) {
+        print(frame, &page, width, plain);
+        expect_part("GPU-0123456789-0123456789-0123456789");
+        expect_part("busy");
+    }
+    erg_frame_release(frame);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +224,7 @@ int main(void)
         cmocka_unit_test(settings_are_grouped_by_value),
         cmocka_unit_test(a_hidden_process_keeps_the_name_that_the_driver_knows),
         cmocka_unit_test(chosen_columns_that_do_not_fit_go_into_a_further_block),
+        cmocka_unit_test(added_fields_are_shown_at_any_width),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     erg__buffer_free(&printed);
