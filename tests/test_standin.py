@@ -11,7 +11,7 @@ import pytest
 from harness import cards
 from harness.peer import PYNVML, STARTED
 from harness.program import scrubbed_environment, wait_for
-from harness.standin import DRIVERS, GIB, MIB, Error
+from harness.standin import DRIVERS, GIB, LIBRARY, MIB, Error
 
 # For what pynvml's wrappers hide: the library itself, and the bytes that a call leaves behind.
 RAW = f"""{STARTED}
@@ -137,6 +137,9 @@ def test_a_removed_library_is_missed_even_on_the_search_path(machine, standin):
         text=True,
     )
     assert "NVMLError_LibraryNotFound" in result.stderr
+    path = str(standin / LIBRARY)
+    result = run_python(machine, "-c", f"import ctypes; ctypes.CDLL({path!r})")
+    assert f"{path}: cannot open shared object file: No such file" in result.stderr
 
 
 @pytest.mark.parametrize("holds_lock", [False, True])

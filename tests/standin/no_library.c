@@ -5,6 +5,8 @@
 #pragma GCC visibility push(default)
 #include <link.h>
 #pragma GCC visibility pop
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 unsigned la_version(unsigned version)
@@ -17,5 +19,10 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
     (void)cookie;
     (void)flag;
-    return (char *)(strstr(name, "/libnvidia-ml.so") ? "/nonexistent/libnvidia-ml.so.1" : name);
+    if (!strstr(name, "/libnvidia-ml.so"))
+        return (char *)name;
+    /* The loader's message repeats this path, and clients look for their own in it. */
+    static char nowhere[PATH_MAX];
+    snprintf(nowhere, sizeof nowhere, "/nonexistent/%s", name);
+    return nowhere;
 }
