@@ -21,7 +21,9 @@ static int meter_width(erg_view *view, const erg_gauge *gauge)
 
 static void draw_meter(erg_view *view, erg_area row, const erg_gauge *gauge)
 {
-    erg_area words = erg__cut_left(&row, meter_width(view, gauge));
+    /* A card's MIG devices differ in size, and their bars should still line up. */
+    int least = gauge->unit == ERG_UNIT_BYTES ? (int)strlen("MEM 00.0/00.0GiB") : 0;
+    erg_area words = erg__cut_left(&row, erg__max(meter_width(view, gauge), least));
     erg__span_text(&view->line, view->theme.heading, 1, gauge->label);
     erg__put_char(&view->line.text, ' ');
     erg__add_gauge(view, gauge, true);
@@ -123,21 +125,30 @@ void erg__draw_gpu_card(erg_view *view, erg_area area, const erg_value *gpu)
     draw_gauges(view, &box, &gauges);
 }
 
+/* Says which totals lack a GPU. */
+static void add_coverage(erg_view *view, const erg_gauges *totals)
+{
+    int count = erg__count(view, ERG_GPUS);
+    const erg_gauge *of = totals->of;
+    bool alike = of[0].parts == of[1].parts && of[1].parts == of[2].parts;
+    for (int i = 0; i < (alike ? 1 : ERG_GAUGES); i++) {
+        if (of[i].parts == 0 || of[i].parts == count)
+            continue;
+        erg_buffer *text = erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0);
+        erg__put_format(text, "%s%s %d of %d", view->line.count > 1 ? ", " : "",
+                        alike ? "only" : of[i].label, of[i].parts, count);
+    }
+    if (view->line.count > 0)
+        erg__span_text(&view->line, view->theme.tones[ERG_TONE_WARNING], 1, " GPUs");
+}
+
 void erg__draw_total_card(erg_view *view, erg_area area)
 {
     erg_box box = erg__draw_box(view, area);
     erg_gauges totals = erg__total_gauges(view->frame);
     erg__span_text(&view->line, view->theme.accent, 0, "All GPUs");
     erg__draw_label(view, &box.top, ERG_LEFT);
-
-    int count = erg__count(view, ERG_GPUS);
-    for (const erg_gauge *total = totals.of; total < totals.of + ERG_GAUGES; total++) {
-        if (total->parts == 0 || total->parts == count)
-            continue;
-        erg_buffer *text = erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0);
-        erg__put_format(text, "%s%s %d of %d", view->line.count > 1 ? ", " : "", total->label,
-                        total->parts, count);
-    }
+    add_coverage(view, &totals);
     erg__draw_label(view, &box.bottom, ERG_LEFT);
     draw_gauges(view, &box, &totals);
 }

@@ -4,7 +4,14 @@
 
 #include <stdlib.h>
 
-enum { KEY_CELLS = 28, COLUMN_CELLS = 46, GAP = 3, EXPLANATION_ROWS = 3, TALLEST_CARD = 24 };
+enum {
+    LABEL_CELLS = 23,
+    NARROW_COLUMN = 36,
+    ROOMY_COLUMN = 46, /* a UUID fits */
+    GAP = 3,
+    EXPLANATION_ROWS = 3,
+    TALLEST_CARD = 40,
+};
 
 /* The slow ones too, which is why they are asked for only while this screen is open. */
 static void add_fields(erg_fields *fields)
@@ -38,16 +45,28 @@ static void put_value(erg_view *view, erg_buffer *out, const erg_value *gpu, int
         erg__put_human(out, metric, gpu[id], &view->look);
 }
 
+/* The key as words, without its unit: the value has its own, which may be another. */
+static void put_label(erg_buffer *out, const erg_metric *metric)
+{
+    const char *end = metric->key + strlen(metric->key);
+    if (metric->unit == ERG_UNIT_BYTES_PER_S)
+        end = strstr(metric->key, "_bytes");
+    else if (metric->unit != ERG_UNIT_PLAIN)
+        end = strrchr(metric->key, '_');
+    for (const char *at = metric->key; *at && at != end; at++)
+        erg__put_bytes(out, *at == '_' ? " " : at, 1);
+}
+
 static void draw_metric(erg_view *view, erg_area row, const erg_value *gpu, int id)
 {
     erg_area rest = row;
-    erg__span_text(&view->line, view->theme.heading, 0, erg__metric(ERG_GPUS, id)->key);
+    put_label(erg__span(&view->line, view->theme.heading, 0), erg__metric(ERG_GPUS, id));
     int key_cells = erg__line_draw(&view->line, rest, ERG_LEFT);
 
     erg_style style = erg__known(gpu[id]) ? 0 : erg__reason_style(view, gpu[id].status);
     put_value(view, erg__span(&view->line, style, 0), gpu, id);
     int room = row.width - erg__line_fit(&view->line, row.width);
-    erg__cut_left(&rest, erg__clamp(room, key_cells + 1, KEY_CELLS));
+    erg__cut_left(&rest, erg__clamp(room, key_cells + 1, LABEL_CELLS));
     erg__line_draw(&view->line, rest, ERG_LEFT);
     if (id == view->details_metric)
         erg__restyle(row, 0, view->theme.cursor);
@@ -55,20 +74,20 @@ static void draw_metric(erg_view *view, erg_area row, const erg_value *gpu, int 
 
 static int count_columns(int width)
 {
-    return erg__max((width + GAP) / (COLUMN_CELLS + GAP), 1);
+    int narrow = erg__clamp((width + GAP) / (NARROW_COLUMN + GAP), 1, 2);
+    return erg__max((width + GAP) / (ROOMY_COLUMN + GAP), narrow);
 }
 
+/* Down the columns, a page at a time. */
 static void draw_metrics(erg_view *view, erg_box *box, const erg_value *gpu)
 {
-    int columns = count_columns(box->inside.width), rows = erg__divide_up(ERG_GPUS_WIDTH, columns);
-    int step = (box->inside.width + GAP) / columns, page = box->inside.height;
-    int cursor = view->details_metric % rows;
-    view->scroll.top = erg__clamp(view->scroll.top, cursor - page + 1, cursor);
-    int top = erg__scroll_fit(&view->scroll, rows, page);
-    for (int id = 0; id < ERG_GPUS_WIDTH; id++)
-        draw_metric(view, erg__part(box->inside, id / rows * step, id % rows - top, step - GAP, 1),
-                    gpu, id);
-    erg__add_position(view, top, page, rows, view->theme.glyphs.up_down);
+    int columns = count_columns(box->inside.width), step = (box->inside.width + GAP) / columns;
+    int rows = erg__clamp(erg__divide_up(ERG_GPUS_WIDTH, columns), 1, box->inside.height);
+    int page = view->scroll.page = rows * columns, top = view->details_metric / page * page;
+    for (int at = 0; at < page && top + at < ERG_GPUS_WIDTH; at++)
+        draw_metric(view, erg__part(box->inside, at / rows * step, at % rows, step - GAP, 1), gpu,
+                    top + at);
+    erg__add_position(view, top, page, ERG_GPUS_WIDTH, "PgDn");
     erg__draw_label(view, &box->bottom, ERG_RIGHT);
 }
 
@@ -83,9 +102,11 @@ static void draw_explanation(erg_view *view, erg_box *box, const erg_value *gpu)
     erg__buffer_clear(&view->text);
     for (const char *at = metric->help; *at; at++)
         erg__put_repeat(&view->text, *at, *at != '`');
-    erg__put(&view->text, ".  Now: ");
+    int y =
+        erg__draw_wrapped(view, below.inside, 0, view->theme.faint, erg__buffer_text(&view->text));
+    erg__buffer_clear(&view->text);
     put_value(view, &view->text, gpu, view->details_metric);
-    erg__draw_wrapped(view, below.inside, 0, 0, erg__buffer_text(&view->text));
+    erg__draw_wrapped(view, below.inside, y, 0, erg__buffer_text(&view->text));
 }
 
 static void draw_card(erg_view *view, erg_area *body, const erg_value *gpu)

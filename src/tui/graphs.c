@@ -1,7 +1,7 @@
 /* Bars and graphs. */
 #include "tui/widgets.h"
 
-enum { BRAILLE = 0x2800, DOTS_HIGH = 4, SPARK_SLOTS = 300 };
+enum { BRAILLE = 0x2800, DOTS_HIGH = 4, SPARK_SLOTS = 300, GUIDED_ROWS = 6 };
 
 erg_style erg__gauge_style(const erg_view *view, const erg_gauge *gauge)
 {
@@ -60,7 +60,7 @@ static void draw_spark(erg_view *view, erg_area row, const erg_gauge *gauge)
     for (int x = 0; x < row.width; x++) {
         float level = erg__history_level(&view->history, gauge->series, row.width - 1 - x, step);
         if (level >= 0)
-            erg__draw_char(row, x, 0, view->theme.shades[gauge->hue][scaled(level, ERG_SHADES - 2)],
+            erg__draw_char(row, x, 0, view->theme.shades[gauge->hue][ERG_SHADES / 2 - 1],
                            view->theme.glyphs.spark[scaled(level, ERG_SPARK_LEVELS - 1)]);
     }
 }
@@ -102,8 +102,22 @@ static void draw_dots(erg_view *view, erg_area area, const erg_gauge *gauge)
     }
 }
 
+/* Where the top and the middle of a tall graph are, for as long as it leaves them bare. */
+static void draw_guides(erg_view *view, erg_area area, const erg_gauge *gauge)
+{
+    static const int dots[DOTS_HIGH] = {0x01, 0x02, 0x04, 0x40};
+    if (area.height < GUIDED_ROWS || view->look.ascii || erg__gauge_percent(gauge) < 0)
+        return;
+    for (int half = 0; half < 2; half++) {
+        int down = half * area.height * DOTS_HIGH / 2;
+        erg_area row = erg__row_of(area, down / DOTS_HIGH);
+        erg__fill(row, view->theme.track, BRAILLE + dots[down % DOTS_HIGH]);
+    }
+}
+
 void erg__draw_graph(erg_view *view, erg_area area, const erg_gauge *gauge)
 {
+    draw_guides(view, area, gauge);
     if (area.height == 1)
         draw_spark(view, area, gauge);
     else if (area.height > 1)

@@ -3,7 +3,7 @@
 
 enum {
     USUAL_CARD_COLUMNS = 90,
-    ROOMY_CARD_COLUMNS = 66, /* there is still room for bars */
+    ROOMY_CARD_COLUMNS = 72, /* there is still room for bars */
     TALLEST_CARD = 16,
     FEW_PROCESSES = 3,
     HOST_ROW_FROM = 10, /* rows of the body */
@@ -17,13 +17,15 @@ typedef struct {
 static needs needs_of(erg_view *view, erg_area body)
 {
     int borders = erg__border_rows(view), count = view->most_processes;
-    int least = borders + 1 + erg__min(count, erg__max(FEW_PROCESSES, body.height / 6));
+    int least = borders + 1 + erg__min(count, erg__max(FEW_PROCESSES, body.height / 5));
     least = erg__min(least, body.height / 2);
     int all = borders + 1 + (count > 0 ? erg__max(count, FEW_PROCESSES) + ERG_DETAIL_ROWS : 0);
-    int notices = erg__min(erg__notice_rows(view, body.width), body.height / 8);
-    return (needs){.least = least,
-                   .wanted = erg__clamp(all, least, body.height * 2 / 5),
-                   .notices = notices > 0 ? notices + borders : 0};
+    int wanted = erg__clamp(all, least, body.height * 2 / 5);
+
+    int spare = body.height - erg__gpu_table_height(view, body.width, body.height) - 1 - wanted;
+    int notices = erg__min(erg__notice_rows(view, body.width),
+                           erg__clamp(spare - borders, body.height / 8, body.height / 4));
+    return (needs){least, wanted, notices > 0 ? notices + borders : 0};
 }
 
 static void draw_host_row(erg_view *view, erg_area row)
@@ -116,9 +118,10 @@ static bool draw_full(erg_view *view, erg_area *body, const needs *need)
     int across =
         cards_across(view, body->width, room, asked ? ERG_CARD_COLUMNS : ROOMY_CARD_COLUMNS);
     int height = card_height(view, across, room);
+    /* With graphs one row high, the table says as much in less room. */
+    if (height <= ERG_CARD_ROWS && !asked)
+        return false;
     if (height < ERG_CARD_ROWS) {
-        if (!asked)
-            return false;
         room = body->height - need->notices - need->least;
         if (card_height(view, across, room) < ERG_CARD_ROWS)
             return draw_scrolled_deck(view, body, across, room);

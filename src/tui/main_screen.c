@@ -36,6 +36,8 @@ static void add_hints(erg_view *view)
         return;
     }
     erg__add_hint(view, 1, "h", "help");
+    if (!view->boxed && view->gpu_scroll.last > 0)
+        erg__add_hint(view, 1, "[ ]", "more GPUs");
     if (view->processes.count > 0) {
         erg__add_hint(view, 3, view->theme.glyphs.up_down, "select");
         erg__add_hint(view, 7, view->theme.glyphs.left_right, "scroll");

@@ -132,7 +132,7 @@ void erg__draw_processes(erg_view *view, erg_area area)
         /* The cursor stands in the margin. */
         int margin = box.top.height;
         erg__draw_process_table(
-            view, erg__part(area, margin, margin, area.width - 3 * margin, box.inside.height));
+            view, erg__part(area, margin, margin, area.width - 2 * margin, box.inside.height));
     }
     draw_labels(view, &box);
 }

@@ -92,7 +92,7 @@ static void fit(erg_view *view, erg_column *columns, int width)
                 erg__max(columns[i].width,
                          needed_width(view, erg__list_row(list, position), specs[i].metric));
     }
-    columns[COMMAND] = (erg_column){.width = erg__max(width * 3 / 10, 7), .growth = width};
+    columns[COMMAND] = (erg_column){.width = erg__max(width / 3, 7), .growth = width};
     erg__fit_columns(columns, COLUMN_COUNT, width, width >= AIRY ? 2 : 1);
 }
 
@@ -169,7 +169,7 @@ void erg__draw_process_table(erg_view *view, erg_area area)
 {
     erg_process_list *list = &view->processes;
     erg_area headings = erg__cut_top(&area, area.height > 1);
-    erg_area rows = erg__part(area, 1, 0, area.width, area.height);
+    erg_area rows = erg__part(area, 1, 0, area.width - 1 - view->boxed, area.height);
     erg__list_fit(list, area.height);
 
     erg_column columns[COLUMN_COUNT];

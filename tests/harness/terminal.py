@@ -36,7 +36,7 @@ class Terminal:
         self.found = self.settings()
 
     def start(self, argv, env, controlling=True, **streams):
-        """Without `controlling`, the kernel sends the program no signal on the terminal's behalf."""
+        """Without `controlling`, the program gets no signal from the terminal."""
         self.process = subprocess.Popen(
             ["setsid", *(["--ctty"] if controlling else []), *map(str, argv)],
             env=env,

@@ -13,9 +13,9 @@ static int below(int limit)
 
 static const char *hostile_text(void)
 {
-    static const char *const pieces[] = {"train.py", " ",        "\033[2J", "\n",
-                                         "\r",       "\t",       "日本語",  "\u0301",
-                                         "\u202e",   "\xff\xc3", "😀",       "\xc2\x9b"};
+    static const char *const pieces[] = {"train.py",     " ",        "\033[2J", "\n",
+                                         "\r",           "\t",       "日本語",  "\u0301",
+                                         "\u202e\u202c", "\xff\xc3", "😀",       "\xc2\x9b"};
     static char text[4096];
     size_t length = 0;
     text[0] = '\0';
