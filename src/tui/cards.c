@@ -2,7 +2,7 @@
 #include "tui/columns.h"
 #include "tui/panels.h"
 
-enum { GAP = 2, SHORTEST_BAR = 4 };
+enum { GAP = 2, SHORTEST_BAR = 3 };
 
 /* Room for the widest figure, so that the bar after it holds still. */
 static int figure_width(erg_view *view, const erg_gauge *gauge)
@@ -19,19 +19,22 @@ static int meter_width(erg_view *view, const erg_gauge *gauge)
     return (int)strlen(gauge->label) + 1 + figure_width(view, gauge);
 }
 
-static void draw_meter(erg_view *view, erg_area row, const erg_gauge *gauge)
+static void draw_figure(erg_view *view, erg_area row, const erg_gauge *gauge)
 {
-    /* A card's MIG devices differ in size, and their bars should still line up. */
-    int least = gauge->unit == ERG_UNIT_BYTES ? (int)strlen("MEM 00.0/00.0GiB") : 0;
-    erg_area words = erg__cut_left(&row, erg__max(meter_width(view, gauge), least));
     erg__span_text(&view->line, view->theme.heading, 1, gauge->label);
     erg__put_char(&view->line.text, ' ');
     erg__add_gauge(view, gauge, true);
     if (erg__known(gauge->now))
         erg__span_style(&view->line, view->theme.title);
-    erg__line_draw(&view->line, words, ERG_LEFT);
-    if (row.width > SHORTEST_BAR)
-        erg__draw_bar(view, erg__part(row, 1, 0, row.width, 1), gauge);
+    erg__line_draw(&view->line, row, ERG_LEFT);
+}
+
+/* What the figure leaves. A card's MIG devices differ in size, yet their bars should line up. */
+static erg_area bar_area(erg_view *view, erg_area row, const erg_gauge *gauge)
+{
+    int least = gauge->unit == ERG_UNIT_BYTES ? (int)strlen("MEM 00.0/00.0GiB") : 0;
+    erg__cut_left(&row, erg__max(meter_width(view, gauge), least) + 1);
+    return row;
 }
 
 /* Equal widths where that fits, so that the graphs of a card span the same time. */
@@ -55,11 +58,17 @@ static void draw_gauges(erg_view *view, erg_box *box, const erg_gauges *gauges)
 {
     erg_column columns[ERG_GAUGES];
     share_width(view, gauges, box->inside.width, columns);
+    erg_area bars[ERG_GAUGES];
+    bool barred = true;
     for (int i = 0; i < ERG_GAUGES; i++) {
-        erg_area area = erg__column_of(box->inside, &columns[i]);
-        draw_meter(view, erg__cut_top(&area, 1), &gauges->of[i]);
+        erg_area area = erg__column_of(box->inside, &columns[i]), row = erg__cut_top(&area, 1);
+        draw_figure(view, row, &gauges->of[i]);
         erg__draw_graph(view, area, &gauges->of[i]);
+        bars[i] = bar_area(view, row, &gauges->of[i]);
+        barred = barred && (row.width == 0 || bars[i].width >= SHORTEST_BAR);
     }
+    for (int i = 0; barred && i < ERG_GAUGES; i++)
+        erg__draw_bar(view, bars[i], &gauges->of[i]);
     if (columns[0].width != columns[1].width)
         return;
     erg__span_text(&view->line, view->theme.faint, 1, "last ");
@@ -80,8 +89,11 @@ static void draw_instance(erg_view *view, erg_area row, const erg_value *gpu,
     erg__line_draw(&view->line, erg__cut_left(&row, third), ERG_LEFT);
 
     erg_gauge memory = erg__instance_gauge(instance);
-    draw_meter(view, erg__cut_left(&row, erg__max(third - GAP, meter_width(view, &memory))),
-               &memory);
+    erg_area meter = erg__cut_left(&row, erg__max(third - GAP, meter_width(view, &memory)));
+    erg_area bar = bar_area(view, meter, &memory);
+    draw_figure(view, meter, &memory);
+    if (bar.width >= SHORTEST_BAR)
+        erg__draw_bar(view, bar, &memory);
     erg__cut_left(&row, GAP);
     erg__add_users(view, 0, gpu, instance);
     erg__line_draw(&view->line, row, ERG_LEFT);
@@ -201,12 +213,12 @@ void erg__draw_host_row(erg_view *view, erg_area row)
     };
     erg__fit_columns(columns, COUNT, row.width, GAP);
 
-    draw_meter(view, erg__column_of(row, &columns[CPU]), cpu);
+    draw_figure(view, erg__column_of(row, &columns[CPU]), cpu);
     erg__draw_bar(view, erg__column_of(row, &columns[CPU_BAR]), cpu);
     erg__draw_graph(view, erg__column_of(row, &columns[CPU_PAST]), cpu);
-    draw_meter(view, erg__column_of(row, &columns[RAM]), ram);
+    draw_figure(view, erg__column_of(row, &columns[RAM]), ram);
     erg__draw_bar(view, erg__column_of(row, &columns[RAM_BAR]), ram);
-    draw_meter(view, erg__column_of(row, &columns[SWAP]), swap);
+    draw_figure(view, erg__column_of(row, &columns[SWAP]), swap);
     add_load(view, 1);
     erg__line_draw(&view->line, erg__column_of(row, &columns[LOAD]), ERG_LEFT);
     erg__add_fact(view, 0, "up", ERG_HOST, host, ERG_HOST_UPTIME);

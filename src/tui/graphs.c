@@ -1,7 +1,8 @@
 /* Bars and graphs. */
 #include "tui/widgets.h"
 
-enum { BRAILLE = 0x2800, DOTS_HIGH = 4, SPARK_SLOTS = 300, GUIDED_ROWS = 6 };
+enum { BRAILLE = 0x2800, TOP_DOT = 0x01, THIRD_DOT = 0x04, DOTS_HIGH = 4 };
+enum { SPARK_SLOTS = 300, GUIDED_ROWS = 9 };
 
 erg_style erg__gauge_style(const erg_view *view, const erg_gauge *gauge)
 {
@@ -102,22 +103,17 @@ static void draw_dots(erg_view *view, erg_area area, const erg_gauge *gauge)
     }
 }
 
-/* Where the top and the middle of a tall graph are, for as long as it leaves them bare. */
-static void draw_guides(erg_view *view, erg_area area, const erg_gauge *gauge)
+/* Marks half the height of a tall graph, where the graph leaves it bare. */
+static void draw_guide(erg_view *view, erg_area area, const erg_gauge *gauge)
 {
-    static const int dots[DOTS_HIGH] = {0x01, 0x02, 0x04, 0x40};
-    if (area.height < GUIDED_ROWS || view->look.ascii || erg__gauge_percent(gauge) < 0)
-        return;
-    for (int half = 0; half < 2; half++) {
-        int down = half * area.height * DOTS_HIGH / 2;
-        erg_area row = erg__row_of(area, down / DOTS_HIGH);
-        erg__fill(row, view->theme.track, BRAILLE + dots[down % DOTS_HIGH]);
-    }
+    if (area.height >= GUIDED_ROWS && !view->look.ascii && erg__gauge_percent(gauge) >= 0)
+        erg__fill(erg__row_of(area, area.height / 2), view->theme.track,
+                  BRAILLE + (area.height % 2 ? THIRD_DOT : TOP_DOT));
 }
 
 void erg__draw_graph(erg_view *view, erg_area area, const erg_gauge *gauge)
 {
-    draw_guides(view, area, gauge);
+    draw_guide(view, area, gauge);
     if (area.height == 1)
         draw_spark(view, area, gauge);
     else if (area.height > 1)
@@ -128,7 +124,7 @@ void erg__put_graph_span(erg_buffer *out, const erg_view *view, int width, int h
 {
     int slots = width * (height == 1 ? slots_per_cell(view, width) : columns_per_cell(view));
     int64_t seconds = (slots * view->history.interval_ns + ERG_NS_PER_S / 2) / ERG_NS_PER_S;
-    if (seconds < 100 || seconds % 60 != 0 || seconds >= 3600) {
+    if (seconds == 0 || seconds % 60 != 0 || seconds >= 3600) {
         erg__put_duration(out, (double)seconds);
         return;
     }

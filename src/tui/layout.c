@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct {
-    int least, wanted; /* rows for the processes */
+    int least, wanted, ample; /* rows for the processes */
     int notices;
 } needs;
 
@@ -25,7 +25,8 @@ static needs needs_of(erg_view *view, erg_area body)
     int spare = body.height - erg__gpu_table_height(view, body.width, body.height) - 1 - wanted;
     int notices = erg__min(erg__notice_rows(view, body.width),
                            erg__clamp(spare - borders, body.height / 8, body.height / 4));
-    return (needs){least, wanted, notices > 0 ? notices + borders : 0};
+    return (needs){least, wanted, erg__clamp(all, least, body.height / 2),
+                   notices > 0 ? notices + borders : 0};
 }
 
 static void draw_host_row(erg_view *view, erg_area row)
@@ -132,25 +133,33 @@ static bool draw_full(erg_view *view, erg_area *body, const needs *need)
 
 /* ---- The compact layout: a table, and cards for the totals if rows are left over ---- */
 
+static void draw_summary(erg_view *view, erg_area area)
+{
+    if (area.width >= 2 * ERG_CARD_COLUMNS && erg__count(view, ERG_GPUS) > 1) {
+        erg__draw_total_card(view, erg__cut_left(&area, area.width / 2));
+        erg__draw_host_card(view, area);
+        return;
+    }
+    if (area.height / 2 > ERG_CARD_ROWS)
+        erg__draw_host_card(view, erg__cut_bottom(&area, area.height / 2));
+    else
+        draw_host_row(view, erg__cut_bottom(&area, 1));
+    erg__draw_total_card(view, area);
+}
+
 static void draw_compact(erg_view *view, erg_area *body, const needs *need)
 {
     int host_rows = body->height >= HOST_ROW_FROM;
     int most = body->height - need->notices - need->least - host_rows;
     erg__draw_gpu_table(view, erg__cut_top(body, erg__gpu_table_height(view, body->width, most)));
 
-    int spare = body->height - need->notices - need->wanted;
+    int spare = body->height - need->notices - need->ample;
     if (view->layout == ERG_LAYOUT_COMPACT || !view->boxed || body->width < ERG_CARD_COLUMNS ||
-        spare < ERG_CARD_ROWS) {
+        spare <= ERG_CARD_ROWS) {
         draw_host_row(view, erg__cut_top(body, host_rows));
         return;
     }
-    bool totals = erg__count(view, ERG_GPUS) > 1, beside = body->width >= 2 * ERG_CARD_COLUMNS;
-    erg_area cards = erg__cut_top(body, erg__min(spare, TALLEST_CARD));
-    if (totals && beside)
-        erg__draw_total_card(view, erg__cut_left(&cards, cards.width / 2));
-    else if (totals && cards.height >= 2 * ERG_CARD_ROWS)
-        erg__draw_total_card(view, erg__cut_top(&cards, cards.height / 2));
-    erg__draw_host_card(view, cards);
+    draw_summary(view, erg__cut_top(body, erg__min(spare, TALLEST_CARD)));
 }
 
 /* The notices say why, so they come first. */

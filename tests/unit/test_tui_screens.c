@@ -129,7 +129,7 @@ TEST(a_total_says_when_it_lacks_a_gpu)
     scene_show(&s);
     assert_has(scene_draw(&s, 200, 60), "1.28kW (2 of 3 GPUs)  200Wh (2 of 3 GPUs)");
     assert_has(scene_row(&s, "UTIL lost"), "POWER lost");
-    assert_has(scene_draw(&s, 100, 24), "only 2 of 3 GPUs");
+    assert_has(scene_draw(&s, 100, 22), "only 2 of 3 GPUs");
     assert_lacks(scene_row(&s, "LOST"), "%");
 
     scene_begin(&s);

@@ -42,7 +42,7 @@ struct erg_terminal {
     struct termios found;
     struct sigaction actions[ERG_LENGTH(signals)];
     volatile sig_atomic_t on_screen, modes_changed;
-    volatile sig_atomic_t resized, stopping, continued, ended_by;
+    volatile sig_atomic_t resized, stopping, continued, crashed, ended_by;
 
     erg_painter painter;
     erg_key_decoder decoder;
@@ -165,6 +165,7 @@ static void release_signals(const erg_terminal *terminal)
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
+    the_terminal.crashed = true; /* perhaps on another thread, while the screen's runs on */
     give_back(&the_terminal);
     release_signals(&the_terminal);
     /* A real fault comes again on return, and so leaves a true core dump. */
@@ -209,7 +210,7 @@ static bool signal_event(erg_terminal *terminal, erg_event *event)
     }
     if (terminal->continued || !terminal->on_screen) {
         terminal->continued = false;
-        if (in_foreground()) {
+        if (in_foreground() && !terminal->crashed) {
             take(terminal);
             event->kind = ERG_EVENT_RESUMED;
             return true;
@@ -339,8 +340,8 @@ erg_terminal *erg__terminal_open(erg_buffer *why)
 void erg__terminal_close(erg_terminal *terminal)
 {
     give_back(terminal);
-    alarm(0);
     release_signals(terminal);
+    alarm(0);
     close(terminal->input);
     close(terminal->wakeup);
     erg__painter_free(&terminal->painter);
