@@ -46,11 +46,12 @@ ERG_API const char *erg_status_name(erg_status status);
 
 /* Starts a monitor, without waiting for any driver. `options` is NULL, or strings ending in NULL:
  *
- *     "interval=S"   seconds between frames, at least 0.1 (default 1)
- *     "sample=S"     seconds between the two samples behind the first frame; 0 takes one
- *     "fields=K,..." what to read, as for --fields (default: all that is cheap to read)
- *     "sysfs=DIR"    replaces /sys (default: $ERGTOP_SYSFS)
- *     "demo"         a simulated machine
+ *     "interval=S"     seconds between frames, at least 0.1 (default 1)
+ *     "sample=S"       seconds between the two samples behind the first frame; 0 takes one
+ *     "fields=K,..."   what to read, as for --fields (default: all that is cheap to read)
+ *     "sysfs=DIR"      replaces /sys (default: $ERGTOP_SYSFS)
+ *     "host-proc=DIR"  the host's /proc, as mounted in a container (default: $ERGTOP_HOST_PROC)
+ *     "demo"           a simulated machine
  *
  * On failure it returns NULL and explains in `why`, which may be NULL. A machine with no GPU or a
  * broken driver is no failure: its frames say so in their "notices" table. */

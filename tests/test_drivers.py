@@ -1,9 +1,8 @@
 """Drivers that are old, broken or wrong cost only what they must, and the output says why."""
 
 import pytest
-
 from harness import cards
-from harness.frames import rows_by_pid, said, why
+from harness.frames import faults, rows_by_pid, said, why
 from harness.program import strict_json
 from harness.standin import ALL_ONES, DRIVERS, GIB, MIB, Error, Throttle
 
@@ -169,7 +168,7 @@ def test_a_failing_field_is_named_left_alone_and_tried_again(machine, ergtop):
     assert "nvmlDeviceGetFanSpeed failed (unknown error)" in said(stream.frames[-1], 0)
     assert machine.calls("GetFanSpeed") * 2 <= machine.calls("GetPowerUsage")
     gpu.fan_percent = 40
-    assert stream.until(lambda frame: frame["gpus"][0]["fan_percent"] == 40)["notices"] == []
+    assert faults(stream.until(lambda frame: frame["gpus"][0]["fan_percent"] == 40)) == []
 
 
 def test_constants_are_read_once_and_slow_fields_not_at_all(machine, ergtop):

@@ -1,9 +1,8 @@
 """GPUs that are lost, hung, denied, asleep or divided."""
 
 import pytest
-
 from harness import cards
-from harness.frames import rows_by_pid, said, why
+from harness.frames import faults, rows_by_pid, said, why
 from harness.standin import GIB, MIB, Error
 
 FIGURES = ("util_percent", "memory_used_bytes", "power_w", "energy_j", "activity", "process_count")
@@ -53,7 +52,7 @@ def test_a_gpu_falls_off_the_bus_and_returns(machine, children, ergtop, three, e
     machine.heal()
     frame = stream.until(lambda frame: states(frame)[1] == "ok")
     assert frame["gpus"][1]["temperature_c"] == 61
-    assert frame["notices"] == []
+    assert faults(frame) == []
 
 
 @pytest.mark.parametrize("function", [None, "GetTemperature"])

@@ -23,7 +23,8 @@ def read_csv(text):
 @pytest.fixture
 def trainer(machine, children):
     child = children.sleeping("python", "train.py", "--name", "a b")
-    machine.add(cards.h100(loaded=True)).add_process(child, sm_percent=96, memory_bytes=900 * MIB)
+    gpu = machine.add(cards.h100(loaded=True, memory_used_bytes=910 * MIB))
+    gpu.add_process(child, sm_percent=96, memory_bytes=900 * MIB)
     return child
 
 

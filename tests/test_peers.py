@@ -24,7 +24,11 @@ NO_PEER_OFFERS = {
         "xid_count": "counted from the monitor's start",
     },
     "instances": {},
-    "processes": {"id": "opaque", "local": "both peers trust every PID"},
+    "processes": {
+        "id": "opaque",
+        "local": "both peers trust every PID",
+        "pid_namespace": "likewise",
+    },
     "host": {"cpu_percent": "depends on the very moments of the two samples; compared below"},
 }
 USES = ["sm_percent", "memory_util_percent", "encoder_percent", "decoder_percent"]

@@ -8,7 +8,6 @@ import sys
 import time
 
 import pytest
-
 from harness import cards
 from harness.frames import rows_by_pid, why
 from harness.program import ROOT, strict_json, wait_for
@@ -94,7 +93,7 @@ def test_descriptors_are_given_back_and_kept_under_the_limit(machine, children, 
 
 def test_the_example_program_runs_on_the_shared_library(machine, children, ergtop):
     child = children.sleeping("python", "\x1b[2Jtrain.py")
-    machine.add(cards.h100(True)).add_process(child)
+    machine.add(cards.h100(True)).add_process(child, memory_bytes=20 * GIB)
     example = ergtop.path.parent / "examples/who"
     lines = subprocess.check_output([example], env=ergtop.env(), text=True).splitlines()
     assert lines[0] == "GPU 0, NVIDIA H100 80GB HBM3: 632 W"

@@ -10,7 +10,7 @@ import time
 import pytest
 from harness import cards
 from harness.program import wait_for
-from harness.standin import GIB
+from harness.standin import GIB, MIB
 from harness.terminal import DOWN, END, ESCAPE, HOME, MODERN, Terminal
 
 
@@ -38,10 +38,11 @@ def test_eight_gpus_and_their_processes_at_80x24(watch, machine, children):
     for index in range(8):
         gpu = machine.add(cards.h100(True, power_mw=500_000, temperature_c=60 + index))
         if index < 7:
-            gpu.add_process(children.sleeping("python", f"job{index}.py"))
+            gpu.add_process(children.sleeping("python", f"job{index}.py"), memory_bytes=19800 * MIB)
+    machine.gpus[7].memory_used_bytes = 0
     screen = watch(size=(80, 24))
     screen.shows("8 × H100", "4.00kW", "LIVE", "CPU", *(f"job{index}.py" for index in range(7)))
-    screen.until(lambda: re.search(r" 7 +100% .* 19.4/79.6 .* 500/700 .* 67C", screen.text))
+    screen.until(lambda: re.search(r" 7 +100% .* 0.0/79.6 .* 500/700 .* 67C", screen.text))
     machine.gpus[7].util_percent = 37
     screen.until(lambda: "37%" in screen.line("67C"))
     assert "SIMULATED" not in screen.text

@@ -10,6 +10,10 @@ static const erg_flag table[] = {
              "frame; 0 takes one, and gives no rates"},
     {{"--demo"}, .help = "watch a simulated machine"},
     {{"--sysfs"}, ERG_TAKES_ONE, "DIR", .help = "read DIR in place of /sys"},
+    {{"--host-proc"},
+     ERG_TAKES_ONE,
+     "DIR",
+     .help = "the host's /proc, as mounted in this container"},
 };
 _Static_assert(ERG_LENGTH(table) <= ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
 

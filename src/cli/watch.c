@@ -19,6 +19,8 @@ static const erg_flag screen_flags[SCREEN_FLAG_COUNT] = {
     [READONLY] = {{"--readonly"}, .help = "never signal a process", .by_prefix = true},
 };
 
+enum { SCREEN_CHECK_MS = 500 };
+
 typedef struct {
     erg_given screen_given[SCREEN_FLAG_COUNT];
     erg_group_flags output_flags, sampling_flags, filter_flags, look_flags;
@@ -73,6 +75,7 @@ static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
 {
     erg_monitor_options *options = &watch->monitor;
     options->fields = (erg_fields){0};
+    options->in_a_hurry = watch->on_screen;
     if (watch->on_screen)
         erg__tui_fields(&options->fields);
     else
@@ -83,14 +86,19 @@ static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
     return erg__monitor_open(options, why);
 }
 
-/* Only a frame can tell whether the GPUs named by --only exist. */
+/* Only a frame can tell whether the GPUs named by --only exist. The screen does not wait long for
+ * one: it must answer keys, and has a notice for that mistake. */
 static int check_gpus(const erg_watch *watch, erg_feed *monitor, erg_buffer *why)
 {
     if (watch->filter.gpus.count == 0)
         return ERG_EXIT_OK;
-    const erg_frame *frame = erg__first_frame(monitor, watch->monitor.sample_ns);
+    const erg_frame *frame = NULL;
+    if (watch->on_screen)
+        monitor->next(monitor, 0, SCREEN_CHECK_MS, &frame);
+    else
+        frame = erg__first_frame(monitor, watch->monitor.sample_ns);
     if (!frame)
-        return ERG_EXIT_FAILURE;
+        return watch->on_screen ? ERG_EXIT_OK : ERG_EXIT_FAILURE;
     bool exist = erg__filter_check(&watch->filter, frame, why);
     erg_frame_release(frame);
     if (!exist)

@@ -123,7 +123,8 @@
     ROW(PROCESS_PPID,               "ppid",                "PPID",    INTEGER, PLAIN,   ALWAYS, "Process id of the parent") \
     ROW(PROCESS_START_TIME,         "start_time",          "STARTED", TIME,    PLAIN,   ALWAYS, "When the process started") \
     ROW(PROCESS_ELAPSED,            "elapsed_s",           "TIME",    REAL,    SECONDS, ALWAYS, "Age of the process, on a clock that never steps") \
-    ROW(PROCESS_LOCAL,              "local",               "LOCAL",   BOOL,    PLAIN,   ALWAYS, "Whether the driver's PID was matched to a process that we can see") \
+    ROW(PROCESS_LOCAL,              "local",               "LOCAL",   BOOL,    PLAIN,   ALWAYS, "Whether the driver's PID was verified as a process of our own PID namespace") \
+    ROW(PROCESS_NAMESPACE,          "pid_namespace",       "LIVES",   TEXT,    PLAIN,   ALWAYS, "Where `pid` counts: `ours`, `host` (outside this container), `wsl_system` (WSL's system distro) or `other`") \
     ROW(PROCESS_TYPE,               "type",                "TYPE",    TEXT,    PLAIN,   ALWAYS, "`C` (compute), `G` (graphics), `C+G`, or with `M+` in front for an MPS client") \
     ROW(PROCESS_NAME,               "name",                "NAME",    TEXT,    PLAIN,   ALWAYS, "Short name") \
     ROW(PROCESS_COMMAND,            "command",             "COMMAND", TEXT,    PLAIN,   ALWAYS, "Command line, quoted as for a shell, cut at 16 KiB and read again every 5 s") \
@@ -152,7 +153,7 @@
     TABLE(GPUS,      "gpus",      ERG_GPU_METRICS,      LIST,   "One row for each GPU.") \
     TABLE(INSTANCES, "instances", ERG_INSTANCE_METRICS, NESTED, "One row for each MIG device. In JSON, a list inside its GPU.") \
     TABLE(XIDS,      "xids",      ERG_XID_METRICS,      NESTED, "One row for each Xid code that a GPU has reported. In JSON, a list inside its GPU.") \
-    TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "One row for each process on each GPU, by GPU and then by PID.") \
+    TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "One row for each process on each GPU, by GPU and then by the driver's PID.") \
     TABLE(NOTICES,   "notices",   ERG_NOTICE_METRICS,   LIST,   "Why something is missing, in words.")
 
 /* clang-format on */

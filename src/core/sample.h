@@ -2,8 +2,8 @@
 #ifndef ERG_CORE_SAMPLE_H
 #define ERG_CORE_SAMPLE_H
 
-#include "core/buffer.h"
-#include "core/metrics.h"
+#include "core/claim.h"
+#include "core/description.h"
 
 /* A running total stays an integer until it is subtracted. */
 typedef struct {
@@ -31,21 +31,14 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
 enum { ERG_KIND_COMPUTE = 1, ERG_KIND_GRAPHICS = 2, ERG_KIND_MPS = 4 };
 enum { ERG_USE_SM, ERG_USE_MEMORY, ERG_USE_ENCODER, ERG_USE_DECODER, ERG_USE_COUNT };
 
-/* A driver's claim that some process uses a GPU. */
+/* A process on a GPU, as the driver has it. */
 typedef struct {
-    uint32_t pid;
+    erg_claim claim;
     unsigned kinds;
     int instance; /* MIG device index, or -1 */
     erg_value memory_bytes;
     erg_value use_percent[ERG_USE_COUNT];
 } erg_client;
-
-/* Whose numbering a driver's PIDs follow. */
-typedef enum {
-    ERG_PIDS_OURS,  /* our own PID namespace's */
-    ERG_PIDS_HOST,  /* the host's, and we are in a container */
-    ERG_PIDS_MIXED, /* each process's own namespace's, as under WSL */
-} erg_pid_space;
 
 typedef struct {
     erg_value values[ERG_INSTANCES_WIDTH]; /* for the two texts, only the status */
@@ -105,9 +98,8 @@ typedef struct {
     size_t xid_count;
     int64_t xid_total;
 
-    erg_pid_space pid_space;
     erg_status clients_status; /* not ok: `clients` is incomplete, or is what was last known */
-    erg_client *clients;       /* by PID */
+    erg_client *clients;       /* by claim */
     size_t client_count, client_capacity;
     int64_t listed_boot_ns; /* when they were listed; the monitor sets it */
 
@@ -128,14 +120,27 @@ void erg__gpu_sample_expire(erg_gpu_sample *sample, erg_status reason);
 
 /* ---- Processes and the host ---- */
 
+typedef enum { ERG_LINUX, ERG_WSL, ERG_WINDOWS } erg_platform;
+
 typedef struct {
-    uint32_t pid;
-    /* ok: the process with this PID and start was found. Otherwise only `pid` is set. */
-    erg_status status;
-    int64_t start_boot_ns;
-    erg_value ppid, name, command, user;
     erg_counter cpu_ns; /* gone, once the process has ended */
     erg_value rss_bytes;
+
+    /* Optional: a coarse counter's own shortest window, and where a port that keeps its own
+     * readings wants the rate to start. */
+    int64_t cpu_window_ns;
+    erg_counter cpu_from_ns;
+} erg_process_counters;
+
+typedef struct {
+    erg_claim claim;
+    erg_status status; /* ok: the process was found. Otherwise nothing after `pid` is set. */
+    const char *why;   /* static: why it was not, and the cure; or NULL */
+    erg_place place;
+    uint32_t pid; /* its number in that place */
+    int64_t start_boot_ns;
+    const erg_description *description;
+    erg_process_counters counters;
 } erg_process_sample;
 
 typedef struct {
@@ -153,13 +158,14 @@ typedef struct {
 
 typedef struct {
     erg_instant at;
-    bool simulated;
+    erg_platform platform;
+    bool simulated, in_pid_namespace;
     const erg_host_sample *host;
     const erg_source_sample *sources;
     size_t source_count;
     const erg_gpu_sample *const *gpus; /* by index */
     size_t gpu_count;
-    const erg_process_sample *processes; /* by PID */
+    const erg_process_sample *processes; /* by claim */
     size_t process_count;
 } erg_sample;
 

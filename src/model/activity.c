@@ -30,15 +30,25 @@ static bool is_true(erg_value value)
     return erg__known(value) && value.integer;
 }
 
+static unsigned kinds_present(const erg_gpu_sample *gpu)
+{
+    unsigned kinds = 0;
+    for (size_t i = 0; i < gpu->client_count; i++)
+        kinds |= gpu->clients[i].kinds;
+    return kinds;
+}
+
+bool erg__is_more_than_overhead(const erg_gpu_sample *gpu, int64_t bytes)
+{
+    bool roomy = (kinds_present(gpu) & ERG_KIND_GRAPHICS) || gpu->used_includes_reserved;
+    return bytes > (roomy ? DESKTOP_OVERHEAD_BYTES : OVERHEAD_BYTES);
+}
+
 /* Whether anything but a desktop has memory there. */
 static erg_value is_occupied(const erg_gpu_sample *gpu, const erg_value *row)
 {
-    bool has_desktop = false;
-    for (size_t i = 0; i < gpu->client_count; i++) {
-        if (gpu->clients[i].kinds & (ERG_KIND_COMPUTE | ERG_KIND_MPS))
-            return erg__integer(true);
-        has_desktop = true;
-    }
+    if (kinds_present(gpu) & (ERG_KIND_COMPUTE | ERG_KIND_MPS))
+        return erg__integer(true);
     if (gpu->clients_status != ERG_OK)
         return erg__missing(gpu->clients_status);
     if (is_true(row[ERG_GPU_MEMORY_UNIFIED]))
@@ -50,8 +60,7 @@ static erg_value is_occupied(const erg_gpu_sample *gpu, const erg_value *row)
         unexplained = row[ERG_GPU_MEMORY_USED];
     if (!erg__known(unexplained))
         return unexplained;
-    bool roomy = has_desktop || gpu->used_includes_reserved;
-    if (unexplained.integer <= (roomy ? DESKTOP_OVERHEAD_BYTES : OVERHEAD_BYTES))
+    if (!erg__is_more_than_overhead(gpu, unexplained.integer))
         return erg__integer(false);
     return erg__known(row[ERG_GPU_MEMORY_UNLISTED]) ? erg__integer(true)
                                                     : row[ERG_GPU_MEMORY_UNLISTED];

@@ -7,29 +7,34 @@
 /* The wall clock is slewed all the time, and two clocks are never read at one instant. */
 #define SMALLEST_STEP_NS (ERG_NS_PER_S / 2)
 
-erg_value erg__growth(erg_counter *before, erg_counter after, int64_t window_ns)
+bool erg__too_close(erg_counter before, erg_counter after, int64_t window_ns)
 {
-    bool comparable = before->status == ERG_OK && after.status == ERG_OK;
-    if (comparable && after.at_ns - before->at_ns < window_ns)
-        return erg__missing(ERG_TOO_SOON);
-    uint64_t earlier = before->count;
-    *before = after;
+    return before.status == ERG_OK && after.status == ERG_OK &&
+           after.at_ns - before.at_ns < window_ns;
+}
+
+erg_value erg__growth(erg_counter before, erg_counter after)
+{
     if (after.status != ERG_OK)
         return erg__missing(after.status);
-    if (!comparable || after.count < earlier || after.count - earlier > INT64_MAX)
+    if (before.status != ERG_OK || after.count < before.count ||
+        after.count - before.count > INT64_MAX)
         return erg__missing(ERG_TOO_SOON);
-    return erg__integer((int64_t)(after.count - earlier));
+    return erg__integer((int64_t)(after.count - before.count));
 }
 
 static erg_value host_cpu_percent(erg_model *model, const erg_host_sample *host)
 {
+    if (erg__too_close(model->host_busy, host->cpu_busy, host->cpu_window_ns))
+        return model->host_percent;
+
     /* Linux's count of idle time can slip back a little on a host that is not idle at all. */
-    erg_counter idle_now = host->cpu_idle;
-    if (model->host_idle.status == ERG_OK && idle_now.count < model->host_idle.count)
-        idle_now.count = model->host_idle.count;
-    erg_value busy = erg__growth(&model->host_busy, host->cpu_busy, host->cpu_window_ns);
-    erg_value idle = erg__growth(&model->host_idle, idle_now, host->cpu_window_ns);
-    model->host_idle.count = erg__known(idle) ? host->cpu_idle.count : model->host_idle.count;
+    if (model->host_idle.count > host->cpu_idle.count)
+        model->host_idle.count = host->cpu_idle.count;
+    erg_value busy = erg__growth(model->host_busy, host->cpu_busy);
+    erg_value idle = erg__growth(model->host_idle, host->cpu_idle);
+    model->host_busy = host->cpu_busy;
+    model->host_idle = host->cpu_idle;
     if (!erg__known(busy) || !erg__known(idle))
         return erg__known(busy) ? idle : busy;
     if (busy.integer == 0 && idle.integer == 0)
@@ -96,7 +101,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
 {
     if (!remember_gpus(model, sample->gpu_count) || !erg__model_follow_processes(model, sample))
         return false;
-    erg_value cpu_percent = host_cpu_percent(model, sample->host);
+    model->host_percent = host_cpu_percent(model, sample->host);
     if (!frame) {
         for (size_t i = 0; i < sample->gpu_count; i++)
             model->gpus[i].links = sample->gpus[i]->links;
@@ -104,7 +109,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
     }
 
     add_frame_row(model, sample, frame);
-    const erg_value *host = add_host(sample, cpu_percent, frame);
+    const erg_value *host = add_host(sample, model->host_percent, frame);
     add_source_notices(sample, frame);
     erg__frame_expect_rows(frame, ERG_GPUS, sample->gpu_count);
     erg__frame_expect_rows(frame, ERG_PROCESSES, sample->process_count);
@@ -113,6 +118,8 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
         if (erg__frame_whole(frame))
             erg__model_processes(model, sample, i, frame);
     }
+    erg__explain_unlisted(model, sample, frame);
+    erg__explain_hidden(sample, frame);
     return erg__frame_whole(frame);
 }
 

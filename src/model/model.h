@@ -12,11 +12,12 @@ typedef struct {
     int64_t first_frame_ns;
     int64_t boot_wall_ns; /* when the machine booted, by the wall clock */
     erg_counter host_busy, host_idle;
+    erg_value host_percent;
 
     struct erg_gpu_memory *gpus;
     size_t gpu_count, gpu_capacity;
 
-    /* By PID, in step with the processes of the last sample. */
+    /* In step with the processes of the last sample. */
     struct erg_process_memory *processes, *spare_processes;
     size_t process_count, process_capacity, spare_capacity;
 

@@ -25,16 +25,20 @@ struct erg_gpu_memory {
 };
 
 struct erg_process_memory {
-    uint32_t pid;
-    bool local;
-    int64_t start_boot_ns; /* where it is not local, when we first saw it */
-    erg_counter cpu_ns;    /* where the next rate starts */
+    erg_claim claim;
+    bool found;
+    int64_t start_boot_ns; /* once found */
+    int64_t born_ns;    /* for its id: its start, or where it is not ours, when we first saw it */
+    erg_counter cpu_ns; /* where the next rate starts */
     erg_value cpu_percent;
 };
 
-/* How much a counter has grown, or why that is not known. It moves `before` up to `after`, unless
- * less than `window_ns` lies between them: then a later sample gets the longer window. */
-erg_value erg__growth(erg_counter *before, erg_counter after, int64_t window_ns);
+/* Whether less than `window_ns` lies between two readings. A rate over that would be noise, so the
+ * last one stands, and a later sample gets the longer window. */
+bool erg__too_close(erg_counter before, erg_counter after, int64_t window_ns);
+
+/* How much a counter has grown, or why that is not known. */
+erg_value erg__growth(erg_counter before, erg_counter after);
 
 /* gpu.c. `host` is the frame's row. */
 void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, const erg_value *host,
@@ -43,6 +47,13 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
 /* activity.c. Fills in the verdict from the rest of the row. */
 void erg__judge_activity(erg_activity_memory *memory, const erg_gpu_sample *gpu, int64_t now_ns,
                          erg_value *row);
+
+/* Whether so much memory is beyond what a driver keeps for itself. */
+bool erg__is_more_than_overhead(const erg_gpu_sample *gpu, int64_t bytes);
+
+/* unseen.c. Notices on the memory and the processes that we cannot see into. */
+void erg__explain_unlisted(erg_model *model, const erg_sample *sample, erg_frame *frame);
+void erg__explain_hidden(const erg_sample *sample, erg_frame *frame);
 
 /* process.c. The first runs once for each sample, before the second does for each GPU. */
 bool erg__model_follow_processes(erg_model *model, const erg_sample *sample);

@@ -2,24 +2,37 @@
 #include "core/text.h"
 #include "model/parts.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 typedef struct erg_process_memory process_memory;
+
+static void follow_cpu(process_memory *memory, const erg_process_counters *counters,
+                       int64_t host_window_ns)
+{
+    erg_counter after = counters->cpu_ns;
+    erg_counter before =
+        counters->cpu_from_ns.status == ERG_OK ? counters->cpu_from_ns : memory->cpu_ns;
+    if (erg__too_close(before, after,
+                       counters->cpu_window_ns ? counters->cpu_window_ns : host_window_ns))
+        return;
+    memory->cpu_percent =
+        erg__percent(erg__growth(before, after), erg__integer(after.at_ns - before.at_ns));
+    memory->cpu_ns = after;
+}
 
 static process_memory follow(const process_memory *earlier, const erg_process_sample *process,
                              const erg_sample *sample)
 {
-    bool local = process->status == ERG_OK;
-    process_memory memory = {.pid = process->pid,
-                             .local = local,
-                             .start_boot_ns = local ? process->start_boot_ns : sample->at.boot_ns};
-    if (earlier && earlier->local == local &&
-        (!local || earlier->start_boot_ns == process->start_boot_ns))
+    bool found = process->status == ERG_OK, local = found && process->place == ERG_HERE;
+    process_memory memory = {process->claim, found, process->start_boot_ns,
+                             local ? process->start_boot_ns : sample->at.boot_ns,
+                             .cpu_percent = erg__missing(ERG_TOO_SOON)};
+    if (earlier && earlier->found == found && earlier->start_boot_ns == process->start_boot_ns)
         memory = *earlier;
-
-    int64_t from_ns = memory.cpu_ns.at_ns;
-    memory.cpu_percent = erg__growth(&memory.cpu_ns, process->cpu_ns, sample->host->cpu_window_ns);
-    if (erg__known(memory.cpu_percent))
-        memory.cpu_percent =
-            erg__percent(memory.cpu_percent, erg__integer(process->cpu_ns.at_ns - from_ns));
+    else if (earlier && !earlier->found && !local)
+        memory.born_ns = earlier->born_ns; /* we have only learnt more about it */
+    follow_cpu(&memory, &process->counters, sample->host->cpu_window_ns);
     return memory;
 }
 
@@ -30,9 +43,11 @@ bool erg__model_follow_processes(erg_model *model, const erg_sample *sample)
     process_memory *earlier = model->processes, *now = model->spare_processes;
     for (size_t i = 0, old = 0; i < sample->process_count; i++) {
         const erg_process_sample *process = &sample->processes[i];
-        while (old < model->process_count && earlier[old].pid < process->pid)
+        while (old < model->process_count &&
+               erg__claim_order(&earlier[old].claim, &process->claim) < 0)
             old++;
-        bool found = old < model->process_count && earlier[old].pid == process->pid;
+        bool found = old < model->process_count &&
+                     erg__claim_order(&earlier[old].claim, &process->claim) == 0;
         now[i] = follow(found ? &earlier[old] : NULL, process, sample);
     }
     size_t capacity = model->spare_capacity;
@@ -44,14 +59,15 @@ bool erg__model_follow_processes(erg_model *model, const erg_sample *sample)
     return true;
 }
 
-/* `twin` tells apart the processes that a driver lists under one number. */
-static erg_value make_id(erg_model *model, const process_memory *memory, uint64_t boot_id,
-                         int64_t twin, erg_frame *frame)
+static erg_value make_id(erg_model *model, size_t place, const erg_sample *sample, erg_frame *frame)
 {
-    const int64_t identity[] = {memory->start_boot_ns, memory->local, twin};
-    uint64_t hash = erg__hash(boot_id, identity, sizeof identity);
+    const erg_process_sample *process = &sample->processes[place];
+    const int64_t identity[] = {model->processes[place].born_ns, process->claim.space,
+                                process->claim.twin};
+    uint64_t hash = erg__hash(sample->host->boot_id, identity, sizeof identity);
+    hash = erg__hash(hash, process->claim.name, strlen(process->claim.name));
     erg__buffer_clear(&model->scratch);
-    erg__put_integer(&model->scratch, memory->pid);
+    erg__put_integer(&model->scratch, process->pid);
     char suffix[13] = "-";
     for (size_t i = 1; i < sizeof suffix; i++, hash >>= 4)
         suffix[i] = "0123456789abcdef"[hash & 15];
@@ -80,7 +96,6 @@ static erg_value memory_around(const erg_gpu_sample *gpu, const erg_value *gpu_r
 
 static void put_claim(const erg_client *client, erg_value total_bytes, erg_value *row)
 {
-    row[ERG_PROCESS_PID] = erg__integer(client->pid);
     row[ERG_PROCESS_INSTANCE] =
         client->instance < 0 ? erg__missing(ERG_NONE) : erg__integer(client->instance);
     row[ERG_PROCESS_TYPE] = type_of(client->kinds);
@@ -92,45 +107,63 @@ static void put_claim(const erg_client *client, erg_value total_bytes, erg_value
     row[ERG_PROCESS_DECODER] = client->use_percent[ERG_USE_DECODER];
 }
 
-static erg_value own_text(erg_frame *frame, erg_value text)
-{
-    return erg__known(text) ? erg__frame_text(frame, text.text) : text;
-}
-
-static void put_local(const erg_model *model, const erg_sample *sample, size_t place,
+static void put_found(const erg_model *model, const erg_sample *sample, size_t place,
                       erg_value *row, erg_frame *frame)
 {
     const erg_process_sample *process = &sample->processes[place];
+    const erg_process_counters *counters = &process->counters;
+    for (int id = ERG_DESCRIBED_FIRST; id < ERG_DESCRIBED_FIRST + ERG_DESCRIBED_COUNT; id++) {
+        erg_value text = erg__described(process->description, id);
+        row[id] = erg__known(text) ? erg__frame_text(frame, text.text) : text;
+    }
     int64_t age_ns = sample->at.boot_ns - process->start_boot_ns;
-    row[ERG_PROCESS_PPID] = process->ppid;
+    row[ERG_PROCESS_PPID] = erg__integer(process->description->ppid);
     row[ERG_PROCESS_START_TIME] = erg__integer(model->boot_wall_ns + process->start_boot_ns);
-    row[ERG_PROCESS_ELAPSED] = erg__real(erg__seconds(age_ns > 0 ? age_ns : 0));
-    row[ERG_PROCESS_NAME] = own_text(frame, process->name);
-    row[ERG_PROCESS_COMMAND] = own_text(frame, process->command);
-    row[ERG_PROCESS_USER] = own_text(frame, process->user);
+    row[ERG_PROCESS_ELAPSED] = counters->cpu_ns.status == ERG_GONE
+                                   ? erg__missing(ERG_GONE)
+                                   : erg__real(erg__seconds(age_ns > 0 ? age_ns : 0));
     row[ERG_PROCESS_CPU] = model->processes[place].cpu_percent;
-    row[ERG_PROCESS_CPU_TIME] = process->cpu_ns.status == ERG_OK
-                                    ? erg__real((double)process->cpu_ns.count / 1e9)
-                                    : erg__missing(process->cpu_ns.status);
-    row[ERG_PROCESS_RSS] = process->rss_bytes;
+    row[ERG_PROCESS_CPU_TIME] = counters->cpu_ns.status == ERG_OK
+                                    ? erg__real((double)counters->cpu_ns.count / 1e9)
+                                    : erg__missing(counters->cpu_ns.status);
+    row[ERG_PROCESS_RSS] = counters->rss_bytes;
     row[ERG_PROCESS_RSS_PERCENT] =
-        erg__percent(process->rss_bytes, sample->host->values[ERG_HOST_MEMORY_TOTAL]);
-    if (process->cpu_ns.status == ERG_GONE)
-        row[ERG_PROCESS_ELAPSED] = erg__missing(ERG_GONE);
+        erg__percent(counters->rss_bytes, sample->host->values[ERG_HOST_MEMORY_TOTAL]);
 }
 
-static size_t find_process(const erg_sample *sample, uint32_t pid)
+static void put_process(erg_model *model, const erg_sample *sample, size_t place, erg_value *row,
+                        erg_frame *frame)
 {
-    size_t low = 0, high = sample->process_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sample->processes[middle].pid < pid)
-            low = middle + 1;
-        else
-            high = middle;
+    static const char *const namespaces[] = {[ERG_HERE] = "ours",
+                                             [ERG_ON_HOST] = "host",
+                                             [ERG_IN_WSL_SYSTEM] = "wsl_system",
+                                             [ERG_ELSEWHERE] = "other"};
+    const erg_process_sample *process = &sample->processes[place];
+    if (process->status == ERG_OK) {
+        put_found(model, sample, place, row, frame);
+    } else {
+        for (int id = 0; id < ERG_PROCESSES_WIDTH; id++)
+            row[id] = erg__missing(process->status);
     }
-    bool found = low < sample->process_count && sample->processes[low].pid == pid;
-    return found ? low : SIZE_MAX;
+    if (process->claim.name[0] && (process->status != ERG_OK || process->place != ERG_HERE))
+        row[ERG_PROCESS_NAME] = erg__frame_text(frame, process->claim.name);
+    row[ERG_PROCESS_ID] = make_id(model, place, sample, frame);
+    row[ERG_PROCESS_PID] = erg__integer(process->pid);
+    row[ERG_PROCESS_LOCAL] = erg__integer(process->status == ERG_OK && process->place == ERG_HERE);
+    row[ERG_PROCESS_NAMESPACE] = erg__text(namespaces[process->place]);
+}
+
+static int by_claim(const void *claim, const void *process)
+{
+    return erg__claim_order(claim, &((const erg_process_sample *)process)->claim);
+}
+
+/* On a GPU that does not answer, those last seen there are shown while they live. */
+static bool is_still_there(const erg_gpu_sample *gpu, const erg_process_sample *process)
+{
+    return gpu->state == ERG_OK ||
+           (process->status == ERG_OK && process->counters.cpu_ns.status != ERG_GONE &&
+            process->start_boot_ns <= gpu->listed_boot_ns);
 }
 
 void erg__model_processes(erg_model *model, const erg_sample *sample, size_t index,
@@ -138,32 +171,15 @@ void erg__model_processes(erg_model *model, const erg_sample *sample, size_t ind
 {
     const erg_gpu_sample *gpu = sample->gpus[index];
     const erg_value *gpu_row = erg__row(frame, ERG_GPUS, index);
-    int64_t twin = 0;
     for (size_t i = 0; i < gpu->client_count; i++) {
         const erg_client *client = &gpu->clients[i];
-        bool repeats =
-            i > 0 && client[-1].pid == client->pid && client[-1].instance == client->instance;
-        twin = repeats ? twin + 1 : 0;
-        size_t place = find_process(sample, client->pid);
-        if (place == SIZE_MAX)
+        const erg_process_sample *process = bsearch(
+            &client->claim, sample->processes, sample->process_count, sizeof *process, by_claim);
+        if (!process || !is_still_there(gpu, process))
             continue;
-        const erg_process_sample *process = &sample->processes[place];
-        bool local = process->status == ERG_OK;
-
-        /* On a GPU that does not answer, those last seen there are shown while they live. */
-        if (gpu->state != ERG_OK && (!local || process->cpu_ns.status == ERG_GONE ||
-                                     process->start_boot_ns > gpu->listed_boot_ns))
-            continue;
-
         erg_value *row = erg__frame_add_row(frame, ERG_PROCESSES);
-        for (int id = 0; !local && id < ERG_PROCESSES_WIDTH; id++)
-            row[id] = erg__missing(process->status);
-        row[ERG_PROCESS_ID] =
-            make_id(model, &model->processes[place], sample->host->boot_id, twin, frame);
+        put_process(model, sample, (size_t)(process - sample->processes), row, frame);
         row[ERG_PROCESS_GPU] = erg__integer((int64_t)index);
-        row[ERG_PROCESS_LOCAL] = erg__integer(local);
         put_claim(client, memory_around(gpu, gpu_row, client->instance), row);
-        if (local)
-            put_local(model, sample, place, row, frame);
     }
 }

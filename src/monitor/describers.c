@@ -8,12 +8,19 @@
 #define STUCK_NS (400 * ERG_NS_PER_MS)
 #define LONGEST_WAIT_NS (2 * ERG_NS_PER_S)
 
+static void describe_as(erg_order *order, erg_status reason)
+{
+    erg__description_clear(&order->description, reason);
+    erg__describe(&order->description, ERG_PROCESS_NAME, order->process.name);
+    order->description.ppid = order->process.ppid;
+}
+
 erg_order *erg__order_new(const erg_process *process)
 {
     erg_order *order = calloc(1, sizeof *order);
     if (order) {
-        order->pid = process->pid;
-        order->start_boot_ns = process->start_boot_ns;
+        order->process = *process;
+        describe_as(order, ERG_STALLED);
     }
     return order;
 }
@@ -25,7 +32,7 @@ void erg__order_cancel(erg_order *order)
     order->cancelled = true;
     if (order->pending)
         return;
-    erg__buffer_free(&order->description.command);
+    erg__buffer_free(&order->description.texts);
     free(order);
 }
 
@@ -43,18 +50,11 @@ void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns)
 /* A process that has ended keeps its last description. */
 static void deliver(erg_order *order, erg_status status, const erg_description *answer)
 {
-    if (status != ERG_OK && order->status == ERG_OK)
-        return;
-    order->status = status;
-    if (status != ERG_OK)
-        return;
-    erg_buffer command = order->description.command;
-    erg__buffer_clear(&command);
-    erg__put_bytes(&command, erg__buffer_text(&answer->command), answer->command.length);
-    order->description = *answer;
-    order->description.command = command;
-    if (command.failed)
-        order->description.command_status = ERG_FAILED;
+    if (status == ERG_OK)
+        erg__description_copy(&order->description, answer);
+    else if (!order->answered)
+        describe_as(order, status);
+    order->answered = order->answered || status == ERG_OK;
 }
 
 static void describe_job(void *argument)
@@ -68,8 +68,9 @@ static void describe_job(void *argument)
         if (!order->cancelled) {
             self->since_ns = erg__os_monotonic_ns();
             uv_mutex_unlock(&team->crew->lock);
-            erg_status status = team->machine->describe(team->machine, order->pid,
-                                                        order->start_boot_ns, &self->scratch);
+            erg__description_clear(&self->scratch, ERG_NONE);
+            erg_status status =
+                team->machine->describe(team->machine, &order->process, &self->scratch);
             uv_mutex_lock(&team->crew->lock);
             deliver(order, status, &self->scratch);
         }
@@ -129,6 +130,6 @@ void erg__describers_close(erg_describers *team)
 
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++) {
         erg__worker_join(&team->members[i].worker);
-        erg__buffer_free(&team->members[i].scratch.command);
+        erg__buffer_free(&team->members[i].scratch.texts);
     }
 }

@@ -8,10 +8,9 @@
 
 /* A standing order for one process's description. */
 typedef struct erg_order {
-    uint32_t pid;
-    int64_t start_boot_ns;
-    erg_status status; /* unread until the first answer; once ok, it stays so */
-    erg_description description;
+    erg_process process;
+    erg_description description; /* "stalled", but for the name, until the first answer */
+    bool answered;
 
     int64_t placed_ns;
     bool pending, cancelled;

@@ -196,8 +196,9 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
         sampler->sources[i] = sources[i];
     sampler->options = *options;
     sampler->options.sysfs = erg__buffer_text(&self->sysfs);
+    sampler->options.host_proc = NULL;
     sampler->system =
-        (erg_system){machine->platform, machine->in_pid_namespace, sampler->options.sysfs};
+        (erg_system){machine->platform, machine->in_pid_namespace, sampler->options.sysfs, machine};
     sampler->wanted = wanted;
     sampler->publish = publish;
     sampler->context = self;
@@ -214,5 +215,5 @@ erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why)
     static const erg_source *const demo[] = {&erg__demo_source, NULL};
     if (options->demo)
         return erg__monitor_open_on(erg__demo_machine_open(), demo, options, why);
-    return erg__monitor_open_on(erg__os_machine_open(), real, options, why);
+    return erg__monitor_open_on(erg__os_machine_open(options->host_proc), real, options, why);
 }

@@ -9,7 +9,10 @@ typedef struct {
     int64_t interval_ns, sample_ns;
     erg_fields fields;
     bool demo;
-    const char *sysfs; /* borrowed until the monitor is open */
+    const char *sysfs, *host_proc; /* borrowed until the monitor is open; the second may be NULL */
+
+    /* The first frame does not wait for what only a slow helper can tell. For screens. */
+    bool in_a_hurry;
 
     /* These are never asked anything. Their rows hold only an index, for a filter to remove. */
     bool skip_gpu[ERG_MAX_GPUS];

@@ -12,10 +12,11 @@
 
 void erg__monitor_options_init(erg_monitor_options *options)
 {
-    const char *sysfs = getenv("ERGTOP_SYSFS");
+    const char *sysfs = getenv("ERGTOP_SYSFS"), *host_proc = getenv("ERGTOP_HOST_PROC");
     *options = (erg_monitor_options){.interval_ns = ERG_NS_PER_S,
                                      .sample_ns = erg__os_sample_gap_ns(),
-                                     .sysfs = sysfs && *sysfs ? sysfs : "/sys"};
+                                     .sysfs = sysfs && *sysfs ? sysfs : "/sys",
+                                     .host_proc = host_proc && *host_proc ? host_proc : NULL};
     erg__fields_add_defaults(&options->fields);
 }
 
@@ -75,6 +76,14 @@ static bool set_sysfs(erg_monitor_options *options, const char *value, erg_buffe
     return true;
 }
 
+static bool set_host_proc(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    if (erg__os_list(value, ignore, NULL) != ERG_OK)
+        return refuse("a folder that can be read", value, why);
+    options->host_proc = value;
+    return true;
+}
+
 static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     (void)value;
@@ -91,9 +100,9 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         bool takes_value;
         bool (*set)(erg_monitor_options *options, const char *value, erg_buffer *why);
     } known[] = {
-        {"interval", true, set_interval}, {"sample", true, set_sample},
-        {"fields", true, set_fields},     {"sysfs", true, set_sysfs},
-        {"demo", false, set_demo},
+        {"interval", true, set_interval},   {"sample", true, set_sample},
+        {"fields", true, set_fields},       {"sysfs", true, set_sysfs},
+        {"host-proc", true, set_host_proc}, {"demo", false, set_demo},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

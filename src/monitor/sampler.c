@@ -2,6 +2,7 @@
 
 /* For the GPUs that still answer, after another has used up the deadline. */
 #define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
+#define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
 
 static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
 {
@@ -32,6 +33,8 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
     erg_sample sample = {
         .at = at,
         .simulated = self->machine->simulated,
+        .platform = self->machine->platform,
+        .in_pid_namespace = self->machine->in_pid_namespace,
         .host = &self->host,
         .sources = self->gpus.source_samples,
         .source_count = self->gpus.source_count,
@@ -54,6 +57,14 @@ static void make_frame(erg_sampler *self, int64_t until_ns)
     }
 }
 
+static void let_machine_settle(erg_sampler *self)
+{
+    while (!self->options.in_a_hurry && self->machine->is_settling &&
+           self->machine->is_settling(self->machine) &&
+           erg__crew_sleep(&self->crew, erg__os_monotonic_ns() + SETTLING_CHECK_NS))
+        continue;
+}
+
 static void sample_on_schedule(erg_sampler *self)
 {
     int64_t interval_ns = self->options.interval_ns, due_ns = erg__os_monotonic_ns();
@@ -63,6 +74,7 @@ static void sample_on_schedule(erg_sampler *self)
     if (self->options.sample_ns > 0) {
         due_ns = take_sample(self, until_ns - self->options.sample_ns, NULL);
         due_ns = (due_ns ? due_ns : erg__os_monotonic_ns()) + self->options.sample_ns;
+        let_machine_settle(self);
     }
     for (bool first = true; erg__crew_sleep(&self->crew, due_ns); first = false) {
         if (!first) {

@@ -4,46 +4,43 @@
 
 #define REDESCRIBE_NS (5 * ERG_NS_PER_S)
 
-typedef struct erg_claim {
-    uint32_t pid;
-    bool ours;    /* the number is one of our own namespace */
+typedef struct erg_listing {
+    const erg_claim *claim;
     bool current; /* not merely what a GPU said before it fell silent */
-} claim;
+} listing;
 
 typedef struct erg_tracked {
-    uint32_t pid;
+    erg_claim claim;
     erg_status status; /* ok: `process` is open, and `order` is there */
+    const char *why;
     erg_process process;
     erg_order *order;
     bool ended;
 } tracked;
 
-static int by_pid_best_first(const void *left, const void *right)
+static int by_claim_current_first(const void *left, const void *right)
 {
-    const claim *a = left, *b = right;
-    if (a->pid != b->pid)
-        return a->pid < b->pid ? -1 : 1;
-    /* One GPU that means another process by the number makes it doubtful for all. */
-    return a->ours != b->ours ? a->ours - b->ours : b->current - a->current;
+    const listing *a = left, *b = right;
+    int order = erg__claim_order(a->claim, b->claim);
+    return order ? order : b->current - a->current;
 }
 
-static size_t gather_claims(erg_tracker *tracker, const erg_gpu_sample *const *gpus,
-                            size_t gpu_count)
+static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count)
 {
     size_t count = 0, unique = 0;
     for (size_t i = 0; i < gpu_count; i++) {
         const erg_gpu_sample *gpu = gpus[i];
-        if (!ERG_RESERVE(tracker->claims, tracker->claim_capacity, count + gpu->client_count))
+        if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + gpu->client_count))
             return SIZE_MAX;
         for (size_t j = 0; j < gpu->client_count; j++)
-            tracker->claims[count++] =
-                (claim){gpu->clients[j].pid, gpu->pid_space == ERG_PIDS_OURS, gpu->state == ERG_OK};
+            tracker->listings[count++] = (listing){&gpu->clients[j].claim, gpu->state == ERG_OK};
     }
+    listing *listings = tracker->listings;
     if (count > 1)
-        qsort(tracker->claims, count, sizeof *tracker->claims, by_pid_best_first);
+        qsort(listings, count, sizeof *listings, by_claim_current_first);
     for (size_t i = 0; i < count; i++)
-        if (unique == 0 || tracker->claims[unique - 1].pid != tracker->claims[i].pid)
-            tracker->claims[unique++] = tracker->claims[i];
+        if (unique == 0 || erg__claim_order(listings[unique - 1].claim, listings[i].claim) != 0)
+            listings[unique++] = listings[i];
     return unique;
 }
 
@@ -52,19 +49,34 @@ static void release(erg_machine *machine, tracked *entry)
     if (entry->status == ERG_OK)
         machine->close_process(machine, &entry->process);
     erg__order_cancel(entry->order);
-    *entry = (tracked){.pid = entry->pid, .status = ERG_GONE};
+    entry->order = NULL;
+    entry->status = ERG_GONE;
 }
 
-/* Opens whatever has the number now, and keeps the ended process if nothing does. */
+static tracked *create(const erg_claim *claim)
+{
+    tracked *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (tracked){.claim = *claim, .status = ERG_GONE};
+    return entry;
+}
+
+static void discard(erg_machine *machine, tracked *entry)
+{
+    release(machine, entry);
+    free(entry);
+}
+
+/* Opens whatever the claim means now, and keeps the ended process if that is nothing. */
 static void open_claim(erg_machine *machine, tracked *entry)
 {
-    tracked found = {.pid = entry->pid};
-    found.status = machine->open_process(machine, found.pid, &found.process);
+    tracked found = {.claim = entry->claim};
+    found.status = machine->open_process(machine, &found.claim, &found.process, &found.why);
     if (found.status == ERG_OK && !(found.order = erg__order_new(&found.process))) {
         release(machine, &found);
         found.status = ERG_FAILED;
     }
-    if (found.status != ERG_OK && entry->status == ERG_OK)
+    if (found.status == ERG_GONE && entry->status == ERG_OK)
         return;
     release(machine, entry);
     *entry = found;
@@ -73,27 +85,24 @@ static void open_claim(erg_machine *machine, tracked *entry)
 static void read_counters(erg_machine *machine, tracked *entry, bool clocks_only,
                           erg_process_sample *into)
 {
-    *into = (erg_process_sample){.pid = entry->pid, .status = entry->status};
+    *into = (erg_process_sample){entry->claim, entry->status, entry->why, entry->process.place,
+                                 .pid = entry->claim.pid};
     if (entry->status != ERG_OK)
         return;
+    into->pid = entry->process.pid;
     into->start_boot_ns = entry->process.start_boot_ns;
-    into->cpu_ns.status = into->rss_bytes.status = ERG_GONE;
-    if (!entry->ended)
-        machine->read_process(machine, &entry->process, clocks_only, &into->cpu_ns,
-                              &into->rss_bytes);
-    entry->ended = into->cpu_ns.status == ERG_GONE;
+    if (entry->ended)
+        into->counters.cpu_ns.status = into->counters.rss_bytes.status = ERG_GONE;
+    else
+        machine->read_process(machine, &entry->process, clocks_only, &into->counters);
+    entry->ended = into->counters.cpu_ns.status == ERG_GONE;
 }
 
-static void follow(erg_machine *machine, claim claimed, tracked *entry, bool clocks_only,
+static void follow(erg_machine *machine, bool current, tracked *entry, bool clocks_only,
                    erg_process_sample *into)
 {
-    if (!claimed.ours) {
-        release(machine, entry);
-        entry->status = ERG_HIDDEN;
-    }
     read_counters(machine, entry, clocks_only, into);
-    bool vacant = entry->status != ERG_OK || entry->ended;
-    if (vacant && claimed.ours && claimed.current) {
+    if (current && (entry->status != ERG_OK || entry->ended)) {
         open_claim(machine, entry);
         read_counters(machine, entry, clocks_only, into);
     }
@@ -102,74 +111,60 @@ static void follow(erg_machine *machine, claim claimed, tracked *entry, bool clo
 bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
                        bool clocks_only)
 {
-    size_t count = gather_claims(tracker, gpus, gpu_count);
+    size_t count = gather(tracker, gpus, gpu_count);
     if (count == SIZE_MAX || !ERG_RESERVE(tracker->spare, tracker->spare_capacity, count) ||
         !ERG_RESERVE(tracker->samples, tracker->sample_capacity, count))
         return false;
 
     erg_machine *machine = tracker->describers.machine;
-    tracked *earlier = tracker->tracked, *now = tracker->spare;
-    size_t old = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t pid = tracker->claims[i].pid;
-        while (old < tracker->count && earlier[old].pid < pid)
-            release(machine, &earlier[old++]);
-        bool found = old < tracker->count && earlier[old].pid == pid;
-        now[i] = found ? earlier[old++] : (tracked){.pid = pid, .status = ERG_GONE};
-        follow(machine, tracker->claims[i], &now[i], clocks_only, &tracker->samples[i]);
+    tracked **earlier = tracker->tracked, **now = tracker->spare;
+    size_t old = 0, kept = 0;
+    for (const listing *listed = tracker->listings; listed < tracker->listings + count; listed++) {
+        while (old < tracker->count && erg__claim_order(&earlier[old]->claim, listed->claim) < 0)
+            discard(machine, earlier[old++]);
+        bool found =
+            old < tracker->count && erg__claim_order(&earlier[old]->claim, listed->claim) == 0;
+        now[kept] = found ? earlier[old++] : create(listed->claim);
+        if (now[kept])
+            follow(machine, listed->current, now[kept], clocks_only, &tracker->samples[kept]);
+        kept += now[kept] != NULL;
     }
     while (old < tracker->count)
-        release(machine, &earlier[old++]);
+        discard(machine, earlier[old++]);
 
     size_t capacity = tracker->spare_capacity;
     tracker->spare = earlier;
     tracker->spare_capacity = tracker->tracked_capacity;
     tracker->tracked = now;
     tracker->tracked_capacity = capacity;
-    tracker->count = count;
-    return true;
-}
-
-static void put_description(const tracked *entry, erg_process_sample *into)
-{
-    const erg_description *known = &entry->order->description;
-    if (entry->order->status != ERG_OK) {
-        erg_status reason = entry->order->status;
-        into->ppid = erg__integer(entry->process.ppid);
-        into->name = erg__text(entry->process.name);
-        into->command = into->user = erg__missing(reason == ERG_UNREAD ? ERG_STALLED : reason);
-        return;
-    }
-    into->ppid = erg__integer(known->ppid);
-    into->name = erg__text(known->name);
-    into->command = (erg_value){known->command_status, .text = erg__buffer_text(&known->command)};
-    into->user = (erg_value){known->user_status, .text = known->user};
+    tracker->count = kept;
+    return kept == count;
 }
 
 void erg__tracker_describe(erg_tracker *tracker)
 {
     int64_t now_ns = erg__os_monotonic_ns();
     for (size_t i = 0; i < tracker->count; i++) {
-        erg_order *order = tracker->tracked[i].order;
-        if (order && (order->status == ERG_UNREAD ||
-                      (!tracker->tracked[i].ended && now_ns - order->placed_ns >= REDESCRIBE_NS)))
+        erg_order *order = tracker->tracked[i]->order;
+        if (!order)
+            continue;
+        tracker->samples[i].description = &order->description;
+        if (order->placed_ns == 0 ||
+            (!tracker->tracked[i]->ended && now_ns - order->placed_ns >= REDESCRIBE_NS))
             erg__order_place(&tracker->describers, order, now_ns);
     }
     erg__describers_run(&tracker->describers);
-    for (size_t i = 0; i < tracker->count; i++)
-        if (tracker->tracked[i].order)
-            put_description(&tracker->tracked[i], &tracker->samples[i]);
 }
 
 void erg__tracker_close(erg_tracker *tracker)
 {
     uv_mutex_lock(&tracker->describers.crew->lock);
     for (size_t i = 0; i < tracker->count; i++)
-        release(tracker->describers.machine, &tracker->tracked[i]);
+        discard(tracker->describers.machine, tracker->tracked[i]);
     uv_mutex_unlock(&tracker->describers.crew->lock);
     erg__describers_close(&tracker->describers);
     free(tracker->samples);
     free(tracker->tracked);
     free(tracker->spare);
-    free(tracker->claims);
+    free(tracker->listings);
 }

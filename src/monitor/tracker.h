@@ -9,14 +9,14 @@
 typedef struct {
     erg_describers describers;
 
-    /* Both by PID, in step. */
+    /* Both by claim, in step. */
     erg_process_sample *samples;
-    struct erg_tracked *tracked;
+    struct erg_tracked **tracked;
     size_t count, sample_capacity, tracked_capacity;
 
-    struct erg_tracked *spare;
-    struct erg_claim *claims;
-    size_t spare_capacity, claim_capacity;
+    struct erg_tracked **spare;
+    struct erg_listing *listings;
+    size_t spare_capacity, listing_capacity;
 } erg_tracker;
 
 /* The first follows these GPUs' clients and reads their counters; it is false if memory has run

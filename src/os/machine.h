@@ -4,28 +4,18 @@
 
 #include "core/sample.h"
 
-typedef enum { ERG_LINUX, ERG_WSL, ERG_WINDOWS } erg_platform;
-
 /* One process, pinned: a later one with the same PID is never read through it. */
 typedef struct {
-    uint32_t pid, ppid;
+    erg_place place;
+    uint32_t pid, ppid; /* as they are numbered in that place */
     int64_t start_boot_ns;
     char name[64];
     int64_t native[4]; /* the port's own */
 } erg_process;
 
-/* What can change while a process lives, and can block when it is read. */
-typedef struct {
-    uint32_t ppid;
-    char name[64];
-    erg_status user_status, command_status;
-    char user[64];
-    erg_buffer command;
-} erg_description;
-
 typedef struct erg_machine erg_machine;
 
-/* One thread calls these, except for `describe`. */
+/* One thread calls these, except where noted. */
 struct erg_machine {
     erg_platform platform;
     bool simulated;
@@ -33,24 +23,34 @@ struct erg_machine {
 
     erg_instant (*now)(erg_machine *machine);
 
-    /* With `clocks_only`, these two read the CPU counters and no more. */
+    /* Each sample calls the first once, after the second for each process. With `clocks_only` they
+     * read the CPU counters and no more. `into` of the second is zeroed. */
     void (*read_host)(erg_machine *machine, bool clocks_only, erg_host_sample *into);
     void (*read_process)(erg_machine *machine, erg_process *process, bool clocks_only,
-                         erg_counter *cpu_ns, erg_value *rss_bytes);
+                         erg_process_counters *into);
 
-    /* Gone, hidden or denied leave nothing to close. */
-    erg_status (*open_process)(erg_machine *machine, uint32_t pid, erg_process *into);
+    /* Finds the process that a driver means, and never a stranger with its number. `into` is
+     * zeroed. Anything but ok leaves nothing to close, sets only the place, and may point *why at
+     * a static sentence with the cause and the cure. Each sample asks again. */
+    erg_status (*open_process)(erg_machine *machine, const erg_claim *claim, erg_process *into,
+                               const char **why);
     void (*close_process)(erg_machine *machine, erg_process *process);
 
     /* May block for good: a command line lies in the process's own memory, and user names may come
-     * over the network. Safe on any thread. Not ok means that `into` says nothing. */
-    erg_status (*describe)(erg_machine *machine, uint32_t pid, int64_t start_boot_ns,
-                           erg_description *into);
+     * over the network. Safe on any thread; `process` is a copy, and may have been closed since.
+     * `into` starts as "none" throughout. Not ok means that it says nothing. */
+    erg_status (*describe)(erg_machine *machine, const erg_process *process, erg_description *into);
+
+    /* Both may be NULL. The first says whether a first frame would be fuller in a moment; it turns
+     * false within a second. The second, safe on any thread, gives our number for a process of
+     * the host, or 0 if it is outside our namespace. */
+    bool (*is_settling)(erg_machine *machine);
+    uint32_t (*own_pid)(erg_machine *machine, uint32_t host_pid);
 
     void (*close)(erg_machine *machine);
 };
 
-/* NULL if memory has run out. */
-erg_machine *erg__os_machine_open(void);
+/* `host_proc` is where a container has the host's procfs, or NULL. NULL if memory has run out. */
+erg_machine *erg__os_machine_open(const char *host_proc);
 
 #endif

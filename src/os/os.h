@@ -17,7 +17,8 @@ int64_t erg__os_wall_ns(void);
 /* The default gap between the two samples behind a first frame: several accounting ticks. */
 int64_t erg__os_sample_gap_ns(void);
 
-/* The new thread takes no signals, which belong to the program that hosts us. */
+/* The new thread takes no signals and ignores the locale: both belong to the program that hosts us.
+ */
 bool erg__os_thread_start(uv_thread_t *thread, void (*run)(void *), void *argument);
 
 /* Gives up the right to join it. */

@@ -12,6 +12,7 @@ typedef struct {
     erg_platform platform;
     bool in_pid_namespace;
     const char *sysfs;
+    erg_machine *machine; /* only for what it says is safe on any thread */
 } erg_system;
 
 typedef struct {

@@ -16,3 +16,8 @@ def rows_by_pid(frame):
 def said(frame, gpu=None):
     """The notices about one GPU, or about none, as one text."""
     return "\n".join(notice["message"] for notice in frame["notices"] if notice["gpu"] == gpu)
+
+
+def faults(frame):
+    """The notices, but for those on what cannot be seen from here: they depend on where we run."""
+    return [notice for notice in frame["notices"] if notice["status"] != "hidden"]

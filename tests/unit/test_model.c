@@ -23,14 +23,21 @@ static int set_up(void **unused __attribute__((unused)))
     w.at = (erg_instant){50 * ERG_NS_PER_S, 1000 * ERG_NS_PER_S, 1700000000 * ERG_NS_PER_S};
     w.host.cpu_busy.status = w.host.cpu_idle.status = ERG_OK;
     w.host.cpu_window_ns = 20 * ERG_NS_PER_MS;
-    w.client = (erg_client){7, ERG_KIND_COMPUTE, -1, .memory_bytes = erg__integer(ERG_GIB)};
+    w.client =
+        (erg_client){{.pid = 7}, ERG_KIND_COMPUTE, -1, .memory_bytes = erg__integer(ERG_GIB)};
     w.gpu = (erg_gpu_sample){.source = "test", .state = ERG_OK, .clients_status = ERG_OK};
     w.gpu.clients = &w.client;
     w.gpu.client_count = 1;
     w.gpu.energy_uj.status = ERG_OK;
     w.gpu.throttle_bits = w.gpu.values[ERG_GPU_UTIL] = erg__integer(0);
     w.gpu.values[ERG_GPU_MEMORY_USED] = erg__integer(ERG_GIB);
-    w.process = (erg_process_sample){7, ERG_OK, 400 * ERG_NS_PER_S, .cpu_ns.status = ERG_OK};
+    static const erg_description nothing;
+    w.process = (erg_process_sample){w.client.claim,
+                                     ERG_OK,
+                                     .pid = 7,
+                                     .start_boot_ns = 400 * ERG_NS_PER_S,
+                                     .description = &nothing,
+                                     .counters.cpu_ns.status = ERG_OK};
     return 0;
 }
 
@@ -47,7 +54,7 @@ static void step(int64_t after_ms)
     w.at.monotonic_ns += after_ms * ERG_NS_PER_MS;
     w.at.boot_ns += after_ms * ERG_NS_PER_MS;
     w.at.wall_ns += after_ms * ERG_NS_PER_MS;
-    w.process.cpu_ns.at_ns = w.gpu.energy_uj.at_ns = w.gpu.links.at_ns = w.at.monotonic_ns;
+    w.process.counters.cpu_ns.at_ns = w.gpu.energy_uj.at_ns = w.gpu.links.at_ns = w.at.monotonic_ns;
     w.host.cpu_busy.at_ns = w.host.cpu_idle.at_ns = w.at.monotonic_ns;
     const erg_gpu_sample *gpus[] = {&w.gpu};
     erg_sample sample = {w.at,           .host = &w.host,         .gpus = gpus,
@@ -79,10 +86,15 @@ TEST(a_rate_needs_two_samples_and_a_window)
     assert_int_equal(PROCESS(CPU).status, ERG_TOO_SOON);
 
     /* The window runs from the first sample, not from the one that came too soon. */
-    w.process.cpu_ns.count = 150 * ERG_NS_PER_MS;
+    w.process.counters.cpu_ns.count = 150 * ERG_NS_PER_MS;
     w.host.cpu_busy.count = 30;
     w.host.cpu_idle.count = 10;
     step(90);
+    assert_real(PROCESS(CPU), 150);
+    assert_real(HOST(CPU), 75);
+
+    /* Nor does a sample that comes too soon after that make them flicker. */
+    step(10);
     assert_real(PROCESS(CPU), 150);
     assert_real(HOST(CPU), 75);
 }
@@ -100,14 +112,14 @@ TEST(idle_time_that_slips_back_is_no_idle_time)
 TEST(a_reused_pid_is_another_process)
 {
     char id[32];
-    w.process.cpu_ns.count = 5;
+    w.process.counters.cpu_ns.count = 5;
     step(0);
     memcpy(id, PROCESS(ID).text, strlen(PROCESS(ID).text) + 1);
     step(1000);
     assert_string_equal(PROCESS(ID).text, id);
 
     w.process.start_boot_ns = w.at.boot_ns;
-    w.process.cpu_ns.count = 900 * ERG_NS_PER_MS;
+    w.process.counters.cpu_ns.count = 900 * ERG_NS_PER_MS;
     step(1000);
     assert_string_not_equal(PROCESS(ID).text, id);
     assert_int_equal(PROCESS(CPU).status, ERG_TOO_SOON);
@@ -126,7 +138,7 @@ TEST(a_step_of_the_wall_clock_changes_no_identity_or_duration)
     assert_int_equal(PROCESS(START_TIME).integer, start_ns);
 
     w.at.wall_ns -= 3600 * ERG_NS_PER_S + 3 * ERG_NS_PER_MS;
-    w.process.cpu_ns.count += ERG_NS_PER_S;
+    w.process.counters.cpu_ns.count += ERG_NS_PER_S;
     w.gpu.energy_uj.count += 300000000;
     step(1000);
     assert_string_equal(PROCESS(ID).text, id);

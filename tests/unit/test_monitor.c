@@ -48,7 +48,7 @@ static void read_gpu(void *state, size_t gpu, const erg_request *request, erg_gp
         wait_while(&gpu_hangs);
     into->state = into->clients_status = ERG_OK;
     into->client_count = ERG_RESERVE(into->clients, into->client_capacity, 1);
-    into->clients[0] = (erg_client){.pid = (uint32_t)((pid_t *)state)[gpu], .instance = -1};
+    into->clients[0] = (erg_client){.claim.pid = (uint32_t)((pid_t *)state)[gpu], .instance = -1};
 }
 
 static void close_source(void *state)
@@ -57,12 +57,11 @@ static void close_source(void *state)
     closed_sources++;
 }
 
-static erg_status describe(erg_machine *machine, uint32_t pid, int64_t start_boot_ns,
-                           erg_description *into)
+static erg_status describe(erg_machine *machine, const erg_process *process, erg_description *into)
 {
-    if (pid == (uint32_t)children[0])
+    if (process->pid == (uint32_t)children[0])
         wait_while(&describing_hangs);
-    return real_machine.describe(machine, pid, start_boot_ns, into);
+    return real_machine.describe(machine, process, into);
 }
 
 static erg_feed *open_feed(void)
@@ -71,7 +70,7 @@ static erg_feed *open_feed(void)
     erg_monitor_options options;
     erg__monitor_options_init(&options);
     options.interval_ns = options.sample_ns = 150 * ERG_NS_PER_MS;
-    erg_machine *machine = erg__os_machine_open();
+    erg_machine *machine = erg__os_machine_open(NULL);
     real_machine = *machine;
     machine->describe = describe;
     closed_sources = 0;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
@@ -15,6 +16,10 @@ void erg__os_console_prepare(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+#ifdef M_ARENA_MAX
+    /* Our threads hardly allocate, and a heap for each would be a tenth of a one-shot's cost. */
+    mallopt(M_ARENA_MAX, 1);
+#endif
     /* If a stream is closed, a driver's device could take its number and receive our output. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)

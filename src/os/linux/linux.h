@@ -2,11 +2,15 @@
 #ifndef ERG_OS_LINUX_LINUX_H
 #define ERG_OS_LINUX_LINUX_H
 
+#include "os/linux/procfs.h"
 #include "os/machine.h"
 #include "os/os.h"
 
 #include <sys/types.h>
 #include <time.h>
+
+/* CPU times in procfs are hundredths of a second, so a rate over this is within a twentieth. */
+#define ERG_TICKS_WINDOW_NS (250 * ERG_NS_PER_MS)
 
 typedef struct {
     uv_mutex_t lock;
@@ -28,6 +32,12 @@ typedef struct {
     bool foreign_proc;    /* /proc numbers processes as another PID namespace does */
     size_t spare_handles; /* how many more descriptors we may keep open */
     erg_linux_users users;
+
+    erg_value holds_gpu_device; /* whether we ourselves do, once that is known */
+    char host_proc[ERG_PROC_ROOT_BYTES];
+    size_t levels_below_host;          /* how many PIDs we have, counting from that procfs */
+    int64_t settled_ns;                /* when the processes read there have a CPU rate */
+    struct erg_wsl_system *wsl_system; /* started by the first claim that needs it */
 } erg_linux_machine;
 
 /* Negative on failure. */
@@ -37,12 +47,18 @@ erg_status erg__linux_status(int error);
 
 /* These are erg_machine's operations. */
 void erg__linux_read_host(erg_machine *machine, bool clocks_only, erg_host_sample *into);
-erg_status erg__linux_open_process(erg_machine *machine, uint32_t pid, erg_process *into);
+erg_status erg__linux_open_process(erg_machine *machine, const erg_claim *claim, erg_process *into,
+                                   const char **why);
 void erg__linux_read_process(erg_machine *machine, erg_process *process, bool clocks_only,
-                             erg_counter *cpu_ns, erg_value *rss_bytes);
+                             erg_process_counters *into);
 void erg__linux_close_process(erg_machine *machine, erg_process *process);
-erg_status erg__linux_describe(erg_machine *machine, uint32_t pid, int64_t start_boot_ns,
+erg_status erg__linux_describe(erg_machine *machine, const erg_process *process,
                                erg_description *into);
+uint32_t erg__linux_own_pid(erg_machine *machine, uint32_t host_pid);
+
+/* Whatever has this number here or on the host. Until it has been read, it needs no closing. */
+erg_status erg__linux_pin_process(const erg_linux_machine *self, erg_place place, uint32_t pid,
+                                  erg_process *into);
 
 /* The name, or the number where there is none. May block; safe on any thread. */
 void erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t size);

@@ -2,7 +2,9 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "os/linux/linux.h"
+#include "os/linux/wsl.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -59,9 +61,37 @@ static size_t count_spare_handles(void)
     return limit.rlim_cur / 4 < 16384 ? limit.rlim_cur / 4 : 16384;
 }
 
+/* We have one number more in the host's procfs than in our own, or it is not the host's. */
+static void use_host_proc(erg_linux_machine *self, const char *folder)
+{
+    erg__copy_text(self->host_proc, sizeof self->host_proc, folder);
+    erg_proc_path path;
+    uint32_t pids[ERG_MAX_PID_LEVELS];
+    snprintf(path.text, sizeof path.text, "%s/self/status", self->host_proc);
+    self->levels_below_host = erg__proc_read_pids(path.text, pids);
+    if (self->levels_below_host > 1)
+        self->machine.own_pid = erg__linux_own_pid;
+}
+
+static void read_host(erg_machine *machine, bool clocks_only, erg_host_sample *into)
+{
+    erg_linux_machine *self = (erg_linux_machine *)machine;
+    if (self->wsl_system)
+        erg__wsl_system_end_sample(self->wsl_system);
+    erg__linux_read_host(machine, clocks_only, into);
+}
+
+static bool is_settling(erg_machine *machine)
+{
+    erg_linux_machine *self = (erg_linux_machine *)machine;
+    return erg__os_monotonic_ns() < self->settled_ns ||
+           (self->wsl_system && erg__wsl_system_is_settling(self->wsl_system));
+}
+
 static void close_machine(erg_machine *machine)
 {
     erg_linux_machine *self = (erg_linux_machine *)machine;
+    erg__wsl_system_close(self->wsl_system);
     erg__os_file_close(&self->stat);
     erg__os_file_close(&self->meminfo);
     erg__os_file_close(&self->loadavg);
@@ -69,7 +99,7 @@ static void close_machine(erg_machine *machine)
     free(self);
 }
 
-erg_machine *erg__os_machine_open(void)
+erg_machine *erg__os_machine_open(const char *host_proc)
 {
     erg_linux_machine *self = calloc(1, sizeof *self);
     if (!self || uv_mutex_init(&self->users.lock) != 0) {
@@ -80,11 +110,12 @@ erg_machine *erg__os_machine_open(void)
         .platform = find_platform(),
         .in_pid_namespace = is_in_pid_namespace(),
         .now = now,
-        .read_host = erg__linux_read_host,
+        .read_host = read_host,
         .open_process = erg__linux_open_process,
         .read_process = erg__linux_read_process,
         .close_process = erg__linux_close_process,
         .describe = erg__linux_describe,
+        .is_settling = is_settling,
         .close = close_machine,
     };
     gethostname(self->host_name, sizeof self->host_name - 1);
@@ -93,5 +124,7 @@ erg_machine *erg__os_machine_open(void)
     self->page_bytes = sysconf(_SC_PAGESIZE);
     self->foreign_proc = is_proc_foreign();
     self->spare_handles = count_spare_handles();
+    if (host_proc)
+        use_host_proc(self, host_proc);
     return &self->machine;
 }

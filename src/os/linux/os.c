@@ -6,8 +6,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,17 +29,41 @@ int64_t erg__os_sample_gap_ns(void)
     return 50 * ERG_NS_PER_MS;
 }
 
+typedef struct {
+    void (*run)(void *);
+    void *argument;
+} thread_job;
+
+/* In any other locale, NVML puts garbage before the names of processes. */
+static void run_in_c_locale(void *argument)
+{
+    thread_job job = *(thread_job *)argument;
+    free(argument);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    job.run(job.argument);
+    uselocale(before);
+    if (plain)
+        freelocale(plain);
+}
+
 bool erg__os_thread_start(uv_thread_t *thread, void (*run)(void *), void *argument)
 {
     /* A fault's own signal stays open, or the program's crash handler would be skipped. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
+    thread_job *job = malloc(sizeof *job);
+    if (!job)
+        return false;
+    *job = (thread_job){run, argument};
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (size_t i = 0; i < ERG_LENGTH(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    bool started = uv_thread_create(thread, run, argument) == 0;
+    bool started = uv_thread_create(thread, run_in_c_locale, job) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!started)
+        free(job);
     return started;
 }
 

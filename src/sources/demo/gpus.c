@@ -97,7 +97,7 @@ static double put_clients(size_t gpu, int64_t now_ns, erg_gpu_sample *into)
         if (job->gpu != (int)gpu || !state.running)
             continue;
         erg_client *client = &into->clients[into->client_count++];
-        *client = (erg_client){.pid = state.pid,
+        *client = (erg_client){.claim.pid = state.pid,
                                .kinds = ERG_KIND_COMPUTE,
                                .instance = job->instance,
                                .memory_bytes = erg__integer(state.gpu_bytes),

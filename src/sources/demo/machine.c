@@ -73,33 +73,35 @@ static const demo_job *find_job(const erg_machine *machine, uint32_t pid, int64_
     return NULL;
 }
 
-static erg_status open_process(erg_machine *machine, uint32_t pid, erg_process *into)
+static erg_status open_process(erg_machine *machine, const erg_claim *claim, erg_process *into,
+                               const char **why)
 {
-    const demo_job *job = find_job(machine, pid, &into->start_boot_ns);
+    (void)why;
+    const demo_job *job = find_job(machine, claim->pid, &into->start_boot_ns);
     if (!job)
         return ERG_GONE;
-    into->pid = pid;
+    into->pid = claim->pid;
     into->ppid = job->ppid;
     erg__copy_text(into->name, sizeof into->name, job->name);
     return ERG_OK;
 }
 
 static void read_process(erg_machine *machine, erg_process *process, bool clocks_only,
-                         erg_counter *cpu_ns, erg_value *rss_bytes)
+                         erg_process_counters *into)
 {
     (void)clocks_only;
     int64_t start_boot_ns;
     const demo_job *job = find_job(machine, process->pid, &start_boot_ns);
     if (!job) {
-        cpu_ns->status = rss_bytes->status = ERG_GONE;
+        into->cpu_ns.status = into->rss_bytes.status = ERG_GONE;
         return;
     }
     erg_instant at = now(machine);
     double cpus = (job->cpu_percent + 0.1) / 100;
-    *cpu_ns = (erg_counter){
+    into->cpu_ns = (erg_counter){
         ERG_OK, cpu_time_ns(cpus, at.boot_ns - start_boot_ns, at.monotonic_ns, job->pid),
         at.monotonic_ns};
-    *rss_bytes = erg__integer(job->rss_mib * ERG_MIB);
+    into->rss_bytes = erg__integer(job->rss_mib * ERG_MIB);
 }
 
 static void close_process(erg_machine *machine, erg_process *process)
@@ -108,18 +110,16 @@ static void close_process(erg_machine *machine, erg_process *process)
     (void)process;
 }
 
-static erg_status describe(erg_machine *machine, uint32_t pid, int64_t start_boot_ns,
-                           erg_description *into)
+static erg_status describe(erg_machine *machine, const erg_process *process, erg_description *into)
 {
-    const demo_job *job = find_job(machine, pid, &start_boot_ns);
+    int64_t start_boot_ns;
+    const demo_job *job = find_job(machine, process->pid, &start_boot_ns);
     if (!job)
         return ERG_GONE;
     into->ppid = job->ppid;
-    into->user_status = into->command_status = ERG_OK;
-    erg__copy_text(into->name, sizeof into->name, job->name);
-    erg__copy_text(into->user, sizeof into->user, job->user);
-    erg__buffer_clear(&into->command);
-    erg__put(&into->command, job->command);
+    erg__describe(into, ERG_PROCESS_NAME, job->name);
+    erg__describe(into, ERG_PROCESS_USER, job->user);
+    erg__describe(into, ERG_PROCESS_COMMAND, job->command);
     return ERG_OK;
 }
 

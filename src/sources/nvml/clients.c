@@ -1,4 +1,5 @@
 /* The processes on a GPU: three lists, in records of three sizes, made into one. */
+#include "core/text.h"
 #include "sources/nvml/device.h"
 
 #include <stdlib.h>
@@ -38,6 +39,22 @@ static size_t record_bytes(const nv_library *library, nv_function newest, nv_fun
     return by_age[answered - newest];
 }
 
+/* Only under WSL is the name the driver's own; elsewhere it comes from whichever of our processes
+ * has that number. It is kept by PID and set by the last list, so it is asked right after each. */
+static erg_claim claim_of(nv_device *device, uint32_t pid)
+{
+    erg_claim claim = {.pid = pid, .space = device->driver->pid_space};
+    char path[512] = "";
+    nv_call call = {NV_CALL_PROCESS_NAME, .u = pid, .p = path, .v = sizeof path};
+    if (claim.space != ERG_PIDS_MIXED ||
+        erg__nvml_call(&device->driver->library, &call) != NV_SUCCESS ||
+        !memchr(path, '\0', sizeof path))
+        return claim;
+    const char *slash = strrchr(path, '/');
+    erg__copy_text(claim.name, sizeof claim.name, slash ? slash + 1 : path);
+    return claim;
+}
+
 static erg_status add_list(nv_device *device, int list, void *handle, int instance,
                            erg_gpu_sample *into)
 {
@@ -62,7 +79,7 @@ static erg_status add_list(nv_device *device, int list, void *handle, int instan
             continue;
         }
         into->clients[into->client_count++] = (erg_client){
-            .pid = record.pid,
+            .claim = claim_of(device, record.pid),
             .kinds = kinds[list],
             .instance = instance,
             .memory_bytes = erg__nvml_checked(ERG_OK, record.memory_bytes, UINT64_MAX, largest),
@@ -104,8 +121,9 @@ static int64_t memory_or_least(const erg_client *client)
 static int by_identity(const void *left, const void *right)
 {
     const erg_client *a = left, *b = right;
-    if (a->pid != b->pid)
-        return a->pid < b->pid ? -1 : 1;
+    int by_claim = erg__claim_order(&a->claim, &b->claim);
+    if (by_claim)
+        return by_claim;
     if (a->instance != b->instance)
         return a->instance - b->instance;
     if (memory_or_least(a) != memory_or_least(b))
@@ -122,18 +140,21 @@ void erg__nvml_merge_clients(erg_gpu_sample *sample)
     /* Each list gives the process's whole memory, so the largest figure stands, not the sum. */
     size_t kept = 0, group = 0;
     for (size_t i = 0; i < sample->client_count; i++) {
-        if (kept > 0 && (clients[group].pid != clients[i].pid ||
+        if (kept > 0 && (erg__claim_order(&clients[group].claim, &clients[i].claim) != 0 ||
                          clients[group].instance != clients[i].instance))
             group = kept;
         /* Where a number does not name one process, twice in one list means two processes. */
-        bool may_repeat = sample->pid_space == ERG_PIDS_MIXED || clients[i].pid == 0;
+        bool may_repeat = clients[i].claim.space == ERG_PIDS_MIXED || clients[i].claim.pid == 0;
         size_t same = group;
         while (same < kept && may_repeat && (clients[same].kinds & clients[i].kinds))
             same++;
-        if (same < kept)
+        if (same < kept) {
             clients[same].kinds |= clients[i].kinds;
-        else
-            clients[kept++] = clients[i];
+        } else {
+            clients[kept] = clients[i];
+            clients[kept].claim.twin = (unsigned)(kept - group);
+            kept++;
+        }
     }
     sample->client_count = kept;
 }

@@ -12,7 +12,9 @@ typedef struct {
     char version_text[96], cuda_version_text[24];
     unsigned major;
     erg_pid_space pid_space;
-    bool foreign_samples; /* use is reported under other PIDs than the lists have */
+    bool foreign_samples; /* use is reported under the host's PIDs, and the lists have ours */
+    bool mixed_samples;   /* use is reported under ours, and for outsiders under the host's */
+    erg_machine *machine;
 } nv_driver;
 
 /* How something went when it was last tried. What failed is left alone for longer each time. */

@@ -58,12 +58,15 @@ static void find_pid_space(nv_driver *driver, const erg_system *system)
     driver->major = major < 10000 ? (unsigned)major : 0;
 
     bool translates = driver->major > 535 || (driver->major == 535 && minor >= 113);
-    if (system->platform == ERG_WSL)
+    driver->machine = system->machine;
+    if (system->platform == ERG_WSL) {
         driver->pid_space = ERG_PIDS_MIXED;
-    else if (system->in_pid_namespace && !translates)
+    } else if (system->in_pid_namespace && !translates) {
         driver->pid_space = ERG_PIDS_HOST;
-    else
-        driver->foreign_samples = system->in_pid_namespace && driver->major < 570;
+    } else if (system->in_pid_namespace) {
+        driver->foreign_samples = driver->major < 570;
+        driver->mixed_samples = !driver->foreign_samples;
+    }
 }
 
 erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *gpu_count,

@@ -1,6 +1,6 @@
 #include "sources/nvml/library.h"
 
-typedef enum { NOTHING, H, P, PU, UP, HP, HPU, HPQ, HUP, HWP, HUVP, HPQW } parameters;
+typedef enum { NOTHING, H, P, PU, UP, UPV, HP, HPU, HPQ, HUP, HWP, HUVP, HPQW } parameters;
 
 #define AS_DESCRIPTION(id, symbol, takes, fallback) \
     [NV_CALL_##id] = {"nvml" symbol, takes, NV_CALL_##fallback},
@@ -82,6 +82,8 @@ static int invoke(any_function f, parameters takes, const nv_call *c)
         return ((int (*)(void *, unsigned))f)(c->p, c->u);
     case UP:
         return ((int (*)(unsigned, void *))f)(c->u, c->p);
+    case UPV:
+        return ((int (*)(unsigned, void *, unsigned))f)(c->u, c->p, c->v);
     case HP:
         return ((int (*)(void *, void *))f)(c->h, c->p);
     case HPU:

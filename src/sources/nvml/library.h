@@ -17,6 +17,7 @@
     FUNCTION(DRIVER_VERSION,   "SystemGetDriverVersion",                    PU,      NONE) \
     FUNCTION(CUDA_VERSION,     "SystemGetCudaDriverVersion_v2",             P,       CUDA_VERSION_V1) \
     FUNCTION(CUDA_VERSION_V1,  "SystemGetCudaDriverVersion",                P,       NONE) \
+    FUNCTION(PROCESS_NAME,     "SystemGetProcessName",                      UPV,     NONE) \
     FUNCTION(COUNT,            "DeviceGetCount_v2",                         P,       COUNT_V1) \
     FUNCTION(COUNT_V1,         "DeviceGetCount",                            P,       NONE) \
     FUNCTION(HANDLE,           "DeviceGetHandleByIndex_v2",                 UP,      HANDLE_V1) \

@@ -106,7 +106,6 @@ static erg_status reach(source_state *self, size_t index, erg_gpu_sample *into)
     if (status == ERG_OK) {
         into->values[ERG_GPU_DRIVER_VERSION] = self->driver.version;
         into->values[ERG_GPU_CUDA_VERSION] = self->driver.cuda_version;
-        into->pid_space = self->driver.pid_space;
         void *handle = NULL;
         nv_call call = {NV_CALL_HANDLE, .u = (unsigned)index, .p = &handle};
         status = erg__nvml_ask(device, &call);
@@ -171,6 +170,12 @@ static void explain_failures(const nv_device *device, erg_gpu_sample *into)
         erg__notice_set(&into->notice, ERG_FAILED, "Some figures are missing: %s failed (%s)%s.",
                         erg__nvml_symbol(first->function), erg__nvml_error(first->code),
                         others ? ", as did other calls" : "");
+    else if (device->driver->foreign_samples && !device->driver->machine->own_pid &&
+             into->client_count > 0 && !device->mig_on)
+        erg__notice_set(&into->notice, ERG_HIDDEN,
+                        "In a container, drivers before 570 report each process's use under the "
+                        "host's PID. Run it with `--pid=host`, or mount the host's /proc and name "
+                        "it with `--host-proc`.");
     else if (into->used_includes_reserved && device->driver->major >= 510)
         erg__notice_set(&into->notice, ERG_UNSUPPORTED,
                         "This driver does not tell its reserve apart, so used memory includes it "

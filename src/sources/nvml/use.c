@@ -12,12 +12,15 @@ typedef struct {
     const nv_process_use *samples; /* by PID */
     size_t count;
     uint64_t from_us, until_us;
+    bool may_collide; /* one PID may stand for a process of ours and for an outsider */
 } window;
 
 static int by_pid(const void *left, const void *right)
 {
     const nv_process_use *a = left, *b = right;
-    return (a->pid > b->pid) - (a->pid < b->pid);
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
+    return (a->at_us > b->at_us) - (a->at_us < b->at_us);
 }
 
 static bool is_current(const window *recent, const nv_process_use *sample)
@@ -39,6 +42,11 @@ static erg_status ask_window(nv_device *device, window *recent)
     if (status == ERG_FAILED && device->last_code == NV_NOT_FOUND)
         return ERG_OK;
     if (status == ERG_OK) {
+        erg_machine *machine = device->driver->machine;
+        nv_process_use *samples = device->scratch;
+        for (size_t i = 0; device->driver->foreign_samples && i < count; i++)
+            samples[i].pid = machine->own_pid(machine, samples[i].pid);
+        recent->may_collide = device->driver->mixed_samples;
         qsort(device->scratch, count, sizeof *recent->samples, by_pid);
         recent->samples = device->scratch;
         recent->count = count;
@@ -70,6 +78,9 @@ static erg_value mean_use(const window *recent, size_t first, uint32_t pid, int 
     for (size_t i = first; i < recent->count && recent->samples[i].pid == pid; i++) {
         if (!is_current(recent, &recent->samples[i]))
             continue;
+        if (recent->may_collide && i > first &&
+            recent->samples[i - 1].at_us == recent->samples[i].at_us)
+            return erg__missing(ERG_HIDDEN);
         erg_value percent =
             erg__nvml_checked(ERG_OK, recent->samples[i].percent[use], UINT32_MAX, 100);
         if (erg__known(percent)) {
@@ -88,17 +99,17 @@ static void share_out(const window *recent, erg_gpu_sample *gpu)
     size_t first = 0;
     for (size_t i = 0; i < gpu->client_count; i++) {
         erg_client *client = &gpu->clients[i];
-        while (first < recent->count && recent->samples[first].pid < client->pid)
+        uint32_t pid = client->claim.pid;
+        while (first < recent->count && recent->samples[first].pid < pid)
             first++;
-        bool ambiguous = client->pid == 0 || (i > 0 && client[-1].pid == client->pid) ||
-                         (i + 1 < gpu->client_count && client[1].pid == client->pid);
+        bool ambiguous = pid == 0 || (i > 0 && client[-1].claim.pid == pid) ||
+                         (i + 1 < gpu->client_count && client[1].claim.pid == pid);
         /* The work of an MPS client is booked to the MPS server. */
         erg_value own_silence =
             client->kinds & ERG_KIND_MPS ? erg__missing(ERG_UNSUPPORTED) : silence;
         for (int use = 0; use < ERG_USE_COUNT; use++)
-            client->use_percent[use] = ambiguous
-                                           ? erg__missing(ERG_HIDDEN)
-                                           : mean_use(recent, first, client->pid, use, own_silence);
+            client->use_percent[use] = ambiguous ? erg__missing(ERG_HIDDEN)
+                                                 : mean_use(recent, first, pid, use, own_silence);
     }
 }
 
@@ -107,7 +118,7 @@ static erg_status read_window(nv_device *device, window *recent)
     nv_attempt *attempt = &device->attempts[NV_TRY_USE];
     if (device->mig_on)
         return ERG_UNSUPPORTED;
-    if (device->driver->foreign_samples)
+    if (device->driver->foreign_samples && !device->driver->machine->own_pid)
         return ERG_HIDDEN;
     if (erg__nvml_due(device, attempt))
         erg__nvml_record(device, attempt, ask_window(device, recent));

@@ -1,0 +1,28 @@
+/* What a driver says about a process's identity. It is a claim until the machine has verified it.
+ */
+#ifndef ERG_CORE_CLAIM_H
+#define ERG_CORE_CLAIM_H
+
+#include "core/value.h"
+
+/* Whose numbering a driver's PID follows. */
+typedef enum {
+    ERG_PIDS_OURS,  /* our own PID namespace's */
+    ERG_PIDS_HOST,  /* the host's, and we are in a container */
+    ERG_PIDS_MIXED, /* the process's own namespace's, whichever that is, as under WSL */
+} erg_pid_space;
+
+typedef struct {
+    uint32_t pid;
+    erg_pid_space space;
+    unsigned twin; /* counts the processes that a GPU lists with the same number and name */
+    char name[52]; /* of the executable; empty where the driver's answer cannot be trusted */
+} erg_claim;
+
+/* Where a claimed process was found to live. */
+typedef enum { ERG_HERE, ERG_ON_HOST, ERG_IN_WSL_SYSTEM, ERG_ELSEWHERE } erg_place;
+
+/* By PID first, as strcmp does. Equal claims mean one process. */
+int erg__claim_order(const erg_claim *a, const erg_claim *b);
+
+#endif
