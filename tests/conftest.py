@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.namespaces import Namespace  # noqa: E402
 from harness.peer import Peer  # noqa: E402
 from harness.processes import Children  # noqa: E402
 from harness.program import BUILD, SHARED, Program  # noqa: E402
@@ -41,6 +42,14 @@ def machine(standin, tmp_path_factory):
 def children(standin, tmp_path_factory):
     with contextlib.closing(Children(tmp_path_factory.mktemp("children"), standin)) as started:
         yield started
+
+
+@pytest.fixture
+def host(standin, tmp_path_factory):
+    """A PID namespace to play the host, so that its PIDs can be chosen too."""
+    folder = tmp_path_factory.mktemp("host")
+    with contextlib.closing(Namespace(folder, standin / "occupant")) as namespace:
+        yield namespace
 
 
 @pytest.fixture

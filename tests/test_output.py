@@ -23,7 +23,7 @@ def read_csv(text):
 @pytest.fixture
 def trainer(machine, children):
     child = children.sleeping("python", "train.py", "--name", "a b")
-    gpu = machine.add(cards.h100(loaded=True, memory_used_bytes=910 * MIB))
+    gpu = machine.add(cards.h100(loaded=True, memory_used_bytes=1000 * MIB))
     gpu.add_process(child, sm_percent=96, memory_bytes=900 * MIB)
     return child
 
@@ -57,7 +57,7 @@ def test_the_three_formats_agree(ergtop, trainer):
     assert (row["pid"], row["command"]) == (str(trainer.pid), process["command"])
 
     table = ergtop.run("-1").stdout
-    for part in ("H100 80GB HBM3", "100%", "19.4/79.6GiB", "632/700W", "59C", "P0", "17:00.0"):
+    for part in ("H100 80GB HBM3", "100%", "1.0/79.6GiB", "632/700W", "59C", "P0", "17:00.0"):
         assert part in table
     [line] = [line for line in table.splitlines() if line.endswith(process["command"])]
     assert line.split()[:6] == ["0", str(trainer.pid), process["user"], "C", "900MiB", "96%"]

@@ -242,6 +242,37 @@ static bool is_word(erg_value value, const char *word)
     return erg__known(value) && strcmp(value.text, word) == 0;
 }
 
+static const char *whereabouts(const erg_frame *frame, const erg_value *process)
+{
+    if (!erg__known(process[ERG_PROCESS_NAMESPACE]) ||
+        is_word(process[ERG_PROCESS_NAMESPACE], "ours"))
+        return NULL;
+    bool under_wsl = is_word(erg__row(frame, ERG_HOST, 0)[ERG_HOST_PLATFORM], "wsl");
+    return under_wsl ? "outside this distro" : "outside this container";
+}
+
+void erg__put_process(erg_buffer *out, erg_buffer *scratch, const erg_frame *frame,
+                      const erg_value *process, size_t most_bytes, const erg_look *look)
+{
+    erg_value command = process[ERG_PROCESS_COMMAND], name = process[ERG_PROCESS_NAME];
+    const char *remark = whereabouts(frame, process);
+    bool has_command = erg__known(command) && *command.text;
+    if (!remark && !has_command && (erg__is_reason(command.status) || !erg__known(name)))
+        remark = erg__reason_word(erg__known(command) ? ERG_NONE : command.status);
+    if (erg__known(name) && (remark || !has_command)) {
+        erg__put_visible(out, name.text, look->ascii);
+        erg__put(out, remark ? " " : "");
+    }
+    if (remark)
+        erg__put_format(out, "(%s)%s", remark, has_command ? ": " : "");
+    if (!has_command)
+        return;
+    size_t length = strlen(command.text);
+    erg__buffer_clear(scratch);
+    erg__put_bytes(scratch, command.text, length < most_bytes ? length : most_bytes);
+    erg__put_visible(out, erg__buffer_text(scratch), look->ascii);
+}
+
 static void put_slow(erg_buffer *out, const erg_value *gpu)
 {
     const char *reasons = erg__known(gpu[ERG_GPU_THROTTLE]) ? gpu[ERG_GPU_THROTTLE].text : "";

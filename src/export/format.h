@@ -52,6 +52,12 @@ static inline bool erg__is_simulated(const erg_frame *frame)
 /* A notice's message, safe to show. */
 void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *look);
 
+/* A process's command as a list shows it, from at most `most_bytes` of it. Where it is unknown
+ * the name stands in, and a process of another PID namespace says so before anything can be cut:
+ * "Xwayland (outside this distro): /usr/bin/Xwayland :0". `scratch` is overwritten. */
+void erg__put_process(erg_buffer *out, erg_buffer *scratch, const erg_frame *frame,
+                      const erg_value *process, size_t most_bytes, const erg_look *look);
+
 typedef enum { ERG_TONE_PLAIN, ERG_TONE_GOOD, ERG_TONE_WARNING, ERG_TONE_BAD } erg_tone;
 
 /* A GPU's state in a few words that work without colour: "FREE", "busy", "HELD: idle 9h11m",

@@ -10,6 +10,7 @@ static const char reset[] = "\x1b[m";
 void erg__sheet_free(erg_sheet *sheet)
 {
     erg__buffer_free(&sheet->text);
+    erg__buffer_free(&sheet->scratch);
     free(sheet->cells);
     sheet->cells = NULL;
     sheet->cell_capacity = 0;

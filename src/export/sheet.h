@@ -41,7 +41,7 @@ typedef struct {
     size_t width; /* in cells; SIZE_MAX for no limit */
 
     /* Callers put visible text here, then hand it over as a phrase or a cell. */
-    erg_buffer text;
+    erg_buffer text, scratch;
 
     size_t line_width;
     erg_sheet_column columns[ERG_SHEET_COLUMNS];

@@ -34,25 +34,12 @@ static bool is_used(const erg_frame *frame, int id)
     return false;
 }
 
-/* Where the command cannot be read, the driver may still know the name. */
-static erg_ink put_command(erg_sheet *sheet, const erg_value *process)
+static erg_ink put_cell(erg_sheet *sheet, const erg_frame *frame, const erg_value *process, int id)
 {
-    erg_value command = process[ERG_PROCESS_COMMAND];
-    if ((erg__known(command) && *command.text) || !erg__known(process[ERG_PROCESS_NAME]))
-        return erg__page_value(sheet, ERG_PROCESSES, process, ERG_PROCESS_COMMAND);
-    erg__page_value(sheet, ERG_PROCESSES, process, ERG_PROCESS_NAME);
-    if (erg__is_reason(command.status)) {
-        erg__put(&sheet->text, " (");
-        erg__put(&sheet->text, erg__reason_word(command.status));
-        erg__put_char(&sheet->text, ')');
+    if (id == ERG_PROCESS_COMMAND) {
+        erg__put_process(&sheet->text, &sheet->scratch, frame, process, SIZE_MAX, sheet->look);
+        return erg__known(process[ERG_PROCESS_NAME]) ? ERG_INK_PLAIN : ERG_INK_FAINT;
     }
-    return ERG_INK_PLAIN;
-}
-
-static erg_ink put_cell(erg_sheet *sheet, const erg_value *process, int id)
-{
-    if (id == ERG_PROCESS_COMMAND)
-        return put_command(sheet, process);
     if (id == ERG_PROCESS_GPU) {
         erg__page_place(sheet, process[ERG_PROCESS_GPU], process[ERG_PROCESS_INSTANCE]);
         return ERG_INK_BOLD;
@@ -92,7 +79,8 @@ void erg__page_processes(erg_sheet *sheet, const erg_frame *frame, const erg_fie
     size_t count = add_columns(sheet, frame, extra, ids);
     for (size_t row = 0; row < erg__rows(frame, ERG_PROCESSES); row++)
         for (size_t i = 0; i < count; i++)
-            erg__sheet_cell(sheet, put_cell(sheet, erg__row(frame, ERG_PROCESSES, row), ids[i]));
+            erg__sheet_cell(sheet,
+                            put_cell(sheet, frame, erg__row(frame, ERG_PROCESSES, row), ids[i]));
     erg__sheet_print_fitted(sheet);
 }
 

@@ -33,7 +33,7 @@ static const entry marks[] = {
     {"Marks", NULL},
     {"STALE", "readings have stopped: all figures are old"},
     {"SIMULATED", "the figures come from --demo"},
-    {"1234*", "the driver's PID matches no process visible here"},
+    {"1234*", "the driver's PID names no process of ours"},
     {"n/a", "the hardware or driver does not offer it"},
     {"...", "not known yet"},
     {"hidden denied", "out of sight from here; needs a permission"},

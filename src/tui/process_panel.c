@@ -63,7 +63,7 @@ static void add_facts(erg_view *view, const erg_value *process)
     };
     if (!erg__is_true(process[ERG_PROCESS_LOCAL])) {
         erg_style style = view->theme.tones[ERG_TONE_WARNING];
-        erg__span_text(&view->line, style, 0, "The driver's PID matches no process visible here");
+        erg__span_text(&view->line, style, 0, "The driver's PID names no process of ours");
         erg__span_text(&view->line, style, 1, "; do not signal it.");
         return;
     }
@@ -117,7 +117,7 @@ static void draw_labels(erg_view *view, erg_box *box)
     erg__draw_label(view, &box->bottom, ERG_RIGHT);
     if (shows_a_stranger(list)) {
         erg__span_text(&view->line, view->theme.tones[ERG_TONE_WARNING] | ERG_BOLD, 1, "*");
-        erg__span_text(&view->line, view->theme.faint, 1, " not a process visible here");
+        erg__span_text(&view->line, view->theme.faint, 1, " not a PID of ours");
         erg__draw_label(view, &box->bottom, ERG_LEFT);
     }
 }

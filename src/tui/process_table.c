@@ -27,22 +27,10 @@ enum {
 
 const char *erg__command_text(erg_view *view, const erg_value *process, int cells)
 {
-    erg_value command = process[ERG_PROCESS_COMMAND], name = process[ERG_PROCESS_NAME];
+    /* A command may run to kilobytes. */
     erg__buffer_clear(&view->text);
-    if (erg__known(command) && *command.text) {
-        /* A command may run to kilobytes. */
-        size_t most = ((size_t)cells + 2) * BYTES_PER_CELL, length = strlen(command.text);
-        erg__buffer_clear(&view->raw);
-        erg__put_bytes(&view->raw, command.text, length < most ? length : most);
-        erg__put_visible(&view->text, erg__buffer_text(&view->raw), view->look.ascii);
-        return erg__buffer_text(&view->text);
-    }
-    if (erg__known(name)) {
-        erg__put_visible(&view->text, name.text, view->look.ascii);
-        erg__put_char(&view->text, ' ');
-    }
-    if (!erg__known(command))
-        erg__put_format(&view->text, "(%s)", erg__reason_word(command.status));
+    erg__put_process(&view->text, &view->raw, view->frame, process,
+                     ((size_t)cells + 2) * BYTES_PER_CELL, &view->look);
     return erg__buffer_text(&view->text);
 }
 

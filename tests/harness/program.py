@@ -115,6 +115,7 @@ class Program:
     def __init__(self, machine, folder):
         self.path = BUILD / "ergtop"
         self._machine, self._folder = machine, folder
+        self.prefix = []  # a command that starts it, as in a namespace
         self._cleanup = contextlib.ExitStack()
         for name in ("sys", "config", "reports"):
             (folder / name).mkdir(parents=True)
@@ -180,4 +181,8 @@ class Program:
         self.check_sanitizers()
 
     def _argv(self, args):
-        return [self.path, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
+        return [
+            *self.prefix,
+            self.path,
+            *(arg if isinstance(arg, bytes) else str(arg) for arg in args),
+        ]

@@ -1,6 +1,7 @@
 /* Process lists, their utilization samples and their names. */
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "call.h"
@@ -81,6 +82,9 @@ static bool describe_listed(const call *c, const query *q, const setting *proces
     return true;
 }
 
+/* The type of the last list, which is what filled the driver's cache of names. */
+static char last_listed;
+
 static nvmlReturn_t list(const char *function, nvmlDevice_t device, char type, int version,
                          unsigned *count, void *out)
 {
@@ -91,6 +95,7 @@ static nvmlReturn_t list(const char *function, nvmlDevice_t device, char type, i
         entry_bytes[2] = sizeof(list_entry);
     query q = {.describe = describe_listed, .entry_bytes = entry_bytes[version - 1], .type = type};
     answer(&c, &q, count, out, NVML_SUCCESS);
+    last_listed = type;
     return call_end(&c);
 }
 
@@ -169,18 +174,22 @@ static setting read_local_name(unsigned pid, char *name, size_t size)
 nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *name, unsigned length)
 {
     call c = call_begin(__func__);
-    char local[4096], cropped[sizeof local];
+    char local[4096], cropped[sizeof local + 2];
     setting found = {.given = 0};
-    for (size_t i = 0; !found.given && !found.error && i < c.scenario->counts[KIND_PROCESS]; i++) {
+    for (size_t i = 0; i < c.scenario->counts[KIND_PROCESS]; i++) {
         const setting *process = scenario_record(c.scenario, KIND_PROCESS, i);
-        if (process[PROCESS_PID].number == pid)
+        bool just_listed =
+            strchr(process[PROCESS_TYPE].given ? process[PROCESS_TYPE].text : "C", last_listed);
+        if (process[PROCESS_PID].number == pid && (just_listed || !(found.given || found.error)))
             found = process[PROCESS_DRIVER_NAME];
     }
     if (!found.given && !found.error)
         found = read_local_name(pid, local, sizeof local);
-    /* Unlike other strings, this one is cut to fit. */
+    /* Unlike other strings, this one is cut to fit, and spoilt by any locale but "C". */
     if (found.given && length > 0) {
-        snprintf(cropped, length < sizeof cropped ? length : sizeof cropped, "%s", found.text);
+        snprintf(cropped, sizeof cropped, "%.4095s%s", found.text,
+                 MB_CUR_MAX > 1 ? "\xe0\xa4" : "");
+        cropped[length < sizeof cropped ? length - 1 : sizeof cropped - 1] = '\0';
         found.text = cropped;
     }
     put_text(&c, name, length, found);

@@ -224,7 +224,7 @@ TEST(a_process_that_is_not_local_is_marked)
         erg__missing(ERG_HIDDEN);
     scene_show(&s);
     erg__view_key(&s.view, ERG_KEY_END);
-    assert_has(scene_draw(&s, 100, 30), "matches no process visible here");
+    assert_has(scene_draw(&s, 100, 30), "names no process of ours");
     assert_has(scene_row(&s, "27*"), "48%  hidden");
     assert_has(scene_row(&s, "27*"), "Xwayland (hidden)");
     assert_lacks(scene_row(&s, "train.py"), "*");
