@@ -13,7 +13,7 @@ WITH_TESTS = -DERGTOP_TESTS=ON -DNVML_INCLUDE_DIR=$(dir $(NVML_HEADER))
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all run demo install test lint format bench check-gpu clean tools asan tsan
+.PHONY: all run demo install test test-confined lint format bench check-gpu clean tools asan tsan
 .NOTPARALLEL:
 
 all:
@@ -59,6 +59,9 @@ format: tools
 	@scripts/setup lint
 	git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
 	$(VENV)/bin/ruff format --quiet
+
+test-confined: all asan
+	scripts/test-confined --ignore-glob='*/test_windows*' $(ARGS)
 
 bench: all tools
 	@scripts/setup bench

@@ -150,6 +150,22 @@ typedef struct {
     uint64_t boot_id;               /* differs between machines and between boots */
 } erg_host_sample;
 
+enum { ERG_MAX_PACKAGES = 16 };
+
+/* A CPU package's energy since some moment. Wraps are unfolded: a count never falls. */
+typedef struct {
+    int package;
+    erg_counter energy_uj, dram_uj; /* the first does not include the second */
+} erg_package_sample;
+
+typedef struct {
+    const char *source; /* static, such as "rapl" */
+    bool whole_host;    /* we are in a virtual machine, and the figures are all of its host's */
+    erg_package_sample packages[ERG_MAX_PACKAGES]; /* in order; once there, one stays */
+    size_t count;
+    erg_notice notice;
+} erg_cpu_sample;
+
 typedef struct {
     const char *name;
     bool broken; /* installed, but will not start */

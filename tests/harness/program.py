@@ -100,7 +100,9 @@ class Stream:
 
     def stop(self, signal_number=signal.SIGTERM):
         """Returns the exit status."""
-        self.process.send_signal(signal_number)
+        # To the group, as a prefix such as nsenter passes no signal on.
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal_number)
         try:
             return self.process.wait(PATIENCE_S)
         finally:
@@ -165,6 +167,7 @@ class Program:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
+            start_new_session=True,
         )
         stream = Stream(process, errors)
         self._cleanup.callback(stream.stop)

@@ -171,6 +171,12 @@ static setting read_local_name(unsigned pid, char *name, size_t size)
     return (setting){.text = name, .given = 1};
 }
 
+static bool is_under_wsl(void)
+{
+    FILE *device = fopen("/dev/dxg", "rb");
+    return device && fclose(device) == 0;
+}
+
 nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *name, unsigned length)
 {
     call c = call_begin(__func__);
@@ -185,10 +191,10 @@ nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *name, unsigned length)
     }
     if (!found.given && !found.error)
         found = read_local_name(pid, local, sizeof local);
-    /* Unlike other strings, this one is cut to fit, and spoilt by any locale but "C". */
+    /* Unlike other strings, this one is cut to fit, and under WSL spoilt by any locale but "C". */
     if (found.given && length > 0) {
         snprintf(cropped, sizeof cropped, "%.4095s%s", found.text,
-                 MB_CUR_MAX > 1 ? "\xe0\xa4" : "");
+                 MB_CUR_MAX > 1 && is_under_wsl() ? "\xe0\xa4" : "");
         cropped[length < sizeof cropped ? length - 1 : sizeof cropped - 1] = '\0';
         found.text = cropped;
     }

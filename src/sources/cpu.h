@@ -1,0 +1,24 @@
+/* The energy of CPU packages and their memory, by the best way that this system has. */
+#ifndef ERG_SOURCES_CPU_H
+#define ERG_SOURCES_CPU_H
+
+#include "sources/source.h"
+
+typedef struct erg_cpu_energy erg_cpu_energy;
+
+/* One thread at a time calls these, and none of them waits: what can block, or has to be read
+ * between two calls so that no wrap is missed, has a thread of its own. */
+
+/* NULL only if memory has run out. Where nothing can be read, the samples say why. */
+erg_cpu_energy *erg__cpu_energy_open(const erg_system *system);
+
+/* Each counter has the time at which it held, which for a remote one is somewhat past. */
+void erg__cpu_energy_read(erg_cpu_energy *self, erg_cpu_sample *into);
+
+/* Whether a first reading is still on its way. It turns false within a second of opening. */
+bool erg__cpu_energy_is_settling(erg_cpu_energy *self);
+
+/* Accepts NULL. */
+void erg__cpu_energy_close(erg_cpu_energy *self);
+
+#endif
