@@ -1,6 +1,6 @@
 #include "model/filter.h"
 
-#include "model/visible.h"
+#include "core/visible.h"
 
 #include <stdlib.h>
 #include <string.h>

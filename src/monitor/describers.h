@@ -3,8 +3,8 @@
 #ifndef ERG_MONITOR_DESCRIBERS_H
 #define ERG_MONITOR_DESCRIBERS_H
 
-#include "monitor/worker.h"
 #include "os/machine.h"
+#include "os/worker.h"
 
 /* A standing order for one process's description. */
 typedef struct erg_order {

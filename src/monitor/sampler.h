@@ -3,9 +3,9 @@
 #define ERG_MONITOR_SAMPLER_H
 
 #include "model/model.h"
-#include "monitor/gpus.h"
 #include "monitor/monitor.h"
 #include "monitor/tracker.h"
+#include "sources/gpus.h"
 
 /* The monitor sets the members above the line and zeroes the rest. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "model/visible.h"
+#include "core/visible.h"
 #include "spelled_frame.h"
 #include "testing.h"
 

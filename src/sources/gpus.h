@@ -1,10 +1,10 @@
 /* The sources and their GPUs, read by workers under a deadline. The sampler calls these with the
  * crew's lock held, except where noted. */
-#ifndef ERG_MONITOR_GPUS_H
-#define ERG_MONITOR_GPUS_H
+#ifndef ERG_SOURCES_GPUS_H
+#define ERG_SOURCES_GPUS_H
 
 #include "core/feed.h"
-#include "monitor/worker.h"
+#include "os/worker.h"
 #include "sources/source.h"
 
 enum { ERG_MAX_SOURCES = 8 };

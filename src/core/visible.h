@@ -1,6 +1,6 @@
 /* Which of a frame's devices CUDA would give a program, worked out without starting CUDA. */
-#ifndef ERG_MODEL_VISIBLE_H
-#define ERG_MODEL_VISIBLE_H
+#ifndef ERG_CORE_VISIBLE_H
+#define ERG_CORE_VISIBLE_H
 
 #include "core/feed.h"
 

@@ -1,4 +1,4 @@
-#include "monitor/worker.h"
+#include "os/worker.h"
 
 bool erg__crew_init(erg_crew *crew)
 {

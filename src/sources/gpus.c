@@ -1,4 +1,4 @@
-#include "monitor/gpus.h"
+#include "sources/gpus.h"
 
 #include <stdlib.h>
 

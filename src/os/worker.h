@@ -1,8 +1,8 @@
 /* Threads for calls that may never return. Whoever gives one a job can stop waiting for it.
  *
  * The workers of a monitor form a crew, with one lock. Unless noted, the caller holds it. */
-#ifndef ERG_MONITOR_WORKER_H
-#define ERG_MONITOR_WORKER_H
+#ifndef ERG_OS_WORKER_H
+#define ERG_OS_WORKER_H
 
 #include "os/os.h"
 
