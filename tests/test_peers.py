@@ -12,6 +12,10 @@ from harness.equivalents import GPUS, INSTANCES, SETUP, TABLES
 from harness.program import wait_for
 from harness.standin import GIB, MIB, Error, Throttle
 
+JOB_KEYS = (
+    *("job", "container", "container_id", "container_runtime"),
+    *("pod", "pod_namespace", "pod_uid", "slurm_job", "slurm_step", "slurm_sluid"),
+)
 NO_PEER_OFFERS = {
     "gpus": {
         "vendor": "both peers know only NVIDIA",
@@ -28,6 +32,7 @@ NO_PEER_OFFERS = {
         "id": "opaque",
         "local": "both peers trust every PID",
         "pid_namespace": "likewise",
+        **dict.fromkeys(JOB_KEYS, "neither peer reads cgroups"),
     },
     "host": {"cpu_percent": "depends on the very moments of the two samples; compared below"},
 }

@@ -129,6 +129,16 @@
     ROW(PROCESS_NAME,               "name",                "NAME",    TEXT,    PLAIN,   ALWAYS, "Short name") \
     ROW(PROCESS_COMMAND,            "command",             "COMMAND", TEXT,    PLAIN,   ALWAYS, "Command line, quoted as for a shell, cut at 16 KiB and read again every 5 s") \
     ROW(PROCESS_USER,               "user",                "USER",    TEXT,    PLAIN,   ALWAYS, "Effective user, as in `ps`; the number where it has no name") \
+    ROW(PROCESS_JOB,                "job",                 "JOB",     TEXT,    PLAIN,   ALWAYS, "What the process is part of, in one word: `slurm:4812`, else `pod:NAME.NAMESPACE`, else a runtime and a container, as in `docker:lab`") \
+    ROW(PROCESS_CONTAINER,          "container",           "CONTAINER", TEXT,    PLAIN,   ALWAYS, "Name of the innermost container; the first 12 digits of its id where the name cannot be read") \
+    ROW(PROCESS_CONTAINER_ID,       "container_id",        "CTR-ID",  TEXT,    PLAIN,   ALWAYS, "That container's whole id") \
+    ROW(PROCESS_CONTAINER_RUNTIME,  "container_runtime",   "RUNTIME", TEXT,    PLAIN,   ALWAYS, "`docker`, `containerd`, `cri-o` or `podman`") \
+    ROW(PROCESS_POD,                "pod",                 "POD",     TEXT,    PLAIN,   ALWAYS, "Name of the Kubernetes pod; its UID where the name cannot be read") \
+    ROW(PROCESS_POD_NAMESPACE,      "pod_namespace",       "POD-NS",  TEXT,    PLAIN,   ALWAYS, "That pod's Kubernetes namespace") \
+    ROW(PROCESS_POD_UID,            "pod_uid",             "POD-UID", TEXT,    PLAIN,   ALWAYS, "That pod's UID") \
+    ROW(PROCESS_SLURM_JOB,          "slurm_job",           "SLURM",   TEXT,    PLAIN,   ALWAYS, "Slurm job id; its SLUID where the number cannot be read") \
+    ROW(PROCESS_SLURM_STEP,         "slurm_step",          "STEP",    TEXT,    PLAIN,   ALWAYS, "Step of that job, such as `0`, `batch` or `extern`") \
+    ROW(PROCESS_SLURM_SLUID,        "slurm_sluid",         "SLUID",   TEXT,    PLAIN,   ALWAYS, "The opaque id by which Slurm 26.05 and later name the job's cgroup") \
     ROW(PROCESS_GPU_MEMORY,         "gpu_memory_bytes",    "GPU-MEM", INTEGER, BYTES,   ALWAYS, "Memory on this GPU") \
     ROW(PROCESS_GPU_MEMORY_PERCENT, "gpu_memory_percent",  "GMEM%",   REAL,    PERCENT, ALWAYS, "That as a share of the GPU's or MIG device's memory") \
     ROW(PROCESS_SM,                 "sm_percent",          "SM",      INTEGER, PERCENT, ALWAYS, "Use of the multiprocessors, over the last interval or second, whichever is longer") \

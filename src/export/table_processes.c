@@ -8,12 +8,12 @@ typedef struct {
 
 static const erg_process_part parts[] = {
     {ERG_PROCESS_GPU, 0, false},          {ERG_PROCESS_PID, 0, false},
-    {ERG_PROCESS_USER, 3, false},         {ERG_PROCESS_TYPE, 7, false},
+    {ERG_PROCESS_USER, 3, false},         {ERG_PROCESS_TYPE, 8, false},
     {ERG_PROCESS_GPU_MEMORY, 2, false},   {ERG_PROCESS_SM, 4, false},
-    {ERG_PROCESS_MEMORY_UTIL, 10, false}, {ERG_PROCESS_ENCODER, 9, true},
-    {ERG_PROCESS_DECODER, 9, true},       {ERG_PROCESS_CPU, 5, false},
-    {ERG_PROCESS_RSS, 8, false},          {ERG_PROCESS_ELAPSED, 6, false},
-    {ERG_PROCESS_COMMAND, 0, false},
+    {ERG_PROCESS_MEMORY_UTIL, 11, false}, {ERG_PROCESS_ENCODER, 10, true},
+    {ERG_PROCESS_DECODER, 10, true},      {ERG_PROCESS_CPU, 5, false},
+    {ERG_PROCESS_RSS, 9, false},          {ERG_PROCESS_ELAPSED, 7, false},
+    {ERG_PROCESS_JOB, 6, true},           {ERG_PROCESS_COMMAND, 0, false},
 };
 
 void erg__page_process_fields(erg_fields *fields)
@@ -28,7 +28,7 @@ static bool is_used(const erg_frame *frame, int id)
 {
     for (size_t row = 0; row < erg__rows(frame, ERG_PROCESSES); row++) {
         erg_value value = erg__row(frame, ERG_PROCESSES, row)[id];
-        if (erg__known(value) && value.integer > 0)
+        if (erg__known(value) && (id == ERG_PROCESS_JOB || value.integer > 0))
             return true;
     }
     return false;
@@ -64,6 +64,8 @@ static size_t add_columns(erg_sheet *sheet, const erg_frame *frame, const erg_fi
         column.rank = parts[part].rank;
         if (id == ERG_PROCESS_USER)
             column.shortest = 10;
+        if (id == ERG_PROCESS_JOB)
+            column.shortest = 14;
         if (id == ERG_PROCESS_COMMAND)
             column.shortest = sheet->width < 70 ? 12 : sheet->width / 4;
         ids[sheet->column_count] = id;

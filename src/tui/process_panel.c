@@ -71,6 +71,22 @@ static void add_facts(erg_view *view, const erg_value *process)
         erg__add_fact(view, facts[i].rank, facts[i].label, ERG_PROCESSES, process, facts[i].metric);
 }
 
+static void add_job(erg_view *view, const erg_value *process)
+{
+    static const struct {
+        const char *label;
+        int metric, rank;
+    } facts[] = {
+        {"Slurm job", ERG_PROCESS_SLURM_JOB, 0},       {"step", ERG_PROCESS_SLURM_STEP, 2},
+        {"SLUID", ERG_PROCESS_SLURM_SLUID, 4},         {"pod", ERG_PROCESS_POD, 0},
+        {"namespace", ERG_PROCESS_POD_NAMESPACE, 2},   {"container", ERG_PROCESS_CONTAINER, 1},
+        {"runtime", ERG_PROCESS_CONTAINER_RUNTIME, 3}, {"id", ERG_PROCESS_CONTAINER_ID, 5},
+        {"pod UID", ERG_PROCESS_POD_UID, 6},
+    };
+    for (size_t i = 0; i < ERG_LENGTH(facts); i++)
+        erg__add_fact(view, facts[i].rank, facts[i].label, ERG_PROCESSES, process, facts[i].metric);
+}
+
 /* Takes spare rows for a long command, but never the list's last few. */
 static void draw_details(erg_view *view, erg_box *box)
 {
@@ -82,14 +98,20 @@ static void draw_details(erg_view *view, erg_box *box)
     int needed = erg__draw_wrapped(view, erg__row_of(box->inside, -1), 0, 0, command);
     int spare = erg__max(box->inside.height - list->count - 3, box->inside.height / 7);
     int rows = erg__clamp(needed, 1, erg__min(spare, MOST_COMMAND_ROWS));
+    bool job_row = erg__known(process[ERG_PROCESS_JOB]) &&
+                   box->inside.height > 1 + LEAST_ROWS_WITH_DETAILS + ERG_DETAIL_ROWS;
 
-    erg_box details = erg__split_box(view, box, 1 + rows);
+    erg_box details = erg__split_box(view, box, 1 + job_row + rows);
     erg__add_value(view, view->theme.accent, 0, ERG_PROCESSES, process, ERG_PROCESS_PID);
     erg__add_fact(view, 2, "name", ERG_PROCESSES, process, ERG_PROCESS_NAME);
     erg__add_fact(view, 1, "user", ERG_PROCESSES, process, ERG_PROCESS_USER);
     erg__draw_label(view, &details.top, ERG_LEFT);
     add_facts(view, process);
     erg__line_draw(&view->line, erg__cut_top(&details.inside, 1), ERG_LEFT);
+    if (job_row) {
+        add_job(view, process);
+        erg__line_draw(&view->line, erg__cut_top(&details.inside, 1), ERG_LEFT);
+    }
     erg__draw_wrapped(view, details.inside, 0, 0, command);
     if (needed > rows)
         erg__draw_char(details.inside, details.inside.width - 1, rows - 1, view->theme.faint,

@@ -8,18 +8,20 @@ static const struct {
     int width, rank; /* the width fits any ordinary value */
 } specs[] = {
     {ERG_PROCESS_GPU, 3, 3},        {ERG_PROCESS_PID, 5, 0},
-    {ERG_PROCESS_USER, 5, 2},       {ERG_PROCESS_TYPE, 4, 8},
-    {ERG_PROCESS_GPU_MEMORY, 7, 1}, {ERG_PROCESS_GPU_MEMORY_PERCENT, 5, 10},
-    {ERG_PROCESS_SM, 4, 4},         {ERG_PROCESS_MEMORY_UTIL, 4, 9},
-    {ERG_PROCESS_ENCODER, 4, 11},   {ERG_PROCESS_DECODER, 4, 12},
-    {ERG_PROCESS_CPU, 5, 5},        {ERG_PROCESS_RSS, 7, 7},
-    {ERG_PROCESS_ELAPSED, 6, 6},    {ERG_PROCESS_COMMAND, 0, 0},
+    {ERG_PROCESS_USER, 5, 2},       {ERG_PROCESS_TYPE, 4, 9},
+    {ERG_PROCESS_GPU_MEMORY, 7, 1}, {ERG_PROCESS_GPU_MEMORY_PERCENT, 5, 11},
+    {ERG_PROCESS_SM, 4, 4},         {ERG_PROCESS_MEMORY_UTIL, 4, 10},
+    {ERG_PROCESS_ENCODER, 4, 12},   {ERG_PROCESS_DECODER, 4, 13},
+    {ERG_PROCESS_CPU, 5, 5},        {ERG_PROCESS_RSS, 7, 8},
+    {ERG_PROCESS_ELAPSED, 6, 7},    {ERG_PROCESS_JOB, 3, 6},
+    {ERG_PROCESS_COMMAND, 0, 0},
 };
 
 enum {
     COLUMN_COUNT = ERG_LENGTH(specs),
     COMMAND = COLUMN_COUNT - 1,
     WIDEST_USER = 14,
+    WIDEST_JOB = 19, /* a runtime and a short id */
     AIRY = 96,
     BYTES_PER_CELL = 12, /* at most: a character and two marks */
     WHOLE = 1 << 20,
@@ -61,11 +63,24 @@ static int needed_width(erg_view *view, const erg_value *process, int metric)
 {
     if (!erg__known(process[metric]))
         return (int)strlen(erg__reason_word(process[metric].status));
+    if (metric == ERG_PROCESS_JOB) {
+        add_cell(view, process, metric);
+        return erg__min(erg__line_measure(&view->line), WIDEST_JOB);
+    }
     if (metric != ERG_PROCESS_GPU && metric != ERG_PROCESS_PID && metric != ERG_PROCESS_USER &&
         metric != ERG_PROCESS_TYPE && metric != ERG_PROCESS_CPU && metric != ERG_PROCESS_ELAPSED)
         return 0;
     add_cell(view, process, metric);
     return erg__min(erg__line_measure(&view->line), WIDEST_USER);
+}
+
+/* In the whole list, so that scrolling does not make the column come and go. */
+static bool has_jobs(const erg_process_list *list)
+{
+    for (int position = 0; position < list->count; position++)
+        if (erg__known(erg__list_row(list, position)[ERG_PROCESS_JOB]))
+            return true;
+    return false;
 }
 
 static void fit(erg_view *view, erg_column *columns, int width)
@@ -79,6 +94,8 @@ static void fit(erg_view *view, erg_column *columns, int width)
             columns[i].width =
                 erg__max(columns[i].width,
                          needed_width(view, erg__list_row(list, position), specs[i].metric));
+        if (specs[i].metric == ERG_PROCESS_JOB && !has_jobs(list))
+            columns[i].width = 0;
     }
     columns[COMMAND] = (erg_column){.width = erg__max(width / 3, 7), .growth = width};
     erg__fit_columns(columns, COLUMN_COUNT, width, width >= AIRY ? 2 : 1);

@@ -2,6 +2,7 @@
 #ifndef ERG_OS_LINUX_LINUX_H
 #define ERG_OS_LINUX_LINUX_H
 
+#include "os/linux/jobs.h"
 #include "os/linux/procfs.h"
 #include "os/machine.h"
 #include "os/os.h"
@@ -32,6 +33,7 @@ typedef struct {
     bool foreign_proc;    /* /proc numbers processes as another PID namespace does */
     size_t spare_handles; /* how many more descriptors we may keep open */
     erg_linux_users users;
+    erg_linux_jobs jobs;
 
     erg_value holds_gpu_device; /* whether we ourselves do, once that is known */
     char host_proc[ERG_PROC_ROOT_BYTES];

@@ -95,6 +95,7 @@ static void close_machine(erg_machine *machine)
     erg__os_file_close(&self->stat);
     erg__os_file_close(&self->meminfo);
     erg__os_file_close(&self->loadavg);
+    erg__linux_jobs_close(&self->jobs);
     uv_mutex_destroy(&self->users.lock);
     free(self);
 }
@@ -103,6 +104,11 @@ erg_machine *erg__os_machine_open(const char *host_proc)
 {
     erg_linux_machine *self = calloc(1, sizeof *self);
     if (!self || uv_mutex_init(&self->users.lock) != 0) {
+        free(self);
+        return NULL;
+    }
+    if (!erg__linux_jobs_open(&self->jobs)) {
+        uv_mutex_destroy(&self->users.lock);
         free(self);
         return NULL;
     }

@@ -165,6 +165,8 @@ erg_status erg__linux_describe(erg_machine *machine, const erg_process *process,
         return erg__wsl_system_describe(self->wsl_system, process, into);
     describe_command(root_of(self, process->place), process->pid, into);
     describe_user(self, process, into);
+    erg_job_owner owner = {root_of(self, process->place), self->host_proc, process->pid};
+    erg__linux_describe_job(&self->jobs, owner, into);
 
     erg_proc_stat found = {.ppid = process->ppid};
     memcpy(found.name, process->name, sizeof found.name);

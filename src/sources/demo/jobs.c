@@ -5,26 +5,40 @@
 #define TRIAL_NS (47 * ERG_NS_PER_S)
 #define BETWEEN_TRIALS_NS (5 * ERG_NS_PER_S)
 
+static const erg_job finetuning = {.slurm = {.number = "4812", .step = "0"}};
+static const erg_job evaluation = {.slurm = {.number = "4907", .step = "batch"}};
+static const erg_job sweep = {.slurm = {.number = "4911", .step = "batch"}};
+static const erg_job notebook = {
+    .container = {ERG_DOCKER, "7c1e94b0d35a62f8e0b47d19c5a3f6820e9d41b7a58c30f2d6e1794b8a05c3f1",
+                  .name = "lab"}};
+static const erg_job chat = {
+    .container = {ERG_CONTAINERD,
+                  "e25b08a7f41c96d3b80a5e72c19f4d6037ab58e1f92c04d7a63b15e8c07f92d4", "server",
+                  "5d0c7a42-91be-4f63-a8d5-2e7b30c9f416", "chat-0", .pod_namespace = "prod"}};
+static const erg_job reranking = {
+    .container = {ERG_PODMAN, "39f6d2c81b07e5a49d3c60f18e2b75a0c4d91f36b8e207a5c1f49d63e80b27a5",
+                  .name = "rerank"}};
+
 /* clang-format off */
 const demo_job erg__demo_jobs[] = {
     {41207, 41200, 0, -1, DEMO_TRAINING, 97, 61030, 6349, 101, 723, "language", "python",
-     "python -u train.py --config configs/finetune-7b.yaml --local-rank=0"},
+     "python -u train.py --config configs/finetune-7b.yaml --local-rank=0", &finetuning},
     {41208, 41200, 1, -1, DEMO_TRAINING, 96, 61030, 6312, 100, 723, "language", "python",
-     "python -u train.py --config configs/finetune-7b.yaml --local-rank=1"},
+     "python -u train.py --config configs/finetune-7b.yaml --local-rank=1", &finetuning},
     {52113, 52101, 2, -1, DEMO_STEADY, 88, 22016, 9830, 187, 91, "vision", "python",
-     "python eval.py --checkpoint runs/step-9000 --batch-size 256"},
+     "python eval.py --checkpoint runs/step-9000 --batch-size 256", &evaluation},
     {53090, 53002, 2, -1, DEMO_STEADY, 10, 2970, 1720, 34, 14, "speech", "python",
-     "python probe.py --layer 18"},
+     "python probe.py --layer 18", NULL},
     {30412, 30377, 3, -1, DEMO_SERVING, 84, 71987, 14210, 63, 1180, "serving", "python3",
-     "python3 -m inference.server --model models/chat-32b --port 8000"},
+     "python3 -m inference.server --model models/chat-32b --port 8000", &chat},
     {18744, 18610, 4, -1, DEMO_IDLE, 0, 40038, 6350, 0, 3060, "notebooks", "python",
-     "python -m ipykernel_launcher -f kernel-1f2e.json"},
+     "python -m ipykernel_launcher -f kernel-1f2e.json", &notebook},
     {60000, 50021, 5, -1, DEMO_TRIALS, 44, 9011, 3300, 142, 0, "speech", "python",
-     "python sweep.py --study conformer-lr --worker 0"},
+     "python sweep.py --study conformer-lr --worker 0", &sweep},
     {33150, 33101, 6, 0, DEMO_STEADY, 30, 27310, 5120, 98, 305, "vision", "python",
-     "python embed.py --shard 3/8 --out 'image index/'"},
+     "python embed.py --shard 3/8 --out 'image index/'", NULL},
     {35871, 35860, 6, 1, DEMO_SERVING, 12, 6410, 2210, 21, 2210, "serving", "rerank-server",
-     "rerank-server --workers 2 --port 8010"},
+     "rerank-server --workers 2 --port 8010", &reranking},
 };
 /* clang-format on */
 

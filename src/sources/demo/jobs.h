@@ -3,7 +3,7 @@
 #ifndef ERG_SOURCES_DEMO_JOBS_H
 #define ERG_SOURCES_DEMO_JOBS_H
 
-#include "core/value.h"
+#include "core/job.h"
 
 enum { DEMO_GPUS = 8, DEMO_HOT_GPU = 2, DEMO_MIG_GPU = 6 };
 
@@ -17,6 +17,7 @@ typedef struct {
     int gpu_mib, rss_mib, cpu_percent;
     int age_minutes; /* when the demo starts */
     const char *user, *name, *command;
+    const erg_job *owner; /* or NULL */
 } demo_job;
 
 extern const demo_job erg__demo_jobs[];

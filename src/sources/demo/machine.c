@@ -120,6 +120,8 @@ static erg_status describe(erg_machine *machine, const erg_process *process, erg
     erg__describe(into, ERG_PROCESS_NAME, job->name);
     erg__describe(into, ERG_PROCESS_USER, job->user);
     erg__describe(into, ERG_PROCESS_COMMAND, job->command);
+    if (job->owner)
+        erg__describe_job(into, job->owner);
     return ERG_OK;
 }
 
