@@ -51,6 +51,7 @@ ERG_API const char *erg_status_name(erg_status status);
  *     "fields=K,..."   what to read, as for --fields (default: all that is cheap to read)
  *     "sysfs=DIR"      replaces /sys (default: $ERGTOP_SYSFS)
  *     "host-proc=DIR"  the host's /proc, as mounted in a container (default: $ERGTOP_HOST_PROC)
+ *     "idle-power=W"   each GPU's idle draw in watts (default: the lowest seen at rest)
  *     "demo"           a simulated machine
  *
  * On failure it returns NULL and explains in `why`, which may be NULL. A machine with no GPU or a

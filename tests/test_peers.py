@@ -16,6 +16,11 @@ JOB_KEYS = (
     *("job", "container", "container_id", "container_runtime"),
     *("pod", "pod_namespace", "pod_uid", "slurm_job", "slurm_step", "slurm_sluid"),
 )
+GPU_ESTIMATES = (
+    *("idle_power_w", "attribution"),
+    *("idle_energy_j", "process_energy_j", "unattributed_energy_j"),
+)
+PROCESS_ESTIMATES = ("power_w", "energy_j", "energy_partial", "cpu_energy_j")
 NO_PEER_OFFERS = {
     "gpus": {
         "vendor": "both peers know only NVIDIA",
@@ -25,6 +30,8 @@ NO_PEER_OFFERS = {
         "memory_unified": "our judgement; the figures that follow from it are compared below",
         "memory_unlisted_bytes": "our own subtraction",
         "energy_j": "counted from the monitor's start; the counter behind it is compared",
+        "energy_method": "how that was counted",
+        **dict.fromkeys(GPU_ESTIMATES, "neither peer attributes energy"),
         "xid_count": "counted from the monitor's start",
     },
     "instances": {},
@@ -33,6 +40,7 @@ NO_PEER_OFFERS = {
         "local": "both peers trust every PID",
         "pid_namespace": "likewise",
         **dict.fromkeys(JOB_KEYS, "neither peer reads cgroups"),
+        **dict.fromkeys(PROCESS_ESTIMATES, "neither peer attributes energy"),
     },
     "host": {"cpu_percent": "depends on the very moments of the two samples; compared below"},
 }

@@ -8,6 +8,10 @@ static const erg_flag table[] = {
      "S",
      .help = "seconds between the two samples behind the first\n"
              "frame; 0 takes one, and gives no rates"},
+    {{"--idle-power"},
+     ERG_TAKES_ONE,
+     "W",
+     .help = "a GPU's idle draw (default: the lowest seen at rest)"},
     {{"--demo"}, .help = "watch a simulated machine"},
     {{"--sysfs"}, ERG_TAKES_ONE, "DIR", .help = "read DIR in place of /sys"},
     {{"--host-proc"},

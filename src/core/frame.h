@@ -54,6 +54,11 @@ void erg__frame_pool_free(erg_frame_pool *pool);
 erg_value *erg__frame_add_row(erg_frame *frame, erg_table_id table);
 void erg__frame_expect_rows(erg_frame *frame, erg_table_id table, size_t rows);
 
+static inline erg_value *erg__edit_row(erg_frame *frame, erg_table_id table, size_t row)
+{
+    return frame->tables[table].values + row * erg__tables[table].width;
+}
+
 /* Adds a copy of `values`, with its own copy of their texts. */
 erg_value *erg__frame_copy_row(erg_frame *frame, erg_table_id table, const erg_value *values);
 

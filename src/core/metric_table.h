@@ -29,6 +29,19 @@
     ROW(HOST_LOAD_15,          "load_15m",               "LOAD15",   REAL,    PLAIN,   ALWAYS, "Load average over 15 minutes") \
     ROW(HOST_UPTIME,           "uptime_s",               "UPTIME",   REAL,    SECONDS, ALWAYS, "Time since boot")
 
+#define ERG_CPU_METRICS(ROW) \
+    ROW(CPU_PACKAGE,             "package",               "PACKAGE", INTEGER, PLAIN,  ALWAYS, "Number of the CPU package, or socket") \
+    ROW(CPU_SOURCE,              "source",                "SOURCE",  TEXT,    PLAIN,  ALWAYS, "Where its energy is read") \
+    ROW(CPU_WHOLE_HOST,          "whole_host",            "HOST",    BOOL,    PLAIN,  ALWAYS, "Whether the figures are those of the Windows host around WSL, whatever runs there") \
+    ROW(CPU_POWER,               "power_w",               "POWER",   REAL,    WATTS,  ALWAYS, "The package's mean draw since the last sample") \
+    ROW(CPU_IDLE_POWER,          "idle_power_w",          "IDLE",    REAL,    WATTS,  ALWAYS, "The lowest draw since the host was first seen at rest; until it is known, nothing counts as idle") \
+    ROW(CPU_ENERGY,              "energy_j",              "ENERGY",  REAL,    JOULES, ALWAYS, "Energy used since this monitor started, without the memory's; `too_soon` for the first second") \
+    ROW(CPU_IDLE_ENERGY,         "idle_energy_j",         "E-IDLE",  REAL,    JOULES, ALWAYS, "The part of it that is idle draw; an estimate") \
+    ROW(CPU_PROCESS_ENERGY,      "process_energy_j",      "E-PROCS", REAL,    JOULES, ALWAYS, "The part given to processes that use a GPU; an estimate") \
+    ROW(CPU_UNATTRIBUTED_ENERGY, "unattributed_energy_j", "E-REST",  REAL,    JOULES, ALWAYS, "The rest, other programs' included") \
+    ROW(CPU_DRAM_POWER,          "dram_power_w",          "DRAM",    REAL,    WATTS,  ALWAYS, "Mean draw of the package's memory since the last sample") \
+    ROW(CPU_DRAM_ENERGY,         "dram_energy_j",         "DRAM-E",  REAL,    JOULES, ALWAYS, "Energy of the package's memory since this monitor started")
+
 #define ERG_GPU_METRICS(ROW) \
     ROW(GPU_INDEX,              "index",                       "GPU",       INTEGER, PLAIN,       ONCE,   "Position on this machine, as in `nvidia-smi`; it does not change when another GPU is lost") \
     ROW(GPU_UUID,               "uuid",                        "UUID",      TEXT,    PLAIN,       ONCE,   "The GPU's lasting identifier") \
@@ -72,8 +85,14 @@
     ROW(GPU_THROTTLE,           "throttle_reasons",            "THROTTLE",  WORDS,   PLAIN,       ALWAYS, "What holds the clocks down, idleness apart: `power_cap`, `sw_thermal`, `hw_thermal`, `hw_power_brake`, `hw_slowdown`, `application_clocks`, `display_clocks`, `sync_boost`, `board_limit`, `reliability`, `other`") \
     ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, "The board's draw as the driver reports it: a one-second mean on most cards since Ampere") \
     ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       WANTED, "The power limit in force") \
-    ROW(GPU_ENERGY,             "energy_j",                    "ENERGY",    REAL,    JOULES,      ALWAYS, "Energy used since this monitor started, from the GPU's counter; `too_soon` for the first second") \
-    ROW(GPU_ENERGY_COUNTER,     "energy_counter_j",            "COUNTER",   REAL,    JOULES,      ALWAYS, "That counter itself: energy since the driver was loaded") \
+    ROW(GPU_IDLE_POWER,         "idle_power_w",                "IDLE",      REAL,    WATTS,       ALWAYS, "The lowest draw since it was first seen at rest, or `--idle-power`; until it is known, nothing counts as idle") \
+    ROW(GPU_ATTRIBUTION,        "attribution",                 "SHARED",    TEXT,    PLAIN,       ALWAYS, "How the energy above idle is shared now: by `use`, all to a `sole` process, or to `none`") \
+    ROW(GPU_ENERGY,             "energy_j",                    "ENERGY",    REAL,    JOULES,      ALWAYS, "Energy used since this monitor started; `too_soon` for the first second") \
+    ROW(GPU_IDLE_ENERGY,        "idle_energy_j",               "E-IDLE",    REAL,    JOULES,      ALWAYS, "The part of it that is idle draw; an estimate") \
+    ROW(GPU_PROCESS_ENERGY,     "process_energy_j",            "E-PROCS",   REAL,    JOULES,      ALWAYS, "The part given to processes, ended ones included; an estimate") \
+    ROW(GPU_UNATTRIBUTED_ENERGY, "unattributed_energy_j",       "E-REST",    REAL,    JOULES,      ALWAYS, "The rest, so that the three parts add up") \
+    ROW(GPU_ENERGY_METHOD,      "energy_method",               "METHOD",    TEXT,    PLAIN,       ALWAYS, "`counter`, or `integrated` from one power reading a frame where the GPU has no counter that moves") \
+    ROW(GPU_ENERGY_COUNTER,     "energy_counter_j",            "COUNTER",   REAL,    JOULES,      ALWAYS, "The GPU's own counter: energy since the driver was loaded") \
     ROW(GPU_PCIE_GENERATION,    "pcie_generation",             "GEN",       INTEGER, PLAIN,       WANTED, "Present PCIe generation; idle cards step down") \
     ROW(GPU_PCIE_WIDTH,         "pcie_width",                  "LANES",     INTEGER, PLAIN,       WANTED, "Present number of PCIe lanes") \
     ROW(GPU_PCIE_TX,            "pcie_tx_bytes_per_s",         "PCIE-TX",   INTEGER, BYTES_PER_S, NAMED,  "Sent over PCIe, in a 20 ms sample") \
@@ -148,7 +167,20 @@
     ROW(PROCESS_CPU,                "cpu_percent",         "CPU",     REAL,    PERCENT, ALWAYS, "CPU use since the last sample; 100 is one whole CPU") \
     ROW(PROCESS_CPU_TIME,           "cpu_time_s",          "CPUTIME", REAL,    SECONDS, ALWAYS, "CPU time used since it started") \
     ROW(PROCESS_RSS,                "rss_bytes",           "RSS",     INTEGER, BYTES,   ALWAYS, "Resident host memory") \
-    ROW(PROCESS_RSS_PERCENT,        "rss_percent",         "RAM%",    REAL,    PERCENT, ALWAYS, "That as a share of the host's memory")
+    ROW(PROCESS_RSS_PERCENT,        "rss_percent",         "RAM%",    REAL,    PERCENT, ALWAYS, "That as a share of the host's memory") \
+    ROW(PROCESS_POWER,              "power_w",             "~POWER",  REAL,    WATTS,   ALWAYS, "Its share of this GPU's draw above idle; an estimate") \
+    ROW(PROCESS_ENERGY,             "energy_j",            "~ENERGY", REAL,    JOULES,  ALWAYS, "Its share of this GPU's energy above idle, since we first saw it; an estimate") \
+    ROW(PROCESS_ENERGY_PARTIAL,     "energy_partial",      "PARTIAL", BOOL,    PLAIN,   ALWAYS, "Whether that lacks time in which the GPU's energy could not be shared") \
+    ROW(PROCESS_CPU_ENERGY,         "cpu_energy_j",        "~CPU-E",  REAL,    JOULES,  ALWAYS, "Its share of the CPU packages' energy above idle, the same in each of its rows; an estimate")
+
+#define ERG_TOTAL_METRICS(ROW) \
+    ROW(TOTAL_BY,         "by",                 "BY",      TEXT,    PLAIN,  ALWAYS, "`user`, `job` (Slurm's), `container` or `pod`") \
+    ROW(TOTAL_KEY,        "key",                "KEY",     TEXT,    PLAIN,  ALWAYS, "Its name. Missing as `hidden` for processes whose user is not known, and as `gone` for the sum of those that left longest ago.") \
+    ROW(TOTAL_PROCESSES,  "process_count",      "PROCS",   INTEGER, PLAIN,  ALWAYS, "Its processes on the GPUs now") \
+    ROW(TOTAL_GPU_POWER,  "gpu_power_w",        "~POWER",  REAL,    WATTS,  ALWAYS, "Their GPU power now; an estimate") \
+    ROW(TOTAL_GPU_ENERGY, "gpu_energy_j",       "~GPU-E",  REAL,    JOULES, ALWAYS, "GPU energy of its processes, ended ones included; an estimate") \
+    ROW(TOTAL_PARTIAL,    "gpu_energy_partial", "PARTIAL", BOOL,    PLAIN,  ALWAYS, "Whether that lacks time in which a GPU's energy could not be shared") \
+    ROW(TOTAL_CPU_ENERGY, "cpu_energy_j",       "~CPU-E",  REAL,    JOULES, ALWAYS, "CPU energy of the same processes; an estimate")
 
 #define ERG_NOTICE_METRICS(ROW) \
     ROW(NOTICE_SOURCE,  "source",  "SOURCE",  TEXT,    PLAIN, ALWAYS, "The part that speaks, such as `nvml`") \
@@ -160,10 +192,12 @@
 #define ERG_TABLES(TABLE) \
     TABLE(FRAME,     "frame",     ERG_FRAME_METRICS,    TOP,    "The frame itself. In JSON these keys stand at the top level.") \
     TABLE(HOST,      "host",      ERG_HOST_METRICS,     OBJECT, "The machine.") \
+    TABLE(CPUS,      "cpus",      ERG_CPU_METRICS,      LIST,   "One row for each CPU package whose energy can be found.") \
     TABLE(GPUS,      "gpus",      ERG_GPU_METRICS,      LIST,   "One row for each GPU.") \
     TABLE(INSTANCES, "instances", ERG_INSTANCE_METRICS, NESTED, "One row for each MIG device. In JSON, a list inside its GPU.") \
     TABLE(XIDS,      "xids",      ERG_XID_METRICS,      NESTED, "One row for each Xid code that a GPU has reported. In JSON, a list inside its GPU.") \
     TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "One row for each process on each GPU, by GPU and then by the driver's PID.") \
+    TABLE(TOTALS,    "totals",    ERG_TOTAL_METRICS,    LIST,   "Energy by user, job, container and pod, since this monitor started. Filters do not apply.") \
     TABLE(NOTICES,   "notices",   ERG_NOTICE_METRICS,   LIST,   "Why something is missing, in words.")
 
 /* clang-format on */

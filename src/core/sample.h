@@ -101,7 +101,8 @@ typedef struct {
     erg_status clients_status; /* not ok: `clients` is incomplete, or is what was last known */
     erg_client *clients;       /* by claim */
     size_t client_count, client_capacity;
-    int64_t listed_boot_ns; /* when they were listed; the monitor sets it */
+    int64_t unlisted_use_percent; /* of those who worked but are not listed: outsiders, the ended */
+    int64_t listed_boot_ns;       /* when they were listed; the monitor sets it */
 
     erg_instance_sample *instances;
     size_t instance_count, instance_capacity;
@@ -177,6 +178,7 @@ typedef struct {
     erg_platform platform;
     bool simulated, in_pid_namespace;
     const erg_host_sample *host;
+    const erg_cpu_sample *cpu; /* may be NULL */
     const erg_source_sample *sources;
     size_t source_count;
     const erg_gpu_sample *const *gpus; /* by index */

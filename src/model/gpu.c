@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* The counter moves about every 100 ms, so over less than this the error would pass a tenth. */
-#define SHORTEST_ENERGY_NS ERG_NS_PER_S
-
 static erg_value scratch_text(erg_model *model, erg_frame *frame)
 {
     return model->scratch.failed ? erg__missing(ERG_FAILED)
@@ -29,25 +26,6 @@ static erg_value throttle_words(erg_model *model, erg_value bits, erg_frame *fra
         }
     }
     return scratch_text(model, frame);
-}
-
-static erg_value energy_j(erg_energy_memory *memory, erg_counter counter_uj)
-{
-    if (counter_uj.status != ERG_OK)
-        return erg__missing(counter_uj.status);
-    if (!memory->started)
-        *memory = (erg_energy_memory){true, counter_uj.at_ns, counter_uj.count, 0, false};
-
-    /* A count that falls was started again. Nobody knows from where, so that step adds nothing. */
-    if (counter_uj.count >= memory->last_uj)
-        memory->total_uj += counter_uj.count - memory->last_uj;
-    else
-        memory->was_reset = true;
-    memory->last_uj = counter_uj.count;
-
-    if (counter_uj.at_ns - memory->started_ns < SHORTEST_ENERGY_NS)
-        return erg__missing(ERG_TOO_SOON);
-    return erg__real((double)memory->total_uj / 1e6);
 }
 
 static erg_value link_rate(const erg_link_counters *before, const erg_link_counters *after,
@@ -173,8 +151,7 @@ static const char *explain_list(erg_status status)
     }
 }
 
-static void add_notices(const erg_gpu_sample *gpu, const erg_energy_memory *energy, int index,
-                        erg_frame *frame)
+static void add_notices(const erg_gpu_sample *gpu, int index, erg_frame *frame)
 {
     if (gpu->notice.status != ERG_UNREAD)
         erg__frame_add_notice(frame, gpu->source, gpu->notice.status, index, "GPU %d: %s", index,
@@ -186,11 +163,6 @@ static void add_notices(const erg_gpu_sample *gpu, const erg_energy_memory *ener
         erg__frame_add_notice(frame, gpu->source, gpu->clients_status, index,
                               "GPU %d: It may have processes that are not shown: %s.", index,
                               explain_list(gpu->clients_status));
-    if (energy->was_reset)
-        erg__frame_add_notice(frame, gpu->source, ERG_FAILED, index,
-                              "GPU %d: Its energy counter was reset while we watched, so its "
-                              "energy lacks what was used between those two samples.",
-                              index);
 }
 
 void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, const erg_value *host,
@@ -205,7 +177,6 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
 
     row[ERG_GPU_STATE] = erg__text(erg_status_name(gpu->state));
     row[ERG_GPU_THROTTLE] = throttle_words(model, gpu->throttle_bits, frame);
-    row[ERG_GPU_ENERGY] = energy_j(&memory->energy, gpu->energy_uj);
     row[ERG_GPU_PROCESS_COUNT] = gpu->clients_status == ERG_OK
                                      ? erg__integer((int64_t)gpu->client_count)
                                      : erg__missing(gpu->clients_status);
@@ -217,5 +188,5 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
 
     add_instances(gpu, index, frame);
     add_xids(gpu, index, frame);
-    add_notices(gpu, &memory->energy, (int)index, frame);
+    add_notices(gpu, (int)index, frame);
 }

@@ -105,7 +105,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
     if (!frame) {
         for (size_t i = 0; i < sample->gpu_count; i++)
             model->gpus[i].links = sample->gpus[i]->links;
-        return true;
+        return erg__attribute(&model->attribution, sample, NULL);
     }
 
     add_frame_row(model, sample, frame);
@@ -120,7 +120,8 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
     }
     erg__explain_unlisted(model, sample, frame);
     erg__explain_hidden(sample, frame);
-    return erg__frame_whole(frame);
+    return erg__frame_whole(frame) && erg__attribute(&model->attribution, sample, frame) &&
+           erg__frame_whole(frame);
 }
 
 void erg__model_free(erg_model *model)
@@ -128,6 +129,7 @@ void erg__model_free(erg_model *model)
     free(model->gpus);
     free(model->processes);
     free(model->spare_processes);
+    erg__attribution_free(&model->attribution);
     erg__buffer_free(&model->scratch);
     *model = (erg_model){0};
 }

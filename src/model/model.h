@@ -5,6 +5,7 @@
 
 #include "core/frame.h"
 #include "core/sample.h"
+#include "model/energy/attribution.h"
 
 /* Zeroed has seen nothing. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     struct erg_process_memory *processes, *spare_processes;
     size_t process_count, process_capacity, spare_capacity;
 
+    erg_attribution attribution;
     erg_buffer scratch;
 } erg_model;
 

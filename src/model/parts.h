@@ -5,13 +5,6 @@
 #include "model/model.h"
 
 typedef struct {
-    bool started;
-    int64_t started_ns;
-    uint64_t last_uj, total_uj;
-    bool was_reset;
-} erg_energy_memory;
-
-typedef struct {
     const char *word; /* the last verdict, or NULL */
     int64_t since_ns;
     int64_t idle_since_ns; /* while `idle` */
@@ -19,7 +12,6 @@ typedef struct {
 } erg_activity_memory;
 
 struct erg_gpu_memory {
-    erg_energy_memory energy;
     erg_activity_memory activity;
     erg_link_counters links;
 };

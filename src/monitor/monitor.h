@@ -9,6 +9,7 @@ typedef struct {
     int64_t interval_ns, sample_ns;
     erg_fields fields;
     bool demo;
+    erg_value idle_power_w;        /* of each GPU; where it is not known, it is learnt */
     const char *sysfs, *host_proc; /* borrowed until the monitor is open; the second may be NULL */
 
     /* The first frame does not wait for what only a slow helper can tell. For screens. */

@@ -9,6 +9,7 @@
 
 #define SHORTEST_INTERVAL_S 0.1
 #define LONGEST_S 86400
+#define MOST_IDLE_W 10000
 
 void erg__monitor_options_init(erg_monitor_options *options)
 {
@@ -62,6 +63,15 @@ static bool set_fields(erg_monitor_options *options, const char *value, erg_buff
     return parsed;
 }
 
+static bool set_idle_power(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    double watts;
+    if (!erg__parse_decimal(value, &watts) || watts > MOST_IDLE_W)
+        return refuse("watts from 0 to 10000", value, why);
+    options->idle_power_w = erg__real(watts);
+    return true;
+}
+
 static void ignore(const char *name, void *context)
 {
     (void)name;
@@ -100,9 +110,10 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         bool takes_value;
         bool (*set)(erg_monitor_options *options, const char *value, erg_buffer *why);
     } known[] = {
-        {"interval", true, set_interval},   {"sample", true, set_sample},
-        {"fields", true, set_fields},       {"sysfs", true, set_sysfs},
-        {"host-proc", true, set_host_proc}, {"demo", false, set_demo},
+        {"interval", true, set_interval},     {"sample", true, set_sample},
+        {"fields", true, set_fields},         {"sysfs", true, set_sysfs},
+        {"host-proc", true, set_host_proc},   {"demo", false, set_demo},
+        {"idle-power", true, set_idle_power},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

@@ -93,6 +93,7 @@ void erg__sampler_run(erg_sampler *sampler)
 {
     sampler->gpus.crew = sampler->tracker.describers.crew = &sampler->crew;
     sampler->gpus.machine = sampler->tracker.describers.machine = sampler->machine;
+    sampler->model.attribution.given_idle_w = sampler->options.idle_power_w;
     sampler->gpus.skip = sampler->options.skip_gpu;
 
     uv_mutex_lock(&sampler->crew.lock);

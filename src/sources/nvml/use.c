@@ -28,6 +28,13 @@ static bool is_current(const window *recent, const nv_process_use *sample)
     return sample->at_us >= recent->from_us && sample->at_us <= recent->until_us;
 }
 
+/* An outsider gets a number that no listed process can have. */
+static uint32_t own_pid(erg_machine *machine, uint32_t host_pid)
+{
+    uint32_t pid = machine->own_pid(machine, host_pid);
+    return pid ? pid : host_pid | UINT32_C(1) << 31;
+}
+
 static erg_status ask_window(nv_device *device, window *recent)
 {
     int64_t length_ns = device->use_read_ns ? device->now_ns - device->use_read_ns : 0;
@@ -45,7 +52,7 @@ static erg_status ask_window(nv_device *device, window *recent)
         erg_machine *machine = device->driver->machine;
         nv_process_use *samples = device->scratch;
         for (size_t i = 0; device->driver->foreign_samples && i < count; i++)
-            samples[i].pid = machine->own_pid(machine, samples[i].pid);
+            samples[i].pid = own_pid(machine, samples[i].pid);
         recent->may_collide = device->driver->mixed_samples;
         qsort(device->scratch, count, sizeof *recent->samples, by_pid);
         recent->samples = device->scratch;
@@ -113,6 +120,27 @@ static void share_out(const window *recent, erg_gpu_sample *gpu)
     }
 }
 
+static int64_t unlisted_use(const window *recent, const erg_gpu_sample *gpu)
+{
+    int64_t sum = 0;
+    for (size_t i = 0, client = 0; i < recent->count; i++) {
+        uint32_t pid = recent->samples[i].pid;
+        while (client < gpu->client_count && gpu->clients[client].claim.pid < pid)
+            client++;
+        if ((i > 0 && recent->samples[i - 1].pid == pid) ||
+            (client < gpu->client_count && gpu->clients[client].claim.pid == pid))
+            continue;
+        int64_t largest = 0;
+        for (int use = 0; use < ERG_USE_COUNT; use++) {
+            erg_value percent = mean_use(recent, i, pid, use, erg__integer(0));
+            if (use != ERG_USE_MEMORY && erg__known(percent) && percent.integer > largest)
+                largest = percent.integer;
+        }
+        sum += largest;
+    }
+    return sum;
+}
+
 static erg_status read_window(nv_device *device, window *recent)
 {
     nv_attempt *attempt = &device->attempts[NV_TRY_USE];
@@ -130,6 +158,7 @@ void erg__nvml_read_use(nv_device *device, erg_gpu_sample *into)
     window recent = {0};
     erg_status status = into->client_count > 0 ? read_window(device, &recent) : ERG_OK;
     device->use_read_ns = device->now_ns;
+    into->unlisted_use_percent = unlisted_use(&recent, into);
     if (status == ERG_OK) {
         share_out(&recent, into);
         return;

@@ -1,0 +1,155 @@
+/* A GPU's energy above idle, split among its processes by their use. */
+#include "model/energy/attribution.h"
+#include "model/parts.h"
+
+#include <string.h>
+
+_Static_assert(ERG_GPU_UNATTRIBUTED_ENERGY == ERG_GPU_ENERGY + 3, "as erg__ledger_put has them");
+
+typedef struct {
+    size_t first, end; /* the GPU's rows among the processes */
+    const char *method;
+    erg_status status; /* not ok: why no process has a share */
+    int64_t weights;
+} division;
+
+static bool is_word(erg_value value, const char *word)
+{
+    return erg__known(value) && strcmp(value.text, word) == 0;
+}
+
+static erg_work work_of(const erg_value *row)
+{
+    if (is_word(row[ERG_GPU_ACTIVITY], "free"))
+        return ERG_VACANT;
+    if (!erg__known(row[ERG_GPU_UTIL]))
+        return ERG_UNKNOWN_WORK;
+    for (int id = ERG_GPU_UTIL; id <= ERG_GPU_DECODER; id++)
+        if (id != ERG_GPU_MEMORY_UTIL && erg__known(row[id]) && row[id].integer > 0)
+            return ERG_WORKING;
+    return ERG_PAUSED;
+}
+
+/* The largest of its uses. A card without an encoder does not spoil the others. */
+static erg_value weight_of(const erg_value *process)
+{
+    erg_value weight = process[ERG_PROCESS_SM];
+    for (int id = ERG_PROCESS_ENCODER; erg__known(weight) && id <= ERG_PROCESS_DECODER; id++)
+        if (erg__known(process[id]) && process[id].integer > weight.integer)
+            weight = process[id];
+    return weight;
+}
+
+/* In a container the driver leaves outsiders out, and under WSL all of Windows. */
+static bool is_alone(const erg_sample *sample, const erg_gpu_sample *gpu, const erg_value *row)
+{
+    erg_value unlisted = row[ERG_GPU_MEMORY_UNLISTED];
+    if (gpu->client_count != 1 || gpu->clients_status != ERG_OK)
+        return false;
+    if (sample->platform == ERG_WSL)
+        return gpu->clients[0].kinds != ERG_KIND_GRAPHICS;
+    return !sample->in_pid_namespace ||
+           (erg__known(unlisted) && !erg__is_more_than_overhead(gpu, unlisted.integer));
+}
+
+static division divide(const erg_sample *sample, size_t index, const erg_frame *frame, size_t first)
+{
+    const erg_gpu_sample *gpu = sample->gpus[index];
+    division result = {first, first, "use", ERG_OK, gpu->unlisted_use_percent};
+    for (; result.end < erg__rows(frame, ERG_PROCESSES); result.end++) {
+        const erg_value *process = erg__row(frame, ERG_PROCESSES, result.end);
+        if (process[ERG_PROCESS_GPU].integer != (int64_t)index)
+            break;
+        erg_value weight = weight_of(process);
+        if (erg__known(weight))
+            result.weights += weight.integer;
+        else
+            result.status = weight.status;
+    }
+    if (result.end == first || gpu->state != ERG_OK)
+        result.method = "none";
+    else if (result.status != ERG_OK && is_alone(sample, gpu, erg__row(frame, ERG_GPUS, index)))
+        result = (division){first, result.end, "sole", ERG_OK, 1};
+    else if (result.status != ERG_OK)
+        result.method = "none";
+    return result;
+}
+
+static void give_shares(erg_attribution *self, size_t index, division shares, uint64_t active_uj,
+                        erg_frame *frame)
+{
+    erg_ledger *ledger = &self->gpus[index];
+    erg_value power_w = erg__row(frame, ERG_GPUS, index)[ERG_GPU_POWER];
+    if (erg__known(power_w) && erg__known(ledger->idle_w))
+        power_w.real = power_w.real > ledger->idle_w.real ? power_w.real - ledger->idle_w.real : 0;
+
+    for (size_t i = shares.first; i < shares.end; i++) {
+        erg_value *process = erg__edit_row(frame, ERG_PROCESSES, i);
+        erg_value instance = process[ERG_PROCESS_INSTANCE];
+        int64_t device = (int64_t)index << 8 | (erg__known(instance) ? instance.integer + 1 : 0);
+        erg_account *account = erg__account(self, process, device, frame->at_ns, NULL);
+        struct erg_booking *booking = &self->bookings[i];
+        process[ERG_PROCESS_POWER] = erg__missing(shares.status);
+        if (shares.status == ERG_OK) {
+            int64_t weight = strcmp(shares.method, "sole") == 0 ? 1 : weight_of(process).integer;
+            int64_t weights = shares.weights > 0 ? shares.weights : 1;
+            booking->gpu_uj = active_uj / weights * weight + active_uj % weights * weight / weights;
+            process[ERG_PROCESS_POWER] =
+                erg__known(power_w) ? erg__real(power_w.real * (double)weight / (double)weights)
+                                    : power_w;
+        }
+        account->uj += booking->gpu_uj;
+        ledger->process_uj += booking->gpu_uj;
+        account->has_share = account->has_share || shares.status == ERG_OK;
+        account->is_partial = account->is_partial || (shares.status != ERG_OK && ledger->total_uj);
+        booking->gpu_status = shares.status == ERG_OK ? ledger->status : shares.status;
+
+        erg_value energy_j =
+            account->has_share ? erg__ledger_j(ledger, account->uj) : erg__missing(shares.status);
+        process[ERG_PROCESS_ENERGY] = energy_j;
+        process[ERG_PROCESS_ENERGY_PARTIAL] =
+            erg__known(energy_j) ? erg__integer(account->is_partial) : energy_j;
+    }
+}
+
+static void put_device(const erg_ledger *ledger, const erg_gpu_sample *gpu, int index,
+                       erg_value *row, erg_frame *frame)
+{
+    erg__ledger_put(ledger, &row[ERG_GPU_ENERGY]);
+    row[ERG_GPU_ENERGY_METHOD] =
+        ledger->status == ERG_OK
+            ? erg__text(ledger->method == ERG_COUNTED ? "counter" : "integrated")
+            : erg__missing(ledger->status);
+    erg_status unknown = erg__known(row[ERG_GPU_POWER]) ? ERG_TOO_SOON : row[ERG_GPU_POWER].status;
+    row[ERG_GPU_IDLE_POWER] = erg__known(ledger->idle_w) ? ledger->idle_w : erg__missing(unknown);
+    if (ledger->lacks_a_stretch)
+        erg__frame_add_notice(frame, gpu->source, ERG_FAILED, index,
+                              "GPU %d: Its energy lacks a stretch of time, in which %s.", index,
+                              ledger->method == ERG_INTEGRATED ? "its power could not be read"
+                                                               : "its counter was reset");
+}
+
+void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_frame *frame)
+{
+    size_t first = 0;
+    for (size_t index = 0; index < erg__rows(frame, ERG_GPUS); index++) {
+        const erg_gpu_sample *gpu = sample->gpus[index];
+        if (gpu->state == ERG_UNREAD)
+            continue;
+        erg_ledger *ledger = &self->gpus[index];
+        erg_value *row = erg__edit_row(frame, ERG_GPUS, index);
+        if (erg__known(self->given_idle_w))
+            ledger->idle_w = self->given_idle_w;
+        else
+            erg__ledger_watch_idle(ledger, work_of(row), row[ERG_GPU_POWER], frame->at_ns);
+        uint64_t active_uj =
+            erg__ledger_step(ledger, gpu->energy_uj, row[ERG_GPU_POWER], frame->at_ns);
+
+        division shares = divide(sample, index, frame, first);
+        give_shares(self, index, shares, active_uj, frame);
+        first = shares.end;
+        row[ERG_GPU_ATTRIBUTION] =
+            gpu->state == ERG_OK ? erg__text(shares.method) : erg__missing(gpu->state);
+        put_device(ledger, gpu, (int)index, row, frame);
+    }
+}
