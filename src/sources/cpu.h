@@ -12,7 +12,9 @@ typedef struct erg_cpu_energy erg_cpu_energy;
 /* NULL only if memory has run out. Where nothing can be read, the samples say why. */
 erg_cpu_energy *erg__cpu_energy_open(const erg_system *system);
 
-/* Each counter has the time at which it held, which for a remote one is somewhat past. */
+/* Each counter has the time at which it held, which for a remote one is somewhat past and may be
+ * the same in two calls. Counts start from 0, and go on through a spell of any other status, so
+ * two known ones can be subtracted unless `lost` came between: then some energy went uncounted. */
 void erg__cpu_energy_read(erg_cpu_energy *self, erg_cpu_sample *into);
 
 /* Whether a first reading is still on its way. It turns false within a second of opening. */

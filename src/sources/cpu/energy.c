@@ -1,0 +1,176 @@
+/* Joins a sensor to a tally. A quick sensor is read by the caller, and by a thread only where the
+ * caller would miss a wrap. A slow one is read by the thread alone, at the caller's pace. */
+#include "os/energy.h"
+#include "sources/cpu.h"
+#include "sources/cpu/tally.h"
+
+#include <stdlib.h>
+
+#define SETTLING_NS (850 * ERG_NS_PER_MS)
+#define LONGEST_PAUSE_NS ERG_NS_PER_S
+#define CLOSE_PATIENCE_NS (150 * ERG_NS_PER_MS)
+#define SLEEP_NOISE_NS (500 * ERG_NS_PER_MS)
+
+struct erg_cpu_energy {
+    const erg_cpu_sensor *sensor; /* NULL if there is none */
+    void *state;
+    int64_t opened_ns;
+    uv_thread_t thread;
+    bool has_thread;
+    atomic_bool closing;
+
+    uv_mutex_t lock; /* for what follows, but a slow sensor's channels are the thread's own */
+    uv_cond_t changed;
+    int64_t period_ns, read_ns, asked_ns, slept_ns;
+    bool answered, finished, abandoned;
+    erg_cpu_tally tally;
+    erg_cpu_channels channels;
+};
+
+static void take_reading(erg_cpu_energy *self)
+{
+    bool slow = self->sensor->slow_period_ns > 0;
+    if (slow)
+        uv_mutex_unlock(&self->lock);
+    self->sensor->read(self->state, &self->channels, &self->closing);
+    if (slow)
+        uv_mutex_lock(&self->lock);
+    int64_t slept_ns = erg__os_slept_ns();
+    erg__cpu_tally_add(&self->tally, &self->channels, slept_ns - self->slept_ns > SLEEP_NOISE_NS);
+    self->slept_ns = slept_ns;
+    self->read_ns = erg__os_monotonic_ns();
+    self->answered = true;
+}
+
+static void destroy(erg_cpu_energy *self)
+{
+    uv_cond_destroy(&self->changed);
+    uv_mutex_destroy(&self->lock);
+    free(self);
+}
+
+/* Whichever of this thread and the closer is the last to need `self` frees it. */
+static void run(void *argument)
+{
+    erg_cpu_energy *self = argument;
+    uv_mutex_lock(&self->lock);
+    while (!self->closing) {
+        int64_t left_ns = self->read_ns + self->period_ns - erg__os_monotonic_ns();
+        if (self->answered && left_ns > 0)
+            uv_cond_timedwait(&self->changed, &self->lock, (uint64_t)left_ns);
+        else
+            take_reading(self);
+    }
+    uv_mutex_unlock(&self->lock);
+    self->sensor->close(self->state);
+
+    uv_mutex_lock(&self->lock);
+    bool abandoned = self->abandoned;
+    self->finished = true;
+    uv_cond_signal(&self->changed);
+    uv_mutex_unlock(&self->lock);
+    if (abandoned)
+        destroy(self);
+}
+
+erg_cpu_energy *erg__cpu_energy_open(const erg_system *system)
+{
+    erg_cpu_energy *self = calloc(1, sizeof *self);
+    if (!self || uv_mutex_init(&self->lock) != 0) {
+        free(self);
+        return NULL;
+    }
+    if (uv_cond_init(&self->changed) != 0) {
+        uv_mutex_destroy(&self->lock);
+        free(self);
+        return NULL;
+    }
+    self->sensor = erg__cpu_sensor_open(system, &self->channels, &self->state);
+    self->opened_ns = self->asked_ns = erg__os_monotonic_ns();
+    self->slept_ns = erg__os_slept_ns();
+    self->period_ns = self->sensor ? self->sensor->slow_period_ns : 0;
+    self->tally.source = self->channels.source;
+    self->tally.whole_host = self->channels.whole_host;
+    self->tally.notice = self->channels.notice;
+    if (self->period_ns)
+        self->has_thread = erg__os_thread_start(&self->thread, run, self);
+    return self;
+}
+
+static void read_quick(erg_cpu_energy *self)
+{
+    take_reading(self);
+    if (self->has_thread)
+        return;
+    self->period_ns = erg__cpu_wrap_period_ns(&self->channels);
+    if (self->period_ns)
+        self->has_thread = erg__os_thread_start(&self->thread, run, self);
+}
+
+/* Four readings between two calls keep what the caller gets fresh. */
+static void follow_pace(erg_cpu_energy *self, int64_t now_ns)
+{
+    int64_t wanted_ns = (now_ns - self->asked_ns) / 4, least_ns = self->sensor->slow_period_ns;
+    wanted_ns = wanted_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : wanted_ns;
+    wanted_ns = wanted_ns < least_ns ? least_ns : wanted_ns;
+    if (wanted_ns < self->period_ns / 2)
+        uv_cond_signal(&self->changed);
+    self->period_ns = wanted_ns;
+    self->asked_ns = now_ns;
+}
+
+void erg__cpu_energy_read(erg_cpu_energy *self, erg_cpu_sample *into)
+{
+    bool slow = self->sensor && self->sensor->slow_period_ns;
+    uv_mutex_lock(&self->lock);
+    if (slow)
+        follow_pace(self, erg__os_monotonic_ns());
+    else if (self->sensor)
+        read_quick(self);
+    erg__cpu_tally_report(&self->tally, erg__os_monotonic_ns(), into);
+    if (slow && !self->answered)
+        erg__notice_set(&into->notice, self->has_thread ? ERG_TOO_SOON : ERG_FAILED, "%s",
+                        self->has_thread
+                            ? "There is no CPU energy yet: its sensor has not answered."
+                            : "There is no CPU energy: no thread could be started.");
+    uv_mutex_unlock(&self->lock);
+}
+
+bool erg__cpu_energy_is_settling(erg_cpu_energy *self)
+{
+    if (!self->has_thread)
+        return false;
+    uv_mutex_lock(&self->lock);
+    bool settling = !self->answered && erg__os_monotonic_ns() - self->opened_ns < SETTLING_NS;
+    uv_mutex_unlock(&self->lock);
+    return settling;
+}
+
+/* Returns whether it has ended. If not, `self` is now the thread's. */
+static bool stop_thread(erg_cpu_energy *self)
+{
+    uv_thread_t thread = self->thread;
+    int64_t until_ns = erg__os_monotonic_ns() + CLOSE_PATIENCE_NS, left_ns;
+    uv_mutex_lock(&self->lock);
+    self->closing = true;
+    uv_cond_signal(&self->changed);
+    while (!self->finished && (left_ns = until_ns - erg__os_monotonic_ns()) > 0)
+        uv_cond_timedwait(&self->changed, &self->lock, (uint64_t)left_ns);
+    bool finished = self->finished;
+    self->abandoned = !finished;
+    uv_mutex_unlock(&self->lock);
+    if (finished)
+        uv_thread_join(&thread);
+    else
+        erg__os_thread_detach(&thread);
+    return finished;
+}
+
+void erg__cpu_energy_close(erg_cpu_energy *self)
+{
+    if (!self || (self->has_thread && !stop_thread(self)))
+        return;
+    if (self->sensor && !self->has_thread)
+        self->sensor->close(self->state);
+    destroy(self);
+}
