@@ -6,7 +6,7 @@ import re
 import subprocess
 
 from harness import cards
-from harness.program import BUILD, ROOT
+from harness.program import BUILD, ROOT, strict_json
 from test_docs import TYPES, flags_in_help, metric_tables, variables_in_source
 
 
@@ -27,6 +27,22 @@ def test_flags(ergtop):
     check(
         "flags.txt", (f"{name} {re.sub('[A-Z]+', 'X', values)}".strip() for name, values in flags)
     )
+
+
+def test_the_doctors_flags_and_keys(ergtop):
+    flags = re.findall(
+        r"(?:^  |, )(-[\w-]+)( [A-Z]+)?", ergtop.run("doctor", "--help").stdout, re.M
+    )
+    report = strict_json(ergtop.run("doctor", "--json", "--demo").stdout)
+    rows = [("", report), *(("findings.", row) for row in report["findings"])]
+    check(
+        "doctor.txt",
+        [
+            *(name + " X" * bool(value) for name, value in flags),
+            *(f"{prefix}{key}: {type(value).__name__}"
+              for prefix, row in rows for key, value in row.items()),
+        ],
+    )  # fmt: skip
 
 
 def test_variables():

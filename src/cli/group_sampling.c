@@ -26,6 +26,13 @@ erg_flag_group erg__sampling_group(erg_group_flags *flags)
     return (erg_flag_group){"Sampling", table, ERG_LENGTH(table), flags->given};
 }
 
+erg_flag_group erg__machine_group(erg_group_flags *flags)
+{
+    enum { TIMING = 2 }; /* the table's first rows */
+    return (erg_flag_group){"Sampling", table + TIMING, ERG_LENGTH(table) - TIMING,
+                            flags->given + TIMING};
+}
+
 bool erg__sampling_read(const erg_group_flags *flags, erg_monitor_options *options, erg_buffer *why)
 {
     erg__monitor_options_init(options);

@@ -167,6 +167,7 @@ static int run(char **arguments)
 
 const erg_command erg__watch_command = {
     .usage = "Usage: ergtop [FLAG...]\n"
+             "       ergtop doctor [FLAG...]    what works here, and what cures the rest\n"
              "\n"
              "Shows this machine's GPUs and who is using them: on the full screen in a\n"
              "terminal, and otherwise as one table.\n",

@@ -49,7 +49,7 @@ static void read_versions(nv_driver *driver)
 }
 
 /* docs/platforms.md has the table. An unreadable version counts as the oldest. */
-static void find_pid_space(nv_driver *driver, const erg_system *system)
+void erg__nvml_find_pid_space(nv_driver *driver, const erg_system *system)
 {
     const char *at = driver->version_text;
     uint64_t major = 0, minor = 0;
@@ -86,7 +86,7 @@ erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *
     }
     *gpu_count = count;
     read_versions(driver);
-    find_pid_space(driver, system);
+    erg__nvml_find_pid_space(driver, system);
     return ERG_OK;
 }
 
