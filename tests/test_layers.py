@@ -19,7 +19,7 @@ MAY_INCLUDE = {
 C11 = "assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef "
 C11 += "stdint stdio stdlib string time"
 PORTABLE = {f"{name}.h" for name in C11.split()}
-LIBRARIES = {"core": {"utf8proc.h"}, "os": {"uv.h"}}
+LIBRARIES = {"core": {"utf8proc.h"}, "os": {"uv.h", "utf8proc.h"}}
 
 FILES = {
     path.relative_to(ROOT / "src").as_posix(): path.read_text()

@@ -1,6 +1,6 @@
 /* Cells, lines and columns, and the escape sequences that put cells on a terminal. */
 #include "core/text.h"
-#include "os/linux/terminal_vt.h"
+#include "os/painter.h"
 #include "tui/columns.h"
 #include "tui_scene.h"
 

@@ -3,25 +3,11 @@
 #ifndef ERG_OS_LINUX_TERMINAL_VT_H
 #define ERG_OS_LINUX_TERMINAL_VT_H
 
-#include "os/terminal.h"
+#include "os/painter.h"
 
 /* The other screen, no cursor, no wrapping at the edge, pastes in brackets; and the reverse. */
 #define ERG_VT_ENTER "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h"
 #define ERG_VT_LEAVE "\x1b[m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
-
-/* Remembers what the terminal shows. Zeroed, or with `columns` set to 0, it knows nothing. */
-typedef struct {
-    erg_cell *shown;
-    size_t capacity;
-    int columns, rows;
-    int x, y; /* the cursor; y is -1 when we cannot be sure of it */
-    erg_style style;
-    erg_buffer out;
-} erg_painter;
-
-/* Leaves in painter->out what turns the shown cells into these. False if memory has run out. */
-bool erg__paint(erg_painter *painter, const erg_cell *cells, int columns, int rows);
-void erg__painter_free(erg_painter *painter);
 
 /* Zeroed is ready. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "os/linux/terminal_vt.h"
+#include "os/painter.h"
 
 #include <stdlib.h>
 #include <string.h>
