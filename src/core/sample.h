@@ -28,7 +28,8 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
 
 /* ---- GPUs ---- */
 
-enum { ERG_KIND_COMPUTE = 1, ERG_KIND_GRAPHICS = 2, ERG_KIND_MPS = 4 };
+/* A desktop program is listed as compute too, as all are under WDDM, but is no job. */
+enum { ERG_KIND_COMPUTE = 1, ERG_KIND_GRAPHICS = 2, ERG_KIND_MPS = 4, ERG_KIND_DESKTOP = 8 };
 enum { ERG_USE_SM, ERG_USE_MEMORY, ERG_USE_ENCODER, ERG_USE_DECODER, ERG_USE_COUNT };
 
 /* A process on a GPU, as the driver has it. */
@@ -138,8 +139,8 @@ typedef struct {
     erg_status status; /* ok: the process was found. Otherwise nothing after `pid` is set. */
     const char *why;   /* static: why it was not, and the cure; or NULL */
     erg_place place;
-    uint32_t pid; /* its number in that place */
-    int64_t start_boot_ns;
+    uint32_t pid;                 /* its number in that place */
+    int64_t start_boot_ns, birth; /* as in erg_process */
     const erg_description *description;
     erg_process_counters counters;
 } erg_process_sample;

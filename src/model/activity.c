@@ -34,7 +34,8 @@ static unsigned kinds_present(const erg_gpu_sample *gpu)
 {
     unsigned kinds = 0;
     for (size_t i = 0; i < gpu->client_count; i++)
-        kinds |= gpu->clients[i].kinds;
+        kinds |=
+            gpu->clients[i].kinds & ERG_KIND_DESKTOP ? ERG_KIND_GRAPHICS : gpu->clients[i].kinds;
     return kinds;
 }
 

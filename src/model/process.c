@@ -25,8 +25,9 @@ static process_memory follow(const process_memory *earlier, const erg_process_sa
                              const erg_sample *sample)
 {
     bool found = process->status == ERG_OK, local = found && process->place == ERG_HERE;
+    int64_t birth = process->birth ? process->birth : process->start_boot_ns;
     process_memory memory = {process->claim, found, process->start_boot_ns,
-                             local ? process->start_boot_ns : sample->at.boot_ns,
+                             local ? birth : sample->at.boot_ns,
                              .cpu_percent = erg__missing(ERG_TOO_SOON)};
     if (earlier && earlier->found == found && earlier->start_boot_ns == process->start_boot_ns)
         memory = *earlier;

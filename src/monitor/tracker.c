@@ -91,6 +91,7 @@ static void read_counters(erg_machine *machine, tracked *entry, bool clocks_only
         return;
     into->pid = entry->process.pid;
     into->start_boot_ns = entry->process.start_boot_ns;
+    into->birth = entry->process.birth;
     if (entry->ended)
         into->counters.cpu_ns.status = into->counters.rss_bytes.status = ERG_GONE;
     else

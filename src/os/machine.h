@@ -9,6 +9,7 @@ typedef struct {
     erg_place place;
     uint32_t pid, ppid; /* as they are numbered in that place */
     int64_t start_boot_ns;
+    int64_t birth; /* where the start is only derived: what identifies it in every run. Else 0. */
     char name[64];
     int64_t native[4]; /* the port's own */
 } erg_process;
