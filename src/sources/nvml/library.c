@@ -11,14 +11,12 @@ static const struct {
     nv_function fallback;
 } descriptions[NV_CALL_LIMIT] = {[NV_CALL_NONE] = {.symbol = "NVML"}, NV_FUNCTIONS(AS_DESCRIPTION)};
 
-typedef void (*any_function)(void);
-
-static any_function find(const uv_lib_t *handle, const char *symbol)
+nv_any_function erg__nvml_find(const uv_lib_t *handle, const char *symbol)
 {
     uv_lib_t lookup = {.handle = handle->handle};
     union {
         void *object;
-        any_function function;
+        nv_any_function function;
     } found = {NULL};
     if (uv_dlsym(&lookup, symbol, &found.object) != 0)
         found.object = NULL;
@@ -31,12 +29,12 @@ static any_function find(const uv_lib_t *handle, const char *symbol)
 static void bind_functions(nv_library *library, const uv_lib_t *handle)
 {
     for (int id = NV_CALL_NONE + 1; id < NV_CALL_LIMIT; id++)
-        library->functions[id] = find(handle, descriptions[id].symbol);
+        library->functions[id] = erg__nvml_find(handle, descriptions[id].symbol);
 
     /* Early 535 drivers wrote longer records under the same name. Their version numbers do not
      * tell them apart from those that were mended, but these two symbols do. */
-    bool early_535 = find(handle, "nvmlDeviceGetConfComputeMemSizeInfo") &&
-                     !find(handle, "nvmlDeviceGetRunningProcessDetailList");
+    bool early_535 = erg__nvml_find(handle, "nvmlDeviceGetConfComputeMemSizeInfo") &&
+                     !erg__nvml_find(handle, "nvmlDeviceGetRunningProcessDetailList");
     library->v3_process_bytes =
         early_535 ? sizeof(nv_process) : offsetof(nv_process, protected_bytes);
 }
@@ -69,7 +67,7 @@ erg_status erg__nvml_load(nv_library *library, erg_notice *notice)
     return status;
 }
 
-static int invoke(any_function f, parameters takes, const nv_call *c)
+static int invoke(nv_any_function f, parameters takes, const nv_call *c)
 {
     switch (takes) {
     case NOTHING:
@@ -105,7 +103,7 @@ static int invoke(any_function f, parameters takes, const nv_call *c)
 int erg__nvml_call(const nv_library *library, nv_call *call)
 {
     for (;; call->function = descriptions[call->function].fallback) {
-        any_function function = library->functions[call->function];
+        nv_any_function function = library->functions[call->function];
         /* A library that forwards to another exports names that the other may lack. */
         int code = function ? invoke(function, descriptions[call->function].takes, call)
                             : NV_FUNCTION_NOT_FOUND;

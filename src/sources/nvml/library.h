@@ -103,6 +103,11 @@ typedef struct {
  * installed; then, as on failure, `notice` explains. */
 erg_status erg__nvml_load(nv_library *library, erg_notice *notice);
 
+typedef void (*nv_any_function)(void);
+
+/* NULL if the library has no such function. */
+nv_any_function erg__nvml_find(const uv_lib_t *handle, const char *symbol);
+
 /* Returns NVML's code. */
 int erg__nvml_call(const nv_library *library, nv_call *call);
 

@@ -1,6 +1,7 @@
 /* NVIDIA GPUs as a source: which there are, whether each may be asked, and in what order. */
 #include "core/feed.h"
 #include "sources/nvml/driver.h"
+#include "sources/nvml/wddm.h"
 #include "sources/pci.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ typedef struct {
     nv_device device;
     erg_file sleep;
     bool watching_own_address; /* else `sleep` is a guess from the order of addresses */
+    uint64_t last_wddm_query;
 } gpu_state;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     uv_mutex_t starting; /* a start that was put off falls to whichever GPU wakes first */
     nv_driver driver;
     bool loaded, started;
+    wddm_counters *wddm; /* only on Windows */
 
     gpu_state *gpus;
     size_t gpu_count;
@@ -37,6 +40,7 @@ static void *open_source(const erg_system *system, int64_t *patience_ns)
         return NULL;
     }
     self->system = system;
+    self->wddm = system->platform == ERG_WINDOWS ? erg__wddm_open() : NULL;
     self->address_count = erg__pci_devices(system->sysfs, "nvidia", &self->addresses);
     if (self->address_count > ERG_MAX_GPUS)
         self->address_count = ERG_MAX_GPUS;
@@ -194,6 +198,8 @@ static erg_status read_awake(source_state *self, size_t index, const erg_request
     read_clients(device, request, into);
     if (device->lost)
         return ERG_LOST;
+    if (self->wddm)
+        erg__wddm_read(self->wddm, device->now_ns, &self->gpus[index].last_wddm_query, into);
     if (answers_nothing(into)) {
         erg__notice_set(&into->notice, ERG_LOST,
                         "The driver answers every question about it with an error. It may have "
@@ -243,6 +249,7 @@ static void close_source(void *state)
     }
     if (self->started)
         erg__nvml_stop(&self->driver);
+    erg__wddm_close(self->wddm);
     uv_mutex_destroy(&self->starting);
     free(self->gpus);
     free(self->addresses);
