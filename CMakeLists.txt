@@ -41,10 +41,13 @@ target_compile_options(ergtop_internal INTERFACE -fvisibility=hidden -ffunction-
 target_link_libraries(ergtop_internal INTERFACE
   ergtop_warnings ergtop_sanitizers Threads::Threads ${CMAKE_DL_LIBS} m)
 
-# Every C file under src/ but main.c and the other ports. The linker takes only what is called.
+# Every C file under src/ but the entry points and the other ports. The linker takes only what is
+# called.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-file(GLOB port CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/os/linux/*.c)
+file(GLOB port CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/os/${system}/*.c)
 list(FILTER sources EXCLUDE REGEX "^src/os/[a-z]+/|^src/cli/main\\.c$")
+list(FILTER port EXCLUDE REGEX "/entry\\.c$")
 add_library(ergtop_code STATIC ${sources} ${port})
 target_link_libraries(ergtop_code PUBLIC ergtop_internal)
 foreach(dependency deps::libuv deps::utf8proc)
@@ -58,8 +61,7 @@ file(GLOB api CONFIGURE_DEPENDS src/api/*.c)
 add_library(ergtop_shared SHARED ${api})
 target_link_libraries(ergtop_shared PRIVATE ergtop_code deps::libuv deps::utf8proc)
 target_include_directories(ergtop_shared INTERFACE include)
-target_link_options(ergtop_shared PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(ergtop_shared PRIVATE LINKER:--gc-sections,--as-needed)
 set_target_properties(ergtop_shared PROPERTIES OUTPUT_NAME ergtop SOVERSION 1)
 install(TARGETS ergtop_shared)
 install(FILES include/ergtop.h TYPE INCLUDE)
@@ -73,9 +75,18 @@ target_link_libraries(ergtop PRIVATE ergtop_code deps::libuv_program deps::utf8p
 target_link_options(ergtop PRIVATE LINKER:--gc-sections,--as-needed)
 install(TARGETS ergtop)
 
+if(WIN32)
+  include(cmake/Windows.cmake)
+else()
+  target_link_options(ergtop_shared PRIVATE LINKER:-z,nodelete
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
+
 if(ERGTOP_TESTS)
   enable_testing()
   add_subdirectory(tests/standin)
   add_subdirectory(tests/unit)
-  add_subdirectory(bench)
+  if(NOT WIN32)
+    add_subdirectory(bench)
+  endif()
 endif()

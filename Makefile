@@ -9,11 +9,13 @@ PYTHON := $(VENV)/bin/python
 WERROR := $(if $(CI),ON,OFF)
 NVML_HEADER = $(abspath $(firstword $(shell find $(VENV)/lib -name nvml.h)))
 WITH_TESTS = -DERGTOP_TESTS=ON -DNVML_INCLUDE_DIR=$(dir $(NVML_HEADER))
+FOR_WINDOWS = -DCMAKE_TOOLCHAIN_FILE=cmake/mingw.cmake
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WERROR) $(2) >/dev/null
 
 .PHONY: all run demo install test test-confined lint format bench check-gpu clean tools asan tsan
+.PHONY: windows test-windows
 .NOTPARALLEL:
 
 all:
@@ -48,11 +50,23 @@ tsan: tools
 test: all asan tsan
 	ctest --test-dir build/asan --output-on-failure --no-tests=error
 	ctest --test-dir build/tsan --output-on-failure --no-tests=error -L threaded
-	$(PYTHON) -m pytest -q -n 4 $(ARGS)
+	$(PYTHON) -m pytest -q -n 4 --ignore-glob='*/test_windows*' $(ARGS)
+
+windows:
+	@scripts/setup build mingw
+	@$(call configure,build/windows,$(FOR_WINDOWS))
+	@cmake --build build/windows --target ergtop ergtop_shared
+
+test-windows: tools
+	@scripts/setup mingw wine
+	@$(call configure,build/windows,$(FOR_WINDOWS) $(WITH_TESTS))
+	@cmake --build build/windows
+	$(PYTHON) -m pytest -q -n 3 $(or $(ARGS),tests/test_windows*.py)
 
 lint: tools
-	@scripts/setup lint
+	@scripts/setup lint mingw
 	@$(call configure,build/asan,$(WITH_TESTS) -DERGTOP_SANITIZE=address)
+	@$(call configure,build/windows,$(FOR_WINDOWS) $(WITH_TESTS))
 	@scripts/lint
 
 format: tools

@@ -18,6 +18,7 @@ function(ergtop_build_dependency name)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
   set(CMAKE_C_EXTENSIONS ON)
+  string(APPEND CMAKE_C_FLAGS " -w") # their warnings are not ours to mend
   set(BUILD_SHARED_LIBS OFF)
   set(LIBUV_BUILD_SHARED OFF)
   set(UTF8PROC_INSTALL OFF)

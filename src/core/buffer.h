@@ -4,7 +4,7 @@
 
 #include "core/value.h"
 
-#if defined(__MINGW32__)
+#if defined(__MINGW32__) && !defined(__clang__)
 #define ERG_PRINTF(format_at, first) __attribute__((format(gnu_printf, format_at, first)))
 #elif defined(__GNUC__)
 #define ERG_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))

@@ -7,10 +7,15 @@
 
 #include <uv.h>
 
+#ifdef _WIN32
+/* There libuv's clock first starts all of libuv, which takes over settings of the whole process. */
+int64_t erg__os_monotonic_ns(void);
+#else
 static inline int64_t erg__os_monotonic_ns(void)
 {
     return (int64_t)uv_hrtime();
 }
+#endif
 
 int64_t erg__os_wall_ns(void);
 

@@ -18,6 +18,7 @@ target_compile_options(standin PRIVATE -fno-builtin-memcpy -U_FORTIFY_SOURCE)
 
 if(WIN32)
   set_target_properties(standin PROPERTIES PREFIX "" OUTPUT_NAME nvml)
+  add_subdirectory(windows)
 else()
   set_target_properties(standin PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
   target_link_libraries(standin PRIVATE Threads::Threads)

@@ -3,6 +3,9 @@
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+if(WIN32) # a console's keys come as records, and need no decoder
+  list(FILTER tests EXCLUDE REGEX "/test_input\\.c$")
+endif()
 
 add_library(test_helpers STATIC ${helpers})
 target_link_libraries(test_helpers PUBLIC ergtop_code deps::libuv deps::utf8proc deps::cmocka)

@@ -5,6 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* As strsep, which Windows lacks. */
+static char *cut(char **rest, char separator)
+{
+    char *first = *rest, *end = first ? strchr(first, separator) : NULL;
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return first;
+}
+
 static erg_value read_value(erg_frame *frame, const erg_metric *metric, const char *text)
 {
     for (erg_status status = ERG_UNREAD; *text == '!' && status < ERG_INVALID; status++)
@@ -20,7 +30,7 @@ static erg_value read_value(erg_frame *frame, const erg_metric *metric, const ch
 static void add_row(erg_frame *frame, const char *spelled)
 {
     char *copy = strdup(spelled), *rest = copy;
-    int table = erg__table_named(strsep(&rest, "|"));
+    int table = erg__table_named(cut(&rest, '|'));
     assert_true(table >= 0);
     erg_value *row = erg__frame_add_row(frame, table);
     for (int id = 0; id < (int)erg__tables[table].width; id++) {
@@ -28,8 +38,8 @@ static void add_row(erg_frame *frame, const char *spelled)
                     (table == ERG_NOTICES && id == ERG_NOTICE_GPU);
         row[id] = erg__missing(none ? ERG_NONE : ERG_UNSUPPORTED);
     }
-    for (char *item; (item = strsep(&rest, "|"));) {
-        int id = erg__metric_named(table, strsep(&item, "="));
+    for (char *item; (item = cut(&rest, '|'));) {
+        int id = erg__metric_named(table, cut(&item, '='));
         assert_true(id >= 0 && item);
         row[id] = read_value(frame, erg__metric(table, id), item ? item : "");
     }

@@ -48,9 +48,11 @@ TEST(times_agree_with_the_c_library)
     for (int i = 0; i < 5000; i++) {
         time_t seconds = ((time_t)random_below(&seed, 2000000000) - 500000000) * 4 + i % 4;
         unsigned ms = random_below(&seed, 1000);
-        struct tm parts;
+        const struct tm *parts = gmtime(&seconds);
+        if (!parts && seconds < 0) /* Windows's knows nothing before 1970 */
+            continue;
         char expected[64];
-        size_t length = strftime(expected, sizeof expected, "%FT%T", gmtime_r(&seconds, &parts));
+        size_t length = strftime(expected, sizeof expected, "%Y-%m-%dT%H:%M:%S", parts);
         snprintf(expected + length, sizeof expected - length, ".%03uZ", ms);
         erg__put_utc(&out, seconds * ERG_NS_PER_S + ms * ERG_NS_PER_MS + 999999);
         expect(expected);

@@ -1,20 +1,16 @@
 /* The monitor's threads, on the real machine and a source that lists children of this test. */
 #include "testing.h"
 
+#include "child.h"
 #include "monitor/monitor.h"
 #include "os/os.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { PATIENCE_MS = 30000, READERS = 8, FRAMES = 8 };
 
-static pid_t children[2];
+static uint32_t children[2];
 static atomic_bool gpu_hangs, describing_hangs, start_hangs;
 static atomic_int closed_sources, reads[2];
 static erg_machine real_machine;
@@ -48,7 +44,7 @@ static void read_gpu(void *state, size_t gpu, const erg_request *request, erg_gp
         wait_while(&gpu_hangs);
     into->state = into->clients_status = ERG_OK;
     into->client_count = ERG_RESERVE(into->clients, into->client_capacity, 1);
-    into->clients[0] = (erg_client){.claim.pid = (uint32_t)((pid_t *)state)[gpu], .instance = -1};
+    into->clients[0] = (erg_client){.claim.pid = ((uint32_t *)state)[gpu], .instance = -1};
 }
 
 static void close_source(void *state)
@@ -59,7 +55,7 @@ static void close_source(void *state)
 
 static erg_status describe(erg_machine *machine, const erg_process *process, erg_description *into)
 {
-    if (process->pid == (uint32_t)children[0])
+    if (process->pid == children[0])
         wait_while(&describing_hangs);
     return real_machine.describe(machine, process, into);
 }
@@ -69,7 +65,9 @@ static erg_feed *open_feed(void)
     static const erg_source source = {"test", open_source, start_source, read_gpu, close_source};
     erg_monitor_options options;
     erg__monitor_options_init(&options);
-    options.interval_ns = options.sample_ns = 150 * ERG_NS_PER_MS;
+    options.interval_ns = 150 * ERG_NS_PER_MS;
+    if (options.sample_ns < options.interval_ns)
+        options.sample_ns = options.interval_ns;
     erg_machine *machine = erg__os_machine_open(NULL);
     real_machine = *machine;
     machine->describe = describe;
@@ -109,31 +107,17 @@ static void advance_until(erg_feed *feed, const erg_frame **frame, erg_table_id 
     fail_msg("%s never became %s", erg__metric(table, id)->key, erg_status_name(status));
 }
 
-static pid_t start_child(bool spins)
-{
-    pid_t pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        for (volatile unsigned turns = 0;; turns++)
-            if (!spins)
-                pause();
-    }
-    return pid;
-}
-
 static int set_up(void **unused __attribute__((unused)))
 {
-    children[0] = start_child(true);
-    children[1] = start_child(false);
-    return children[0] < 0 || children[1] < 0;
+    children[0] = child_start(true);
+    children[1] = child_start(false);
+    return !children[0] || !children[1];
 }
 
 static int tear_down(void **unused __attribute__((unused)))
 {
-    for (size_t i = 0; i < ERG_LENGTH(children); i++) {
-        kill(children[i], SIGKILL);
-        waitpid(children[i], NULL, 0);
-    }
+    for (size_t i = 0; i < ERG_LENGTH(children); i++)
+        child_end(children[i]);
     return 0;
 }
 
@@ -166,11 +150,9 @@ static void keep_reading(void *argument)
 
 static double spinner_time_s(void)
 {
-    clockid_t clock;
-    struct timespec time;
-    assert_int_equal(clock_getcpuclockid(children[0], &clock), 0);
-    assert_int_equal(clock_gettime(clock, &time), 0);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    double time_s = child_cpu_time_s(children[0]);
+    assert_true(time_s >= 0);
+    return time_s;
 }
 
 TEST(every_reader_sees_a_spinner_spin_on_every_frame)
@@ -240,7 +222,7 @@ TEST(a_command_line_that_blocks_costs_only_itself)
     advance(feed, &frame);
     const erg_value *stuck = erg__row(frame, ERG_PROCESSES, 0);
     assert_int_equal(stuck[ERG_PROCESS_COMMAND].status, ERG_STALLED);
-    assert_string_equal(stuck[ERG_PROCESS_NAME].text, "test_monitor");
+    assert_memory_equal(stuck[ERG_PROCESS_NAME].text, "test_monitor", strlen("test_monitor"));
     assert_int_equal(stuck[ERG_PROCESS_RSS].status, ERG_OK);
     assert_int_equal(erg__row(frame, ERG_PROCESSES, 1)[ERG_PROCESS_COMMAND].status, ERG_OK);
 

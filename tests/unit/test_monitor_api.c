@@ -4,8 +4,11 @@
 #include <ergtop.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#ifndef _WIN32
+#include <sys/wait.h>
+#endif
 
 enum { PATIENCE_MS = 30000 };
 
@@ -83,6 +86,7 @@ TEST(every_key_has_a_value_or_a_reason)
     erg_monitor_close(monitor);
 }
 
+#ifndef _WIN32
 TEST(a_forked_child_keeps_frames_and_is_refused_the_monitor)
 {
     erg_monitor *monitor = erg_monitor_open(demo, NULL, 0);
@@ -104,6 +108,7 @@ TEST(a_forked_child_keeps_frames_and_is_refused_the_monitor)
     erg_frame_release(later);
     erg_monitor_close(monitor);
 }
+#endif
 
 TEST(a_monitor_can_be_closed_at_any_moment)
 {
@@ -123,7 +128,9 @@ int main(void)
         cmocka_unit_test(a_wrong_option_is_named),
         cmocka_unit_test(values_come_by_key_and_outlive_the_monitor),
         cmocka_unit_test(every_key_has_a_value_or_a_reason),
+#ifndef _WIN32
         cmocka_unit_test(a_forked_child_keeps_frames_and_is_refused_the_monitor),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

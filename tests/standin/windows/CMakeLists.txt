@@ -1,0 +1,11 @@
+foreach(name gdi32 ntsim pdh)
+  add_library(standin_${name} SHARED ${name}.c settings.c ../os.c)
+  standin_part(standin_${name})
+  set_target_properties(standin_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  target_link_options(standin_${name} PRIVATE LINKER:--export-all-symbols)
+endforeach()
+target_compile_definitions(standin_ntsim PRIVATE PSAPI_VERSION=2)
+
+add_executable(occupant occupant.c)
+standin_part(occupant)
+target_link_libraries(occupant PRIVATE ntdll)
