@@ -13,7 +13,7 @@ import pytest
 from harness import cards
 from harness.frames import rows_by_pid, said, why
 from harness.program import PATIENCE_S, strict_json
-from harness.standin import GIB
+from harness.standin import GIB, Error
 from harness.wine import *  # noqa: F403
 from harness.wine import BUILD, NVSMI, STANDIN, Image, windows_path
 from test_output import blocked, start  # noqa: F401
@@ -68,6 +68,16 @@ def test_system32_comes_first_and_a_damaged_library_there_is_a_failure(machine, 
     assert "does not load" in said(frame) and r"system32\nvml.dll" in said(frame)
     shutil.copy(STANDIN / "nvml.dll", machine.system32)
     assert len(ergtop.frame("--sample", 0, env={"ProgramW6432": None})["gpus"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "cure"),
+    [(Error.DRIVER_NOT_LOADED, "Device Manager"), (Error.NO_PERMISSION, "as an administrator")],
+)
+def test_a_driver_that_will_not_start_gets_a_cure_for_windows(machine, ergtop, error, cure):
+    machine.add(cards.h100())
+    machine.fail(error, "nvmlInit")
+    assert cure in ergtop.run("-1", "--sample", 0, status=1).stderr
 
 
 def test_variables_paths_and_arguments_are_unicode(machine, ergtop, tmp_path):

@@ -13,6 +13,7 @@ LINUX_ONLY = {
     "test_drivers": {
         "test_without_the_library_the_host_is_still_shown",
         "test_a_library_that_does_not_load_is_a_failure",
+        "test_a_driver_that_will_not_start_names_cause_and_cure",
     },
     "test_filters": {
         "test_the_same_processes_as_in_nvitop",
@@ -22,6 +23,7 @@ LINUX_ONLY = {
     "test_flags": set(),
     "test_gpu_states": set(),
     "test_output": {
+        "test_a_broken_driver_fails_with_its_cause",
         "test_a_signal_lets_the_frame_finish",
     },
     "test_processes": {

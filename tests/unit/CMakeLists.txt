@@ -1,5 +1,5 @@
 # Each test_*.c is a cmocka program; the other C files here are helpers for all of them.
-# Those named test_monitor*.c start threads, and run under ThreadSanitizer too.
+# Those that start threads run under ThreadSanitizer too.
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
@@ -18,7 +18,7 @@ foreach(file ${tests})
   target_link_libraries(${name} PRIVATE test_helpers)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
-  if(name MATCHES "^test_monitor")
+  if(name MATCHES "^test_(monitor|windows_counters)")
     set_tests_properties(${name} PROPERTIES LABELS threaded)
     add_dependencies(threaded_tests ${name})
   endif()

@@ -1,6 +1,8 @@
 /* From the names and counts of Windows's GPU counters to each process's figures. */
 #include "testing.h"
 
+#include "os/os.h"
+#include "sources/nvml/wddm.h"
 #include "sources/nvml/wddm_query.h"
 
 #include <stdlib.h>
@@ -130,6 +132,43 @@ TEST(an_adapter_is_found_by_bus_device_and_function)
     assert_false(erg__wddm_find_adapter(&answer, "N/A", &luid));
 }
 
+typedef struct {
+    wddm_counters *counters;
+    uv_thread_t thread;
+    int explained;
+} worker;
+
+enum { READINGS = 50 };
+
+static void keep_reading(void *argument)
+{
+    worker *self = argument;
+    uint64_t last_query = 0;
+    for (int i = 0; i < READINGS; i++) {
+        erg_client client = {.claim.pid = 8, .memory_bytes = erg__missing(ERG_UNSUPPORTED)};
+        erg_gpu_sample gpu = {.clients = &client, .client_count = 1};
+        gpu.values[ERG_GPU_DRIVER_MODEL] = erg__text("wddm");
+        erg__wddm_read(self->counters, erg__os_monotonic_ns(), &last_query, &gpu);
+        self->explained += erg__is_reason(gpu.notice.status) && !erg__known(client.memory_bytes);
+    }
+}
+
+/* No system has counters for a GPU without an address. This is for ThreadSanitizer's sake too. */
+TEST(workers_that_ask_together_each_get_an_answer)
+{
+    wddm_counters *counters = erg__wddm_open();
+    worker workers[4];
+    for (size_t i = 0; i < ERG_LENGTH(workers); i++) {
+        workers[i] = (worker){.counters = counters};
+        assert_int_equal(uv_thread_create(&workers[i].thread, keep_reading, &workers[i]), 0);
+    }
+    for (size_t i = 0; i < ERG_LENGTH(workers); i++) {
+        uv_thread_join(&workers[i].thread);
+        assert_int_equal(workers[i].explained, READINGS);
+    }
+    erg__wddm_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +178,7 @@ int main(void)
         cmocka_unit_test(impossible_counts_are_dropped),
         cmocka_unit_test(engines_that_stand_still_on_a_busy_gpu_are_not_believed),
         cmocka_unit_test(an_adapter_is_found_by_bus_device_and_function),
+        cmocka_unit_test(workers_that_ask_together_each_get_an_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

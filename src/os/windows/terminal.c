@@ -29,6 +29,7 @@ struct erg_terminal {
 
     erg_painter painter;
     SMALL_RECT window; /* as the last event left it */
+    bool resized;
     WORD plain;
     uint16_t half_key;
     erg_key held_key;
@@ -139,7 +140,7 @@ static void read_records(erg_terminal *terminal)
             return;
         }
         if (record.EventType == WINDOW_BUFFER_SIZE_EVENT)
-            terminal->window.Right = -1; /* the cells may have moved even if the size is back */
+            terminal->resized = true; /* the cells may have moved even if the size is back */
         if (record.EventType != KEY_EVENT)
             continue;
         const KEY_EVENT_RECORD *key = &record.Event.KeyEvent;
@@ -166,9 +167,10 @@ static bool pending_event(erg_terminal *terminal, erg_event *event)
     }
     /* No record comes when only the window changes, and its buffer does not. */
     SMALL_RECT window = window_of(terminal);
-    if (memcmp(&window, &terminal->window, sizeof window) == 0)
+    if (!terminal->resized && memcmp(&window, &terminal->window, sizeof window) == 0)
         return false;
     terminal->window = window;
+    terminal->resized = false;
     erg__terminal_forget(terminal);
     event->kind = ERG_EVENT_RESIZED;
     return true;

@@ -23,11 +23,21 @@ static const char *cure_for(int code)
     }
 }
 
-static erg_status explain(const nv_call *call, int code, erg_notice *notice)
+static const char *cure_on_windows(int code)
+{
+    if (erg__nvml_status(code) == ERG_DENIED)
+        return "Run ergtop as an administrator.";
+    return "Restart Windows if the driver was just updated. Otherwise see what Device Manager says "
+           "of the GPU, or reinstall the driver.";
+}
+
+static erg_status explain(const erg_system *system, const nv_call *call, int code,
+                          erg_notice *notice)
 {
     erg_status status = erg__nvml_status(code) == ERG_DENIED ? ERG_DENIED : ERG_FAILED;
     erg__notice_set(notice, status, "The NVIDIA driver will not start (%s: %s). %s",
-                    erg__nvml_symbol(call->function), erg__nvml_error(code), cure_for(code));
+                    erg__nvml_symbol(call->function), erg__nvml_error(code),
+                    system->platform == ERG_WINDOWS ? cure_on_windows(code) : cure_for(code));
     return status;
 }
 
@@ -75,14 +85,14 @@ erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *
     nv_call call = {.function = NV_CALL_INIT};
     int code = erg__nvml_call(&driver->library, &call);
     if (code != NV_SUCCESS)
-        return explain(&call, code, notice);
+        return explain(system, &call, code, notice);
 
     uint32_t count = UINT32_MAX;
     call = (nv_call){NV_CALL_COUNT, .p = &count};
     code = erg__nvml_call(&driver->library, &call);
     if (code != NV_SUCCESS || count > ERG_MAX_GPUS) {
         erg__nvml_stop(driver);
-        return explain(&call, code, notice);
+        return explain(system, &call, code, notice);
     }
     *gpu_count = count;
     read_versions(driver);
