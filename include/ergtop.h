@@ -95,6 +95,73 @@ ERG_API erg_status erg_frame_text(const erg_frame *frame, const char *table, siz
 ERG_API const char *erg_table_name(size_t position);
 ERG_API const char *erg_table_key(const char *table, size_t position);
 
+/* ---- The energy meter. docs/meter.md has the method and every key. ----
+ *
+ * A meter follows the energy sensors of some GPUs and CPU packages on its own threads. A window is
+ * a stretch of time on it; windows may nest and overlap. A result is what was known of a window at
+ * one moment, and never changes. Any thread may make any of these calls, but none may be using a
+ * handle while it is closed or released.
+ *
+ * After fork(), results stay readable in the child, inherited meters and windows answer ERG_FAILED,
+ * and new meters may be opened. */
+typedef struct erg_meter erg_meter;
+typedef struct erg_window erg_window;
+typedef struct erg_result erg_result;
+
+/* Starts the drivers and takes a first reading, which can take seconds where a driver is slow to
+ * start. `options` is NULL, or strings ending in NULL:
+ *
+ *     "gpus=all|none|I,..."   which GPUs (default: all)
+ *     "numbering=cuda|frame"  cuda, the default: "all" and the indices are CUDA's, and so follow
+ *                             CUDA_VISIBLE_DEVICES. frame: they are a frame's, and do not.
+ *     "cpus=all|none|P,..."   which CPU packages, with their DRAM (default: all that can be read)
+ *     "sysfs=DIR"             replaces /sys (default: $ERGTOP_SYSFS)
+ *     "demo"                  a simulated machine
+ *
+ * It returns NULL, and explains in `why` (which may be NULL), for a wrong option, a GPU driver that
+ * is installed but will not start, a named GPU that is not there, or a named package that cannot
+ * be read. Having no sensor at all is no failure: results then say why they have no figure. */
+ERG_API erg_meter *erg_meter_open(const char *const *options, char *why, size_t why_size);
+
+/* Ends the windows that are still open, and gives them a moment to become final. Returns promptly
+ * even if the driver hangs. Windows and results outlive it. Accepts NULL. */
+ERG_API void erg_meter_close(erg_meter *meter);
+
+/* Both only note the time, and call no driver. Unless the first returns ERG_OK, *window is NULL.
+ * Ending a window again is ERG_INVALID, and changes nothing. */
+ERG_API erg_status erg_window_begin(erg_meter *meter, erg_window **window);
+ERG_API erg_status erg_window_end(erg_window *window);
+
+/* The energy of an ended window is final once each counter has stepped past its end, which takes
+ * about 0.1 s at most, or a second where a sensor has stopped. This waits for that up to
+ * `timeout_ms`, or as long as it takes if that is negative. What is not yet known then is
+ * extrapolated, so 0 gives an estimate at once. An open window is estimated up to now, without
+ * waiting. Release the result when done. Unless it returns ERG_OK, *result is NULL. */
+ERG_API erg_status erg_window_result(erg_window *window, int timeout_ms, const erg_result **result);
+
+/* Both accept NULL. A window need not have ended. */
+ERG_API void erg_window_release(erg_window *window);
+ERG_API void erg_result_release(const erg_result *result);
+
+/* A result is read like a frame. Its tables are "total" (one row), "gpus", "cpus", "dram" (a row
+ * for each row of "cpus") and "notices"; a meter's results all have the same rows of devices.
+ *
+ *   total, gpus, cpus, dram   energy_j, uncertainty_j, method, mean_power_w, peak_power_w,
+ *                             last_power_w
+ *   total                     elapsed_s, start_time, includes, excludes, partial, final, simulated
+ *   gpus                      index (the frame's), cuda_index, uuid, name, whole_card
+ *   cpus, dram                package, source, whole_host
+ *   notices                   status, message
+ *
+ * A sensor that could not be read gives its reason, never 0 J; the total then leaves it out and is
+ * partial. Booleans are 0 or 1, times are seconds since 1970, and lists are joined with ';'. Text
+ * lives as long as the result. */
+ERG_API size_t erg_result_rows(const erg_result *result, const char *table);
+ERG_API erg_status erg_result_number(const erg_result *result, const char *table, size_t row,
+                                     const char *key, double *value);
+ERG_API erg_status erg_result_text(const erg_result *result, const char *table, size_t row,
+                                   const char *key, const char **value);
+
 #ifdef __cplusplus
 }
 #endif

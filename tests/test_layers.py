@@ -11,10 +11,11 @@ MAY_INCLUDE = {
     "sources": {"core", "os"},
     "model": {"core"},
     "monitor": {"core", "os", "sources", "model"},
-    "api": {"core", "monitor"},
+    "energy": {"core", "os", "sources"},
+    "api": {"core", "monitor", "energy"},
     "export": {"core"},
     "tui": {"core", "os", "export"},
-    "cli": {"core", "os", "sources", "model", "monitor", "export", "tui"},
+    "cli": {"core", "os", "sources", "model", "monitor", "energy", "export", "tui"},
 }
 C11 = "assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef "
 C11 += "stdint stdio stdlib string time"

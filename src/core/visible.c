@@ -2,6 +2,7 @@
 
 #include "core/parse.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* From this driver on, a program sees one compute instance of each GPU instance, and whole GPUs
@@ -300,3 +301,25 @@ void erg__visible(const erg_frame *frame, const char *list, const char *order, e
         visible->devices[visible->count++] = as_device(devices[i]);
     }
 }
+
+bool erg__visible_explain(const erg_visible *visible, char *into, size_t size)
+{
+    int length = visible->entry_length < 80 ? (int)visible->entry_length : 80;
+    if (visible->end == ERG_LIST_INVALID)
+        snprintf(into, size,
+                 "CUDA stops reading CUDA_VISIBLE_DEVICES at '%.*s': it names no single "
+                 "device, or mixes indices with UUIDs.",
+                 length, visible->entry);
+    else if (visible->end == ERG_LIST_DUPLICATE)
+        snprintf(into, size, "CUDA_VISIBLE_DEVICES names '%.*s' twice, so CUDA sees no GPU.",
+                 length, visible->entry);
+    else if (visible->count == 0 && !visible->incomplete)
+        snprintf(into, size, "CUDA_VISIBLE_DEVICES leaves no GPU visible.");
+    else
+        return false;
+    return true;
+}
+
+const char erg__visible_order_warning[] =
+    "These GPUs are of different models, so CUDA may number them otherwise. Set "
+    "CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID.";

@@ -41,4 +41,10 @@ void erg__visible_fields(erg_fields *fields);
 void erg__visible(const erg_frame *frame, const char *list, const char *order,
                   erg_visible *visible);
 
+/* Writes a sentence, and returns true, if the list was cut short or leaves no GPU. */
+bool erg__visible_explain(const erg_visible *visible, char *into, size_t size);
+
+/* What to say where the order was guessed. */
+extern const char erg__visible_order_warning[];
+
 #endif

@@ -84,24 +84,11 @@ bool erg__filter_check(const erg_filter *filter, const erg_frame *frame, erg_buf
 
 static void explain_list(const erg_filter *filter, const erg_visible *visible, erg_frame *into)
 {
-    int length = visible->entry_length < 80 ? (int)visible->entry_length : 80;
-    if (visible->end == ERG_LIST_INVALID)
-        erg__frame_add_notice(
-            into, source, ERG_HIDDEN, -1,
-            "CUDA stops reading CUDA_VISIBLE_DEVICES at '%.*s': it names no single "
-            "device, or mixes indices with UUIDs.",
-            length, visible->entry);
-    else if (visible->end == ERG_LIST_DUPLICATE)
-        erg__frame_add_notice(into, source, ERG_HIDDEN, -1,
-                              "CUDA_VISIBLE_DEVICES names '%.*s' twice, so CUDA sees no GPU.",
-                              length, visible->entry);
-    else if (visible->count == 0 && !visible->incomplete)
-        erg__frame_add_notice(into, source, ERG_HIDDEN, -1,
-                              "CUDA_VISIBLE_DEVICES leaves no GPU visible.");
+    char sentence[256];
+    if (erg__visible_explain(visible, sentence, sizeof sentence))
+        erg__frame_add_notice(into, source, ERG_HIDDEN, -1, "%s", sentence);
     if (visible->order_guessed && filter->cuda_devices)
-        erg__frame_add_notice(into, source, ERG_UNSUPPORTED, -1,
-                              "These GPUs are of different models, so CUDA may number them "
-                              "otherwise. Set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID.");
+        erg__frame_add_notice(into, source, ERG_UNSUPPORTED, -1, "%s", erg__visible_order_warning);
 }
 
 static void choose_visible(const erg_filter *filter, const erg_frame *from, bool *kept,

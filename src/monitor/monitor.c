@@ -211,9 +211,8 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
 
 erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why)
 {
-    static const erg_source *const real[] = {&erg__nvml_source, NULL};
-    static const erg_source *const demo[] = {&erg__demo_source, NULL};
     if (options->demo)
-        return erg__monitor_open_on(erg__demo_machine_open(), demo, options, why);
-    return erg__monitor_open_on(erg__os_machine_open(options->host_proc), real, options, why);
+        return erg__monitor_open_on(erg__demo_machine_open(), erg__sources(true), options, why);
+    return erg__monitor_open_on(erg__os_machine_open(options->host_proc), erg__sources(false),
+                                options, why);
 }

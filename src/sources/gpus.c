@@ -20,6 +20,13 @@ typedef struct erg_gpu_slot {
     erg_gpu_sample read;
 } gpu_slot;
 
+const erg_source *const *erg__sources(bool demo)
+{
+    static const erg_source *const real[] = {&erg__nvml_source, NULL};
+    static const erg_source *const simulated[] = {&erg__demo_source, NULL};
+    return demo ? simulated : real;
+}
+
 static void start_job(void *argument)
 {
     erg_source_slot *slot = argument;
@@ -170,6 +177,24 @@ bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int6
             take_reading(gpus->slots[i], boot_ns);
     }
     return all_answered;
+}
+
+bool erg__gpus_employ(erg_gpus *gpus, size_t index, void (*job)(void *), void *argument)
+{
+    erg_worker *worker = &gpus->slots[index]->worker;
+    if (erg__worker_busy(worker) || !erg__worker_give(worker, gpus->crew, job, argument))
+        return false;
+    erg__worker_give_up(worker);
+    return true;
+}
+
+void erg__gpus_sense(const erg_gpus *gpus, size_t index, unsigned wanted, erg_sensors *into)
+{
+    const gpu_slot *slot = gpus->slots[index];
+    if (slot->owner->source->sense)
+        slot->owner->source->sense(slot->owner->state, slot->number, wanted, into);
+    else
+        into->counter = into->power_w.status = ERG_UNSUPPORTED;
 }
 
 void erg__gpus_close(erg_gpus *gpus)

@@ -1,4 +1,4 @@
-/* The sources and their GPUs, read by workers under a deadline. The sampler calls these with the
+/* The sources and their GPUs, read by workers under a deadline. One thread calls these, with the
  * crew's lock held, except where noted. */
 #ifndef ERG_SOURCES_GPUS_H
 #define ERG_SOURCES_GPUS_H
@@ -47,6 +47,13 @@ int64_t erg__gpus_patience_ns(const erg_gpus *gpus);
 
 /* Brings `samples` up to date. False if a GPU was waited for in vain. */
 bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns);
+
+/* Hands a GPU's worker a job that nobody waits for. False while an earlier call has not returned,
+ * or if no thread could be had. */
+bool erg__gpus_employ(erg_gpus *gpus, size_t index, void (*job)(void *), void *argument);
+
+/* Without the lock, and only from such a job. `into` is zeroed. */
+void erg__gpus_sense(const erg_gpus *gpus, size_t index, unsigned wanted, erg_sensors *into);
 
 /* Without the lock. Waits for every call into a driver, however long it takes. */
 void erg__gpus_close(erg_gpus *gpus);

@@ -27,6 +27,16 @@ typedef struct {
     bool priming;
 } erg_request;
 
+/* A GPU's energy sensors at one moment. What was not asked for is unread. */
+typedef struct {
+    erg_status counter;
+    uint64_t count_uj;
+    uint64_t wrap_uj;  /* where the count may start again from 0, or 0 */
+    erg_value power_w; /* averaged over as short a time as the GPU offers */
+} erg_sensors;
+
+enum { ERG_SENSE_COUNTER = 1, ERG_SENSE_POWER = 2 };
+
 typedef struct {
     const char *name;
 
@@ -43,9 +53,16 @@ typedef struct {
 
     /* Called when no other call is under way. */
     void (*close)(void *state);
+
+    /* For the meter, many times a second: one driver call for each ERG_SENSE bit in `wanted`. It
+     * follows a `read`, under the same rules. `into` is zeroed. NULL where there are no sensors. */
+    void (*sense)(void *state, size_t gpu, unsigned wanted, erg_sensors *into);
 } erg_source;
 
 extern const erg_source erg__nvml_source, erg__demo_source;
+
+/* This machine's sources or the demo's, in the order that numbers their GPUs, ending in NULL. */
+const erg_source *const *erg__sources(bool demo);
 
 /* The host and processes that go with the demo's GPUs. NULL if memory has run out. */
 erg_machine *erg__demo_machine_open(void);

@@ -62,7 +62,8 @@ static erg_status describe(erg_machine *machine, const erg_process *process, erg
 
 static erg_feed *open_feed(void)
 {
-    static const erg_source source = {"test", open_source, start_source, read_gpu, close_source};
+    static const erg_source source = {"test",   open_source,  start_source,
+                                      read_gpu, close_source, NULL};
     erg_monitor_options options;
     erg__monitor_options_init(&options);
     options.interval_ns = 150 * ERG_NS_PER_MS;

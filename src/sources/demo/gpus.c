@@ -6,13 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define STEP_NS (100 * ERG_NS_PER_MS)
+
 enum { LINKS = 18, TOP_MHZ = 1980, IDLE_W = 70, AWAKE_W = 115, LIMIT_W = 700 };
 enum { TOTAL_MIB = 81559, RESERVED_MIB = 479, BAR1_MIB = 131072, CONTEXT_MIB = 10 };
 
 typedef struct {
     char uuid[48], bus_id[24], serial[16];
     int64_t read_ns;
-    double energy_j, link_bytes, temperature_c;
+    double power_w, energy_j, link_bytes, temperature_c;
 } card;
 
 static void *open_demo(const erg_system *system, int64_t *patience_ns)
@@ -182,6 +184,7 @@ static void put_physics(card *self, size_t gpu, double load, int64_t now_ns, erg
     double passed_s = self->read_ns ? erg__seconds(now_ns - self->read_ns) : 0;
     self->temperature_c +=
         (settled_c - self->temperature_c) * (self->read_ns ? passed_s / (passed_s + 8) : 1);
+    self->power_w = watts;
     self->energy_j += watts * passed_s;
     self->link_bytes += gpu < 2 ? load * 2.4e9 * passed_s : 0;
     self->read_ns = now_ns;
@@ -212,4 +215,21 @@ static void read_demo(void *state, size_t gpu, const erg_request *request, erg_g
     put_physics(self, gpu, load, now_ns, into);
 }
 
-const erg_source erg__demo_source = {"demo", open_demo, start_demo, read_demo, free};
+/* Like a real card's, both sensors move only ten times a second. */
+static void sense_demo(void *state, size_t gpu, unsigned wanted, erg_sensors *into)
+{
+    card *self = (card *)state + gpu;
+    int64_t now_ns = erg__os_monotonic_ns();
+    int64_t stepped_ns = now_ns - (now_ns + (int64_t)gpu * STEP_NS / DEMO_GPUS) % STEP_NS;
+    if (stepped_ns > self->read_ns) {
+        erg_gpu_sample sample = {0};
+        put_physics(self, gpu, put_clients(gpu, stepped_ns, &sample), stepped_ns, &sample);
+        erg__gpu_sample_free(&sample);
+    }
+    if (wanted & ERG_SENSE_COUNTER)
+        *into = (erg_sensors){.counter = ERG_OK, .count_uj = (uint64_t)(self->energy_j * 1e6)};
+    if (wanted & ERG_SENSE_POWER)
+        into->power_w = erg__real(self->power_w);
+}
+
+const erg_source erg__demo_source = {"demo", open_demo, start_demo, read_demo, free, sense_demo};

@@ -53,6 +53,21 @@ erg_value erg__nvml_ask_number(nv_device *device, nv_call call, uint64_t limit)
     return erg__nvml_checked(status, figure, UINT32_MAX, limit);
 }
 
+erg_value erg__nvml_field_value(const nv_field *field, uint64_t limit)
+{
+    erg_status status = erg__nvml_status((int)field->result);
+    switch (field->type) {
+    case NV_TYPE_UINT:
+        return erg__nvml_checked(status, field->as_uint, UINT32_MAX, limit);
+    case NV_TYPE_ULONG:
+        return erg__nvml_checked(status, field->as_ulong, (unsigned long)-1, limit);
+    case NV_TYPE_ULONG_LONG:
+        return erg__nvml_checked(status, field->as_ulong_long, UINT64_MAX, limit);
+    default:
+        return erg__missing(status == ERG_OK ? ERG_FAILED : status);
+    }
+}
+
 bool erg__nvml_due(const nv_device *device, const nv_attempt *attempt)
 {
     return device->now_ns >= attempt->due_ns;

@@ -27,7 +27,7 @@ typedef struct {
 
 enum { NV_LIST_COMPUTE, NV_LIST_GRAPHICS, NV_LIST_MPS, NV_LIST_COUNT };
 enum { NV_TEXT_UUID, NV_TEXT_NAME, NV_TEXT_SERIAL, NV_TEXT_BUS_ID, NV_TEXT_CAPABILITY, NV_TEXTS };
-enum { NV_TEXT_BYTES = 96, NV_MAX_READERS = 48 };
+enum { NV_TEXT_BYTES = 96, NV_MAX_READERS = 48, NV_MAX_MILLIWATTS = 20000000 };
 
 /* A device's attempts: one for each list, two more, then one for each reader of figures. */
 enum { NV_TRY_USE = NV_LIST_COUNT, NV_TRY_EVENTS, NV_TRY_FIGURES };
@@ -37,7 +37,7 @@ typedef struct {
     const nv_driver *driver;
     void *handle;
     char texts[NV_TEXTS][NV_TEXT_BYTES]; /* each is written once, as samples point to them */
-    bool mig_on;
+    bool mig_on, lacks_instant_power;
 
     int64_t now_ns; /* when this reading began */
     bool lost;      /* a call of this reading said so */
@@ -65,6 +65,8 @@ erg_value erg__nvml_ask_number(nv_device *device, nv_call call, uint64_t limit);
 /* All ones is the driver's way to say "not available". */
 erg_value erg__nvml_checked(erg_status status, uint64_t figure, uint64_t all_ones, uint64_t limit);
 
+erg_value erg__nvml_field_value(const nv_field *field, uint64_t limit);
+
 bool erg__nvml_due(const nv_device *device, const nv_attempt *attempt);
 void erg__nvml_record(const nv_device *device, nv_attempt *attempt, erg_status status);
 
@@ -79,6 +81,9 @@ nv_sizes erg__nvml_read_bar1(nv_device *device, void *handle);
 
 /* figures.c */
 void erg__nvml_read_figures(nv_device *device, const erg_request *request, erg_gpu_sample *into);
+
+/* sensors.c */
+void erg__nvml_sense(nv_device *device, unsigned wanted, erg_sensors *into);
 
 /* links.c */
 erg_status erg__nvml_read_link_count(nv_device *device, erg_value *count);

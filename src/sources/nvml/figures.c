@@ -16,7 +16,6 @@ struct reader {
     const char *const *words;
 };
 
-#define MAX_MILLIWATTS 20000000
 #define MAX_MHZ 100000
 
 static erg_status put(erg_gpu_sample *into, int id, erg_value value)
@@ -280,8 +279,8 @@ static const reader readers[] = {
     {ERG_GPU_MAX_MEMORY_CLOCK,   1, number,            NV_CALL_MAX_CLOCK,       NV_CLOCK_MEMORY, MAX_MHZ, NULL},
     {ERG_GPU_MAX_VIDEO_CLOCK,    1, number,            NV_CALL_MAX_CLOCK,       NV_CLOCK_VIDEO, MAX_MHZ, NULL},
     {ERG_GPU_THROTTLE,           1, throttle,          NV_CALL_THROTTLE,        0, INT64_MAX, NULL},
-    {ERG_GPU_POWER,              1, power,             NV_CALL_POWER,           0, MAX_MILLIWATTS, NULL},
-    {ERG_GPU_POWER_LIMIT,        1, power_limit,       NV_CALL_ENFORCED_LIMIT,  0, MAX_MILLIWATTS, NULL},
+    {ERG_GPU_POWER,              1, power,             NV_CALL_POWER,           0, NV_MAX_MILLIWATTS, NULL},
+    {ERG_GPU_POWER_LIMIT,        1, power_limit,       NV_CALL_ENFORCED_LIMIT,  0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_ENERGY_COUNTER,     1, energy,            NV_CALL_ENERGY,          0, INT64_MAX / 1000, NULL},
     {ERG_GPU_PCIE_GENERATION,    1, pcie,              NV_CALL_PCIE_GENERATION, 0, 16, NULL},
     {ERG_GPU_PCIE_WIDTH,         1, pcie,              NV_CALL_PCIE_WIDTH,      0, 32, NULL},

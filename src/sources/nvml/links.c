@@ -1,26 +1,11 @@
 /* NVLink: how many links there are, and what each has carried. */
 #include "sources/nvml/device.h"
 
-static erg_value value_of(const nv_field *field, uint64_t limit)
-{
-    erg_status status = erg__nvml_status((int)field->result);
-    switch (field->type) {
-    case NV_TYPE_UINT:
-        return erg__nvml_checked(status, field->as_uint, UINT32_MAX, limit);
-    case NV_TYPE_ULONG:
-        return erg__nvml_checked(status, field->as_ulong, (unsigned long)-1, limit);
-    case NV_TYPE_ULONG_LONG:
-        return erg__nvml_checked(status, field->as_ulong_long, UINT64_MAX, limit);
-    default:
-        return erg__missing(status == ERG_OK ? ERG_FAILED : status);
-    }
-}
-
 erg_status erg__nvml_read_link_count(nv_device *device, erg_value *count)
 {
     nv_field field = {.id = NV_FIELD_LINK_COUNT};
     erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_FIELDS, .u = 1, .p = &field});
-    *count = status == ERG_OK ? value_of(&field, ERG_MAX_LINKS) : erg__missing(status);
+    *count = status == ERG_OK ? erg__nvml_field_value(&field, ERG_MAX_LINKS) : erg__missing(status);
     return count->status;
 }
 
@@ -45,7 +30,7 @@ erg_status erg__nvml_read_links(nv_device *device, erg_gpu_sample *into)
     into->links.at_ns = erg__os_monotonic_ns();
     into->links.count = count;
     for (unsigned i = 0; i < 2 * count; i++) {
-        erg_value kib = value_of(&fields[i], INT64_MAX / 1024);
+        erg_value kib = erg__nvml_field_value(&fields[i], INT64_MAX / 1024);
         into->links.counters[i % 2][i / 2] =
             (erg_link_counter){kib.status, erg__known(kib) ? (uint64_t)kib.integer * 1024 : 0};
     }

@@ -236,6 +236,31 @@ static void read_gpu(void *state, size_t index, const erg_request *request, erg_
         erg__nvml_read_xids(device, into);
 }
 
+static erg_status reach_quietly(source_state *self, size_t index)
+{
+    nv_device *device = &self->gpus[index].device;
+    if (erg__nvml_due(device, &device->reaching)) {
+        erg_gpu_sample unused = {0};
+        erg__nvml_record(device, &device->reaching, reach(self, index, &unused));
+    }
+    return device->reaching.status;
+}
+
+static void sense_gpu(void *state, size_t index, unsigned wanted, erg_sensors *into)
+{
+    source_state *self = state;
+    nv_device *device = &self->gpus[index].device;
+    device->now_ns = erg__os_monotonic_ns();
+    device->lost = false;
+    erg_status status = erg__pci_is_asleep(&self->gpus[index].sleep) ? ERG_ASLEEP : ERG_OK;
+    if (status == ERG_OK && !device->handle)
+        status = reach_quietly(self, index);
+    if (status == ERG_OK)
+        erg__nvml_sense(device, wanted, into);
+    else
+        into->counter = into->power_w.status = status;
+}
+
 static void close_source(void *state)
 {
     source_state *self = state;
@@ -256,4 +281,5 @@ static void close_source(void *state)
     free(self);
 }
 
-const erg_source erg__nvml_source = {"nvml", open_source, start_source, read_gpu, close_source};
+const erg_source erg__nvml_source = {"nvml",   open_source,  start_source,
+                                     read_gpu, close_source, sense_gpu};

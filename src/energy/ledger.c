@@ -1,0 +1,323 @@
+#include "energy/ledger.h"
+
+#include "os/os.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OPEN_END INT64_MAX
+
+/* A hung call posts nothing, so a reader looks for itself this often. */
+#define GLANCE_NS (100 * ERG_NS_PER_MS)
+
+/* By then a sensor has answered or is in trouble, unless its thread never gets to run. */
+#define LONGEST_WAIT_NS (5 * ERG_NS_PER_S)
+
+struct erg_window {
+    erg_ledger *ledger;
+    erg_window *next, **link; /* among those that are not final; then `link` is NULL */
+    erg_bracket time;
+    int64_t start_wall_ns;
+    double power_w, peak_w; /* of all sensors together */
+    erg_tally tallies[];
+};
+
+struct erg_ledger {
+    uv_pid_t owner_pid;
+    erg_roster *roster;
+    size_t count; /* of sensors */
+
+    uv_mutex_t lock; /* for all that follows, and for the windows */
+    uv_cond_t news, closing;
+    size_t references, posted;
+    bool closed;
+    erg_window *pending;
+    erg_timeline timelines[];
+};
+
+erg_ledger *erg__ledger_new(erg_roster *roster)
+{
+    erg_ledger *self = calloc(1, sizeof *self + roster->sensor_count * sizeof(erg_timeline));
+    if (self && uv_mutex_init(&self->lock) == 0) {
+        if (uv_cond_init(&self->news) == 0) {
+            if (uv_cond_init(&self->closing) == 0) {
+                self->owner_pid = uv_os_getpid();
+                self->roster = erg__roster_retain(roster);
+                self->count = roster->sensor_count;
+                self->references = 1;
+                return self;
+            }
+            uv_cond_destroy(&self->news);
+        }
+        uv_mutex_destroy(&self->lock);
+    }
+    free(self);
+    return NULL;
+}
+
+static void unlock_and_release(erg_ledger *self)
+{
+    bool last = --self->references == 0;
+    uv_mutex_unlock(&self->lock);
+    if (!last)
+        return;
+    uv_cond_destroy(&self->closing);
+    uv_cond_destroy(&self->news);
+    uv_mutex_destroy(&self->lock);
+    erg__roster_release(self->roster);
+    free(self);
+}
+
+void erg__ledger_release(erg_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    uv_mutex_lock(&ledger->lock);
+    unlock_and_release(ledger);
+}
+
+/* In a forked child there are no threads, and the lock may be held for good. */
+static bool is_inherited(const erg_ledger *self)
+{
+    return uv_os_getpid() != self->owner_pid;
+}
+
+static bool wait_on(erg_ledger *self, uv_cond_t *condition, int64_t until_ns)
+{
+    int64_t left_ns = until_ns - erg__os_monotonic_ns();
+    if (left_ns > 0)
+        uv_cond_timedwait(condition, &self->lock, (uint64_t)erg__earlier(left_ns, GLANCE_NS));
+    return left_ns > 0;
+}
+
+/* ---- Making windows final ---- */
+
+static void unlink_window(erg_window *window)
+{
+    if (window->next)
+        window->next->link = window->link;
+    *window->link = window->next;
+    window->link = NULL;
+}
+
+static void finish(const erg_ledger *self, erg_tally *tallies, erg_bracket time, int64_t now_ns)
+{
+    for (size_t i = 0; i < self->count; i++)
+        erg__tally_finish(&tallies[i], time, &self->timelines[i],
+                          erg__timeline_trouble(&self->timelines[i], now_ns));
+}
+
+/* A window that has ended by this time has nothing left to wait for. */
+static int64_t horizon_ns(const erg_ledger *self, int64_t now_ns)
+{
+    int64_t horizon = now_ns;
+    for (size_t i = 0; i < self->count && !self->closed; i++)
+        if (erg__timeline_trouble(&self->timelines[i], now_ns) == ERG_OK)
+            horizon = erg__earlier(horizon, self->timelines[i].covered_ns);
+    return horizon;
+}
+
+static bool settle(erg_ledger *self, erg_window *window, int64_t horizon, int64_t now_ns)
+{
+    if (window->link && window->time.by_ns <= horizon) {
+        finish(self, window->tallies, window->time, now_ns);
+        unlink_window(window);
+    }
+    return !window->link;
+}
+
+/* True if none is left. */
+static bool settle_all(erg_ledger *self)
+{
+    int64_t now_ns = erg__os_monotonic_ns(), horizon = horizon_ns(self, now_ns);
+    for (erg_window *window = self->pending; window; window = window->next)
+        settle(self, window, horizon, now_ns);
+    return !self->pending;
+}
+
+/* ---- Readings ---- */
+
+static void credit(erg_ledger *self, size_t sensor, const erg_spans *spans)
+{
+    for (erg_window *window = self->pending; window && spans->count; window = window->next) {
+        erg_tally *tally = &window->tallies[sensor];
+        for (size_t i = 0; i < spans->count; i++) {
+            window->power_w -= tally->last_w;
+            erg__tally_add(tally, window->time, &spans->spans[i]);
+            window->power_w += tally->last_w;
+            window->peak_w = fmax(window->peak_w, window->power_w);
+        }
+    }
+}
+
+static void announce(erg_ledger *self)
+{
+    settle_all(self);
+    uv_cond_broadcast(&self->news);
+}
+
+unsigned erg__ledger_await_turn(erg_ledger *ledger, size_t sensor)
+{
+    erg_timeline *timeline = &ledger->timelines[sensor];
+    uv_mutex_lock(&ledger->lock);
+    while (!ledger->closed && wait_on(ledger, &ledger->closing, timeline->due_ns))
+        continue;
+    unsigned wanted = timeline->wanted ? timeline->wanted : ERG_SENSE_COUNTER | ERG_SENSE_POWER;
+    wanted = ledger->closed ? 0 : wanted;
+    timeline->asking_ns = wanted ? erg__os_monotonic_ns() : 0;
+    uv_mutex_unlock(&ledger->lock);
+    return wanted;
+}
+
+void erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
+                      const erg_sensors *sensors)
+{
+    erg_timeline *timeline = &ledger->timelines[sensor];
+    uv_mutex_lock(&ledger->lock);
+    erg_status before = timeline->status;
+    ledger->posted += before == ERG_UNREAD;
+    timeline->asking_ns = 0;
+    erg_spans spans = erg__timeline_take(timeline, read, sensors);
+    credit(ledger, sensor, &spans);
+    if (spans.count > 0 || before != ERG_OK || timeline->status != ERG_OK)
+        announce(ledger);
+    uv_mutex_unlock(&ledger->lock);
+}
+
+static erg_counter counter_of(const erg_sensor *sensor, const erg_cpu_sample *cpus)
+{
+    for (size_t i = 0; i < cpus->count; i++)
+        if (cpus->packages[i].package == sensor->number)
+            return sensor->kind == ERG_SENSOR_CPU ? cpus->packages[i].energy_uj
+                                                  : cpus->packages[i].dram_uj;
+    return (erg_counter){.status = ERG_LOST};
+}
+
+void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus)
+{
+    uv_mutex_lock(&ledger->lock);
+    int64_t now_ns = erg__os_monotonic_ns();
+    for (size_t i = 0; i < ledger->count; i++) {
+        const erg_sensor *sensor = &ledger->roster->sensors[i];
+        if (sensor->kind == ERG_SENSOR_GPU)
+            continue;
+        erg_spans spans =
+            erg__timeline_take_dated(&ledger->timelines[i], now_ns, counter_of(sensor, cpus));
+        credit(ledger, i, &spans);
+    }
+    announce(ledger);
+    uv_mutex_unlock(&ledger->lock);
+}
+
+void erg__ledger_await_first(erg_ledger *ledger, size_t sensors, int64_t until_ns)
+{
+    uv_mutex_lock(&ledger->lock);
+    while (ledger->posted < sensors && wait_on(ledger, &ledger->news, until_ns))
+        continue;
+    uv_mutex_unlock(&ledger->lock);
+}
+
+void erg__ledger_close(erg_ledger *ledger, int64_t until_ns)
+{
+    uv_mutex_lock(&ledger->lock);
+    int64_t now_ns = erg__os_monotonic_ns();
+    for (erg_window *window = ledger->pending; window; window = window->next)
+        window->time.by_ns = erg__earlier(window->time.by_ns, now_ns);
+    while (!settle_all(ledger) && wait_on(ledger, &ledger->news, until_ns))
+        continue;
+    ledger->closed = true;
+    announce(ledger);
+    uv_cond_broadcast(&ledger->closing);
+    uv_mutex_unlock(&ledger->lock);
+}
+
+/* ---- Windows. Their times are taken under the lock, so no span that was credited lies ahead. */
+
+erg_status erg__ledger_begin(erg_ledger *ledger, erg_window **window)
+{
+    erg_window *self =
+        is_inherited(ledger) ? NULL : calloc(1, sizeof *self + ledger->count * sizeof(erg_tally));
+    if (!self)
+        return ERG_FAILED;
+    self->ledger = ledger;
+    self->start_wall_ns = erg__os_wall_ns();
+    uv_mutex_lock(&ledger->lock);
+    ledger->references++;
+    self->link = &ledger->pending;
+    self->next = ledger->pending;
+    if (self->next)
+        self->next->link = &self->next;
+    ledger->pending = self;
+    self->time = (erg_bracket){erg__os_monotonic_ns(), OPEN_END};
+    uv_mutex_unlock(&ledger->lock);
+    *window = self;
+    return ERG_OK;
+}
+
+erg_status erg_window_end(erg_window *window)
+{
+    if (!window || is_inherited(window->ledger))
+        return window ? ERG_FAILED : ERG_INVALID;
+    uv_mutex_lock(&window->ledger->lock);
+    bool open = window->time.by_ns == OPEN_END;
+    if (open)
+        window->time.by_ns = erg__os_monotonic_ns();
+    uv_mutex_unlock(&window->ledger->lock);
+    return open ? ERG_OK : ERG_INVALID;
+}
+
+static void await_final(erg_ledger *self, erg_window *window, int timeout_ms)
+{
+    int64_t now_ns = erg__os_monotonic_ns(), wait_ns = timeout_ms * ERG_NS_PER_MS;
+    int64_t until_ns = now_ns + (timeout_ms < 0 ? LONGEST_WAIT_NS : wait_ns);
+    while (!settle(self, window, horizon_ns(self, now_ns), now_ns) &&
+           wait_on(self, &self->news, until_ns))
+        now_ns = erg__os_monotonic_ns();
+}
+
+static void fill(erg_ledger *self, const erg_window *window, erg_result *result)
+{
+    int64_t now_ns = erg__os_monotonic_ns();
+    erg_bracket time = {window->time.after_ns, erg__earlier(window->time.by_ns, now_ns)};
+    memcpy(result->tallies, window->tallies, self->count * sizeof(erg_tally));
+    result->final = !window->link;
+    if (!result->final)
+        finish(self, result->tallies, time, now_ns);
+    result->elapsed_ns = erg__width_ns(time);
+    result->start_wall_ns = window->start_wall_ns;
+    result->total.peak_w = window->peak_w;
+}
+
+erg_status erg_window_result(erg_window *window, int timeout_ms, const erg_result **result)
+{
+    if (result)
+        *result = NULL;
+    if (!window || !result)
+        return ERG_INVALID;
+    erg_ledger *ledger = window->ledger;
+    erg_result *made = is_inherited(ledger) ? NULL : erg__result_new(ledger->roster);
+    if (!made)
+        return ERG_FAILED;
+    uv_mutex_lock(&ledger->lock);
+    if (window->time.by_ns != OPEN_END)
+        await_final(ledger, window, timeout_ms);
+    fill(ledger, window, made);
+    uv_mutex_unlock(&ledger->lock);
+    if (erg__result_add_up(made))
+        *result = made;
+    else
+        erg_result_release(made);
+    return *result ? ERG_OK : ERG_FAILED;
+}
+
+void erg_window_release(erg_window *window)
+{
+    if (!window || is_inherited(window->ledger))
+        return;
+    uv_mutex_lock(&window->ledger->lock);
+    if (window->link)
+        unlink_window(window);
+    unlock_and_release(window->ledger);
+    free(window);
+}

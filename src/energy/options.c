@@ -1,0 +1,129 @@
+#include "energy/options.h"
+
+#include "core/parse.h"
+#include "core/text.h"
+#include "os/os.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool add_number(erg_choice *choice, uint64_t number)
+{
+    for (size_t i = 0; i < choice->count; i++)
+        if ((uint64_t)choice->numbers[i] == number)
+            return false;
+    if (number >= ERG_MAX_GPUS)
+        return false;
+    choice->numbers[choice->count++] = (int)number;
+    return true;
+}
+
+static bool parse_choice(erg_choice *choice, const char *value)
+{
+    *choice = (erg_choice){.all = strcmp(value, "all") == 0};
+    if (choice->all || strcmp(value, "none") == 0)
+        return true;
+    for (uint64_t number;; value++) {
+        if (!erg__scan_unsigned(&value, &number) || !add_number(choice, number))
+            return false;
+        if (*value != ',')
+            return *value == '\0';
+    }
+}
+
+static bool set_gpus(erg_meter_options *options, const char *value)
+{
+    return parse_choice(&options->gpus, value);
+}
+
+static bool set_cpus(erg_meter_options *options, const char *value)
+{
+    return parse_choice(&options->cpus, value);
+}
+
+static bool set_numbering(erg_meter_options *options, const char *value)
+{
+    options->by_frame = strcmp(value, "frame") == 0;
+    return options->by_frame || strcmp(value, "cuda") == 0;
+}
+
+static void ignore(const char *name, void *context)
+{
+    (void)name;
+    (void)context;
+}
+
+static bool set_sysfs(erg_meter_options *options, const char *value)
+{
+    options->sysfs = value;
+    return erg__os_list(value, ignore, NULL) == ERG_OK;
+}
+
+static bool set_demo(erg_meter_options *options, const char *value)
+{
+    (void)value;
+    options->demo = true;
+    return true;
+}
+
+typedef struct {
+    const char *name, *takes; /* NULL for a switch */
+    bool (*set)(erg_meter_options *options, const char *value);
+} known_option;
+
+static const known_option known[] = {
+    {"gpus", "all, none, or indices below 256 with commas between, each once", set_gpus},
+    {"cpus", "all, none, or packages below 256 with commas between, each once", set_cpus},
+    {"numbering", "cuda or frame", set_numbering},
+    {"sysfs", "a folder that can be read", set_sysfs},
+    {"demo", NULL, set_demo},
+};
+
+static bool set(erg_meter_options *options, const known_option *option, const char *value,
+                erg_buffer *why)
+{
+    if (!option->takes != !value) {
+        erg__put_format(why, "'%s' %s", option->name, value ? "takes no value" : "needs a value");
+        return false;
+    }
+    if (option->set(options, value))
+        return true;
+    erg__put_format(why, "'%s' takes %s, not '", option->name, option->takes);
+    erg__put_visible(why, value, false);
+    erg__put_char(why, '\'');
+    return false;
+}
+
+static bool apply(erg_meter_options *options, const char *option, erg_buffer *why)
+{
+    char name[64];
+    size_t length = strcspn(option, "=");
+    erg__copy_text(name, length < sizeof name ? length + 1 : sizeof name, option);
+    erg_nearest nearest = {.word = name};
+    for (size_t i = 0; i < ERG_LENGTH(known); i++) {
+        if (strcmp(name, known[i].name) == 0)
+            return set(options, &known[i], option[length] ? option + length + 1 : NULL, why);
+        erg__nearest_offer(&nearest, known[i].name);
+    }
+    erg__put_char(why, '\'');
+    erg__put_visible(why, name, false);
+    erg__put_format(why, "' is not an option; the nearest is '%s'", nearest.best);
+    return false;
+}
+
+bool erg__meter_options(erg_meter_options *options, const char *const *given, erg_buffer *why)
+{
+    const char *sysfs = getenv("ERGTOP_SYSFS");
+    *options = (erg_meter_options){.gpus.all = true,
+                                   .cpus.all = true,
+                                   .sysfs = sysfs && *sysfs ? sysfs : "/sys",
+                                   .cuda_devices = getenv("CUDA_VISIBLE_DEVICES"),
+                                   .cuda_order = getenv("CUDA_DEVICE_ORDER")};
+    for (; given && *given; given++)
+        if (!apply(options, *given, why))
+            return false;
+    /* This machine's list says nothing about the demo's GPUs. */
+    if (options->demo)
+        options->cuda_devices = NULL;
+    return true;
+}

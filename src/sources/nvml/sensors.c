@@ -1,0 +1,44 @@
+/* The two sensors that the meter follows. */
+#include "sources/nvml/device.h"
+
+/* The interface is 64 bits wide, but says nothing of the register behind it. */
+#define NARROW_COUNTER_UJ ((UINT64_C(1) << 32) * 1000)
+
+static void read_counter(nv_device *device, erg_sensors *into)
+{
+    uint64_t figure = UINT64_MAX;
+    erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_ENERGY, .p = &figure});
+    erg_value millijoules = erg__nvml_checked(status, figure, UINT64_MAX, INT64_MAX / 1000);
+    into->counter = millijoules.status;
+    into->count_uj = erg__known(millijoules) ? (uint64_t)millijoules.integer * 1000 : 0;
+    into->wrap_uj = NARROW_COUNTER_UJ;
+}
+
+/* On most cards since Ampere the plain call gives the mean of a whole second. On older ones, which
+ * may lack the field, it is instantaneous. */
+static erg_value read_milliwatts(nv_device *device)
+{
+    if (!device->lacks_instant_power) {
+        nv_field field = {.id = NV_FIELD_POWER_INSTANT_MW};
+        erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_FIELDS, .u = 1, .p = &field});
+        erg_value instant = status == ERG_OK ? erg__nvml_field_value(&field, NV_MAX_MILLIWATTS)
+                                             : erg__missing(status);
+        if (erg__known(instant))
+            return instant;
+    }
+    erg_value plain =
+        erg__nvml_ask_number(device, (nv_call){.function = NV_CALL_POWER}, NV_MAX_MILLIWATTS);
+    device->lacks_instant_power = erg__known(plain);
+    return plain;
+}
+
+void erg__nvml_sense(nv_device *device, unsigned wanted, erg_sensors *into)
+{
+    if (wanted & ERG_SENSE_COUNTER)
+        read_counter(device, into);
+    if (wanted & ERG_SENSE_POWER) {
+        erg_value milliwatts = read_milliwatts(device);
+        into->power_w =
+            erg__known(milliwatts) ? erg__real((double)milliwatts.integer / 1000) : milliwatts;
+    }
+}
