@@ -1,11 +1,12 @@
 """In real PID namespaces: a driver's PID is never taken for a stranger with the same number."""
 
+import os
 import pwd
 
 import pytest
 from harness import cards
 from harness.frames import rows_by_pid, said, why
-from harness.namespaces import POWERLESS
+from harness.namespaces import POWERLESS, needs
 from harness.standin import GIB, MIB
 
 DEVICE = "/dev/nvidia0"
@@ -70,7 +71,7 @@ def test_the_hosts_proc_tells_ours_from_the_neighbours(machine, host, container,
     inside, _, outside = frame["processes"]
     assert (inside["user"], outside["user"]) == (pwd.getpwuid(0).pw_name, "0")
     assert outside["cpu_percent"] > 0 and outside["rss_bytes"] > 0
-    assert frame["notices"] == []
+    assert "hidden" not in [notice["status"] for notice in frame["notices"]]
 
 
 def test_our_own_proc_does_not_pass_for_the_hosts(machine, container, gpu, ergtop):
@@ -197,3 +198,29 @@ def test_a_process_of_an_inner_container_is_ours_to_see(host, container, gpu, er
     ergtop.prefix = host.prefix
     [row] = ergtop.frame()["processes"]
     assert (row["pid"], row["local"], row["command"]) == (pid, True, "python inner.py")
+
+
+def test_a_sample_that_cannot_be_traced_is_no_proof_of_idleness(machine, container, gpu, ergtop):
+    machine.driver_version = HOST_SAMPLES
+    container.start(700, "python", holding=[DEVICE])
+    gpu.add_process(700, sm_percent=90, sample_pid=31000)
+    [row] = ergtop.frame("--host-proc", container.outer_proc)["processes"]
+    assert why(row, "sm_percent") == "hidden"
+
+
+def test_a_gpu_without_memory_of_its_own_is_not_called_free(container, gpu, ergtop):
+    gpu.set(memory_total_bytes=None, util_percent=0)
+    frame = ergtop.frame()
+    assert why(frame["gpus"][0], "activity") == "hidden"
+    assert "--pid=host" in said(frame)
+
+
+def test_an_images_users_do_not_name_the_hosts(host, gpu, ergtop, tmp_path):
+    needs(os.geteuid() == 0 and not host.has_one_user, "root, to run a process as another user")
+    (tmp_path / "passwd").write_text("root:x:0:0::/:\nimage:x:1000:1000::/:\n")
+    host.start(700, "python", uid=1000)
+    gpu.add_process(700)
+    image = f'mount --bind {tmp_path}/passwd /etc/passwd; exec "$@"'
+    ergtop.prefix = [*host.prefix, "unshare", "-m", "sh", "-c", image, "sh"]
+    [row] = ergtop.frame(env={"KUBERNETES_SERVICE_HOST": "127.0.0.1"})["processes"]
+    assert (row["user"], row["local"]) == ("1000", True)

@@ -136,7 +136,7 @@ def test_a_driver_that_is_mended_is_taken_up(machine, ergtop):
     stream = ergtop.follow()
     assert stream.next()["gpus"] == []
     machine.heal()
-    assert stream.until(lambda frame: frame["gpus"])["notices"] == []
+    assert faults(stream.until(lambda frame: frame["gpus"])) == []
 
 
 @pytest.mark.parametrize(
@@ -282,3 +282,19 @@ def test_xids_are_counted_by_code(machine, ergtop):
     quiet, faulty = stream.until(lambda frame: frame["gpus"][1]["xid_count"] == 3)["gpus"]
     assert [(xid["code"], xid["count"]) for xid in faulty["xids"]] == [(31, 2), (13, 1)]
     assert (quiet["xid_count"], quiet["xids"]) == (0, [])
+
+
+def test_unknown_error_from_a_new_call_falls_back_to_the_old(machine, children, ergtop):
+    machine.add(cards.h100()).add_process(children.sleeping())
+    for function in ("GetMemoryInfo_v2", "TemperatureV", "_v3"):
+        machine.fail(Error.UNKNOWN, function)
+    gpu = ergtop.frame()["gpus"][0]
+    assert (gpu["memory_total_bytes"], gpu["temperature_c"]) == (81559 * MIB, 41)
+    assert gpu["process_count"] == 1
+
+
+def test_the_verdict_reads_what_it_needs_unasked(machine, ergtop):
+    machine.add(cards.h100(compute_mode=2))
+    machine.add(cards.rtx_4080_super())
+    prohibited, desktop = ergtop.frame("--fields", "activity")["gpus"]
+    assert (why(prohibited, "activity"), desktop["activity"]) == ("denied", "free")

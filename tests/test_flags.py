@@ -78,7 +78,7 @@ def test_spellings(ergtop, machine, line, gpus):
         ("-m wide", "-m takes auto, full or compact, not 'wide'"),
         ("--gpu-util-thresh 10", "needs two values"),
         ("--mem-util-thresh 10 100", "from 1 to 99, not '100'"),
-        ("--table gpu", "--table takes frame, host, gpus"),
+        ("--table gpu", "--table takes frame, host, cpus, gpus"),
         ("--json --fields powr_w", "did you mean 'power_w'?"),
         ("--csv --fields pid", "the table processes has it"),
         ("--csv --fields index,processes.pid", "names the table processes, but gpus is printed"),

@@ -172,3 +172,20 @@ def test_mig_is_repartitioned_while_we_run(machine, ergtop):
     stream.until(lambda frame: frame["gpus"][0]["mig_mode"] is False)
     assert stream.next()["gpus"][0]["instances"] == []
     assert {frame["gpus"][0]["util_percent"] for frame in stream.frames} == {None, 33}
+
+
+def test_gpus_that_start_one_after_another_are_waited_for(machine, ergtop, three):
+    for gpu, delay_s in zip(three, (0.7, 1.4, 2.6), strict=True):
+        machine.fault("GetHandleByIndex", gpu, delay_us=int(delay_s * 1e6))
+    assert states(ergtop.frame()) == ["ok"] * 3
+
+
+def test_a_driver_that_fails_on_waking_is_not_a_lost_gpu(machine, ergtop, tmp_path):
+    gpu = machine.add(cards.rtx_4080_super())
+    set_power(tmp_path, gpu, "suspended")
+    machine.fail(Error.LIB_RM_VERSION_MISMATCH, "nvmlInit")
+    stream = ergtop.follow("--sysfs", tmp_path)
+    stream.next()
+    set_power(tmp_path, gpu, "active")
+    frame = stream.until(lambda frame: states(frame) != ["asleep"])
+    assert (states(frame), "Reboot" in said(frame, 0)) == (["failed"], True)

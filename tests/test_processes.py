@@ -67,7 +67,7 @@ def test_a_process_ends_between_listing_and_reading(machine, children, ergtop, r
         before[ending.pid]["id"],
         "python last.py",
     )
-    assert after[living.pid]["missing"] == before[living.pid]["missing"] == {}
+    assert None not in [after[living.pid][key] for key in (*OF_THE_HOST, "command")]
 
 
 def test_descriptors_are_given_back_and_kept_under_the_limit(machine, children, ergtop):
@@ -80,7 +80,7 @@ def test_descriptors_are_given_back_and_kept_under_the_limit(machine, children, 
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
     ) as process:
         frames = [strict_json(process.stdout.readline()) for _ in range(4)]
-        assert [row["missing"] for row in frames[-1]["processes"]] == [{}] * 40
+        assert [row["rss_bytes"] > 0 for row in frames[-1]["processes"]] == [True] * 40
         with machine.at_once():
             for entry in listed:
                 entry.remove()
@@ -130,3 +130,14 @@ library.erg_monitor_close(monitor)
     )
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
     assert machine.calls("Shutdown") == 1
+
+
+def test_a_slow_user_lookup_gives_nobody_a_number_for_a_name(machine, children, ergtop, standin):
+    gpu = machine.add(cards.h100())
+    for _ in range(4):
+        gpu.add_process(children.sleeping())
+    slow = {"LD_PRELOAD": standin / "libslow_users.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    stream = ergtop.follow(env=slow)
+    stream.until(lambda frame: all(row["user"] for row in frame["processes"]))
+    users = {row["user"] for frame in stream.frames for row in frame["processes"]}
+    assert users - {None} == {f"remote{os.geteuid()}"}

@@ -16,7 +16,8 @@ def pinned(name):
 
 
 def check(name, found):
-    gone, new = sorted(pinned(name) - set(found)), sorted(set(found) - pinned(name))
+    found = set(found)
+    gone, new = sorted(pinned(name) - found), sorted(found - pinned(name))
     assert not gone, "users rely on these, which were removed or changed:\n" + "\n".join(gone)
     assert not new, f"to promise these for good, add to tests/surface/{name}:\n" + "\n".join(new)
 

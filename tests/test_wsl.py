@@ -114,7 +114,7 @@ def test_another_program_at_that_number_there_is_not_taken(wsl, gpu, ergtop):
     wsl.install_wsl_exe()
     frame = ergtop.follow().until(lambda frame: frame["processes"][1]["user"])
     assert is_bare_xwayland(frame["processes"][0])
-    assert frame["notices"] == []
+    assert "wsl.exe" not in said(frame)
 
 
 def test_rows_that_share_a_pid_stay_apart(wsl, gpu, ergtop):
@@ -220,3 +220,23 @@ print(name.value, locale.setlocale(locale.LC_ALL))
 """
     argv = [*ergtop.prefix, sys.executable, "-c", script, ROOT / "build/libergtop.so"]
     assert subprocess.check_output(argv, env=ergtop.env()) == b"b'Xwayland' C.UTF-8\n"
+
+
+def test_what_may_be_ours_is_not_said_to_be_outside(wsl, gpu, ergtop):
+    wsl.distro.start(50, "python", holding=[DEVICE])
+    wsl.distro.start(60, "python", holding=[DEVICE])
+    gpu.add_process(50, driver_name="/python3.11")
+    gpu.add_process(60, driver_name=Error.UNKNOWN)
+    ergtop.prefix += POWERLESS
+    frame = ergtop.frame()
+    assert [why(row, "pid_namespace") for row in frame["processes"][1:]] == ["hidden"] * 2
+    assert [row["local"] for row in frame["processes"]] == [False] * 3
+    assert "as root" in said(frame)
+
+
+def test_windows_own_desktop_does_not_hold_the_gpu(wsl, machine, gpu, ergtop):
+    gpu.processes[0].remove()
+    machine.fail(Error.UNKNOWN, "MPS")
+    assert ergtop.frame()["gpus"][0]["activity"] == "free"
+    gpu.memory_used_bytes = 6 * GIB
+    assert why(ergtop.frame()["gpus"][0], "activity") == "hidden"

@@ -20,7 +20,13 @@ typedef struct {
 } erg_claim;
 
 /* Where a claimed process was found to live. */
-typedef enum { ERG_HERE, ERG_ON_HOST, ERG_IN_WSL_SYSTEM, ERG_ELSEWHERE } erg_place;
+typedef enum {
+    ERG_HERE,
+    ERG_ON_HOST,
+    ERG_IN_WSL_SYSTEM,
+    ERG_ELSEWHERE,
+    ERG_UNKNOWN_PLACE
+} erg_place;
 
 /* By PID first, as strcmp does. Equal claims mean one process. */
 int erg__claim_order(const erg_claim *a, const erg_claim *b);

@@ -53,7 +53,7 @@
     ROW(GPU_CUDA_VERSION,       "cuda_version",                "CUDA",      TEXT,    PLAIN,       ONCE,   "Newest CUDA version that the driver supports") \
     ROW(GPU_COMPUTE_CAPABILITY, "compute_capability",          "CC",        TEXT,    PLAIN,       ONCE,   "CUDA compute capability, such as `9.0`") \
     ROW(GPU_DRIVER_MODEL,       "driver_model",                "MODEL",     TEXT,    PLAIN,       ONCE,   "On Windows: `wddm`, `tcc` or `mcdm`") \
-    ROW(GPU_STATE,              "state",                       "STATE",     TEXT,    PLAIN,       ALWAYS, "`ok`, `lost`, `stalled`, `asleep` or `denied`") \
+    ROW(GPU_STATE,              "state",                       "STATE",     TEXT,    PLAIN,       ALWAYS, "`ok`, `lost`, `stalled`, `asleep`, `denied`, or `failed` where the driver would not start when it woke") \
     ROW(GPU_ACTIVITY,           "activity",                    "ACTIVITY",  TEXT,    PLAIN,       ALWAYS, "`free`, `busy`, `held` (a compute process has memory, and use has been under 5% for 60 s or for as long as we have watched) or `slow` (a thermal or hardware slowdown)") \
     ROW(GPU_ACTIVITY_TIME,      "activity_s",                  "FOR",       REAL,    SECONDS,     ALWAYS, "How long we have seen that activity; for `held`, how long without work") \
     ROW(GPU_UTIL,               "util_percent",                "UTIL",      INTEGER, PERCENT,     ALWAYS, "Share of the driver's last period in which a kernel ran") \

@@ -41,6 +41,12 @@ typedef struct {
     erg_value use_percent[ERG_USE_COUNT];
 } erg_client;
 
+static inline bool erg__computes(const erg_client *client)
+{
+    return (client->kinds & (ERG_KIND_COMPUTE | ERG_KIND_MPS)) &&
+           !(client->kinds & ERG_KIND_DESKTOP);
+}
+
 typedef struct {
     erg_value values[ERG_INSTANCES_WIDTH]; /* for the two texts, only the status */
     char uuid[96], name[96];
@@ -166,6 +172,7 @@ typedef struct {
     erg_package_sample packages[ERG_MAX_PACKAGES]; /* in order; once there, one stays */
     size_t count;
     erg_notice notice;
+    bool is_wanted; /* by some view, so that the notice belongs in the frame; the monitor sets it */
 } erg_cpu_sample;
 
 typedef struct {

@@ -296,8 +296,11 @@ static void put_held(erg_buffer *out, const erg_frame *frame, erg_value idle_s,
                      const erg_look *look)
 {
     erg__put(out, "HELD: idle");
-    if (!erg__known(idle_s) || idle_s.real < 1)
+    if (!erg__known(idle_s) || idle_s.real < 1) {
+        /* One reading can fall into a pause. */
+        erg__put(out, " now");
         return;
+    }
     /* Idle since before we came, so for at least this long. */
     erg_value watched_s = erg__row(frame, ERG_FRAME, 0)[ERG_FRAME_ELAPSED];
     if (erg__known(watched_s) && idle_s.real >= watched_s.real)
@@ -316,6 +319,7 @@ erg_tone erg__put_verdict(erg_buffer *out, const erg_frame *frame, const erg_val
     } plain[] = {
         {ERG_GPU_STATE, "lost", "LOST", ERG_TONE_BAD},
         {ERG_GPU_STATE, "stalled", "STALLED", ERG_TONE_BAD},
+        {ERG_GPU_STATE, "failed", "FAILED", ERG_TONE_BAD},
         {ERG_GPU_STATE, "denied", "DENIED", ERG_TONE_WARNING},
         {ERG_GPU_STATE, "asleep", "asleep", ERG_TONE_PLAIN},
         {ERG_GPU_ACTIVITY, "free", "FREE", ERG_TONE_GOOD},

@@ -157,8 +157,11 @@ static void add_notices(const erg_gpu_sample *gpu, int index, erg_frame *frame)
         erg__frame_add_notice(frame, gpu->source, gpu->notice.status, index, "GPU %d: %s", index,
                               gpu->notice.message);
     else if (explain_state(gpu->state))
-        erg__frame_add_notice(frame, gpu->source, gpu->state, index, "GPU %d: %s", index,
-                              explain_state(gpu->state));
+        erg__frame_add_notice(frame, gpu->source, gpu->state, index, "GPU %d: %s%s", index,
+                              explain_state(gpu->state),
+                              gpu->values[ERG_GPU_BUS_ID].status == ERG_STALLED
+                                  ? " If it is only slow to start, `nvidia-smi -pm 1` cures that."
+                                  : "");
     if (gpu->state == ERG_OK && gpu->clients_status != ERG_OK)
         erg__frame_add_notice(frame, gpu->source, gpu->clients_status, index,
                               "GPU %d: It may have processes that are not shown: %s.", index,
@@ -184,7 +187,7 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
     add_link_rates(model, &memory->links, &gpu->links, ERG_TX, row, frame);
     add_link_rates(model, &memory->links, &gpu->links, ERG_RX, row, frame);
     memory->links = gpu->links;
-    erg__judge_activity(&memory->activity, gpu, sample->at.monotonic_ns, row);
+    erg__judge_activity(&memory->activity, sample, gpu, row);
 
     add_instances(gpu, index, frame);
     add_xids(gpu, index, frame);

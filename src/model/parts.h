@@ -8,7 +8,8 @@ typedef struct {
     const char *word; /* the last verdict, or NULL */
     int64_t since_ns;
     int64_t idle_since_ns; /* while `idle` */
-    bool idle, gets_grace;
+    uint64_t tenants;
+    bool has_looked, idle, gets_grace;
 } erg_activity_memory;
 
 struct erg_gpu_memory {
@@ -37,11 +38,11 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
                     erg_frame *frame);
 
 /* activity.c. Fills in the verdict from the rest of the row. */
-void erg__judge_activity(erg_activity_memory *memory, const erg_gpu_sample *gpu, int64_t now_ns,
-                         erg_value *row);
+void erg__judge_activity(erg_activity_memory *memory, const erg_sample *sample,
+                         const erg_gpu_sample *gpu, erg_value *row);
 
 /* Whether so much memory is beyond what a driver keeps for itself. */
-bool erg__is_more_than_overhead(const erg_gpu_sample *gpu, int64_t bytes);
+bool erg__is_more_than_overhead(const erg_sample *sample, const erg_gpu_sample *gpu, int64_t bytes);
 
 /* unseen.c. Notices on the memory and the processes that we cannot see into. */
 void erg__explain_unlisted(erg_model *model, const erg_sample *sample, erg_frame *frame);

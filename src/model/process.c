@@ -151,7 +151,9 @@ static void put_process(erg_model *model, const erg_sample *sample, size_t place
     row[ERG_PROCESS_ID] = make_id(model, place, sample, frame);
     row[ERG_PROCESS_PID] = erg__integer(process->pid);
     row[ERG_PROCESS_LOCAL] = erg__integer(process->status == ERG_OK && process->place == ERG_HERE);
-    row[ERG_PROCESS_NAMESPACE] = erg__text(namespaces[process->place]);
+    row[ERG_PROCESS_NAMESPACE] = process->place == ERG_UNKNOWN_PLACE
+                                     ? erg__missing(ERG_HIDDEN)
+                                     : erg__text(namespaces[process->place]);
 }
 
 static int by_claim(const void *claim, const void *process)

@@ -47,7 +47,7 @@ static int64_t unexplained_bytes(const erg_sample *sample, size_t index, const e
         bytes = erg__known(used) ? used.integer : 0;
     else if (sample->platform != ERG_WSL && !sample->in_pid_namespace && gpu->client_count > 0)
         bytes = 0;
-    return erg__is_more_than_overhead(gpu, bytes) ? bytes : 0;
+    return erg__is_more_than_overhead(sample, gpu, bytes) ? bytes : 0;
 }
 
 static const char *whose(const erg_sample *sample)
@@ -62,6 +62,16 @@ static const char *whose(const erg_sample *sample)
         return "is held by no process that the driver lists.";
     return "is held by no process that the driver lists. One may be ending, or have left children "
            "behind: `sudo fuser -v /dev/nvidia*` shows them.";
+}
+
+static bool may_hide_unified_users(const erg_sample *sample)
+{
+    for (size_t i = 0; sample->in_pid_namespace && i < sample->gpu_count; i++) {
+        erg_value unified = sample->gpus[i]->values[ERG_GPU_MEMORY_UNIFIED];
+        if (erg__known(unified) && unified.integer)
+            return true;
+    }
+    return false;
 }
 
 /* One notice for all GPUs, as a screen has few rows to spare. */
@@ -79,6 +89,11 @@ void erg__explain_unlisted(erg_model *model, const erg_sample *sample, erg_frame
         erg__put_decimal(places, (double)bytes / (double)ERG_GIB, 1);
         erg__put_format(places, " GiB on GPU %d", (int)i);
     }
+    if (count == 0 && may_hide_unified_users(sample))
+        erg__frame_add_notice(
+            frame, "processes", ERG_HIDDEN, -1,
+            "This GPU shares the host's memory, so nothing shows whether processes "
+            "outside this container hold it. To see them, run with `--pid=host`.");
     if (count > 0)
         erg__frame_add_notice(frame, "processes", ERG_HIDDEN, count == 1 ? (int)last : -1,
                               "Memory (%s%s) %s", erg__buffer_text(places),

@@ -4,6 +4,21 @@
 #define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
 #define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
 
+static bool wants_cpu_energy(erg_sampler *self)
+{
+    erg_fields fields;
+    self->wanted(self->context, &fields);
+    return fields.count[ERG_CPUS] > 0;
+}
+
+/* Most users may not read it, and only those who ask for it are told so. */
+static void read_cpu_energy(erg_sampler *self)
+{
+    if (self->cpu_energy)
+        erg__cpu_energy_read(self->cpu_energy, &self->cpu);
+    self->cpu.is_wanted = wants_cpu_energy(self);
+}
+
 static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
 {
     erg_fields fields;
@@ -26,6 +41,7 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
         !erg__tracker_read(&self->tracker, self->gpus.samples, self->gpus.count, !frame))
         return 0;
     self->machine->read_host(self->machine, !frame, &self->host);
+    read_cpu_energy(self);
     int64_t read_ns = erg__os_monotonic_ns();
     erg_instant at = self->machine->now(self->machine);
     erg__tracker_describe(&self->tracker);
@@ -36,6 +52,7 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
         .platform = self->machine->platform,
         .in_pid_namespace = self->machine->in_pid_namespace,
         .host = &self->host,
+        .cpu = &self->cpu,
         .sources = self->gpus.source_samples,
         .source_count = self->gpus.source_count,
         .gpus = self->gpus.samples,
@@ -57,10 +74,16 @@ static void make_frame(erg_sampler *self, int64_t until_ns)
     }
 }
 
+static bool is_settling(erg_sampler *self)
+{
+    return (self->machine->is_settling && self->machine->is_settling(self->machine)) ||
+           (self->cpu_energy && wants_cpu_energy(self) &&
+            erg__cpu_energy_is_settling(self->cpu_energy));
+}
+
 static void let_machine_settle(erg_sampler *self)
 {
-    while (!self->options.in_a_hurry && self->machine->is_settling &&
-           self->machine->is_settling(self->machine) &&
+    while (!self->options.in_a_hurry && is_settling(self) &&
            erg__crew_sleep(&self->crew, erg__os_monotonic_ns() + SETTLING_CHECK_NS))
         continue;
 }
@@ -96,12 +119,14 @@ void erg__sampler_run(erg_sampler *sampler)
     sampler->model.attribution.given_idle_w = sampler->options.idle_power_w;
     sampler->gpus.skip = sampler->options.skip_gpu;
 
+    sampler->cpu_energy = erg__cpu_energy_open(&sampler->system);
     uv_mutex_lock(&sampler->crew.lock);
     erg__gpus_start(&sampler->gpus, sampler->sources, &sampler->system);
     if (!sampler->crew.closing)
         sample_on_schedule(sampler);
     uv_mutex_unlock(&sampler->crew.lock);
 
+    erg__cpu_energy_close(sampler->cpu_energy);
     erg__model_free(&sampler->model);
     erg__frame_pool_free(&sampler->pool);
     erg__tracker_close(&sampler->tracker);

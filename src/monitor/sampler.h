@@ -5,6 +5,7 @@
 #include "model/model.h"
 #include "monitor/monitor.h"
 #include "monitor/tracker.h"
+#include "sources/cpu.h"
 #include "sources/gpus.h"
 
 /* The monitor sets the members above the line and zeroes the rest. */
@@ -24,6 +25,8 @@ typedef struct {
     erg_gpus gpus;
     erg_tracker tracker;
     erg_host_sample host;
+    erg_cpu_energy *cpu_energy;
+    erg_cpu_sample cpu;
     erg_model model;
     erg_frame_pool pool;
 } erg_sampler;

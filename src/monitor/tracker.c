@@ -150,7 +150,7 @@ void erg__tracker_describe(erg_tracker *tracker)
         if (!order)
             continue;
         tracker->samples[i].description = &order->description;
-        if (order->placed_ns == 0 ||
+        if (erg__described(&order->description, ERG_PROCESS_USER).status == ERG_STALLED ||
             (!tracker->tracked[i]->ended && now_ns - order->placed_ns >= REDESCRIBE_NS))
             erg__order_place(&tracker->describers, order, now_ns);
     }

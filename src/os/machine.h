@@ -44,9 +44,9 @@ struct erg_machine {
 
     /* Both may be NULL. The first says whether a first frame would be fuller in a moment; it turns
      * false within a second. The second, safe on any thread, gives our number for a process of
-     * the host, or 0 if it is outside our namespace. */
+     * the host: none if it is outside our namespace, and a reason if that cannot be found out. */
     bool (*is_settling)(erg_machine *machine);
-    uint32_t (*own_pid)(erg_machine *machine, uint32_t host_pid);
+    erg_value (*own_pid)(erg_machine *machine, uint32_t host_pid);
 
     void (*close)(erg_machine *machine);
 };

@@ -4,6 +4,8 @@
 
 #define PATIENCE_NS (2 * ERG_NS_PER_S)
 #define SLOWEST_DRIVER_NS (10 * ERG_NS_PER_S)
+#define SLOW_START_NS (ERG_NS_PER_S / 2)
+#define SLOWEST_START_NS (4 * ERG_NS_PER_S)
 #define FIRST_RETRY_NS ERG_NS_PER_S
 #define LONGEST_RETRY_NS (60 * ERG_NS_PER_S)
 
@@ -156,6 +158,22 @@ static void take_reading(gpu_slot *slot, int64_t boot_ns)
     }
 }
 
+/* A driver may put off starting each GPU until its first use, and then start one after another.
+ * So the first reading goes on for as long as slow GPUs keep answering. */
+static bool wait_for_readings(erg_gpus *gpus, bool priming, int64_t until_ns)
+{
+    for (size_t earlier = 0; !erg__crew_wait(gpus->crew, until_ns);) {
+        size_t slow = 0;
+        for (size_t i = 0; priming && i < gpus->count; i++)
+            slow += gpus->slots[i]->worker.took_ns > SLOW_START_NS;
+        if (slow == earlier || gpus->crew->closing)
+            return false;
+        earlier = slow;
+        until_ns = erg__os_monotonic_ns() + SLOWEST_START_NS;
+    }
+    return true;
+}
+
 bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns)
 {
     /* What a late worker has read since it was given up on is old by now, and is read again. */
@@ -169,7 +187,7 @@ bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int6
         slot->priming = priming;
         slot->asked = erg__worker_give(&slot->worker, gpus->crew, read_job, slot);
     }
-    bool all_answered = erg__crew_wait(gpus->crew, until_ns);
+    bool all_answered = wait_for_readings(gpus, priming, until_ns);
     int64_t boot_ns = gpus->machine->now(gpus->machine).boot_ns;
     for (size_t i = 0; i < gpus->count; i++) {
         erg__worker_give_up(&gpus->slots[i]->worker);

@@ -19,5 +19,5 @@ def said(frame, gpu=None):
 
 
 def faults(frame):
-    """The notices, but for those on what cannot be seen from here: they depend on where we run."""
-    return [notice for notice in frame["notices"] if notice["status"] != "hidden"]
+    """The notices about GPUs, but for those on what is hidden: they depend on where we run."""
+    return [n for n in frame["notices"] if n["source"] == "nvml" and n["status"] != "hidden"]

@@ -35,7 +35,7 @@ def create(path):
     os.close(os.open(path, os.O_CREAT))
 
 
-def start(pid, program, argv, holding, spins):
+def start(pid, program, argv, holding, spins, uid):
     answer, output = os.pipe()
     with open("/proc/sys/kernel/ns_last_pid", "w") as file:
         file.write(str(pid - 1))
@@ -46,7 +46,9 @@ def start(pid, program, argv, holding, spins):
         os.write(1, os.readlink(f"{folder}/proc/self").encode())
         for path in holding:
             os.set_inheritable(os.open(path, os.O_RDONLY), True)
-        os.execve(program, argv, {"OCCUPANT_SPINS": "1"} if spins else {})
+        image = os.open(program, os.O_RDONLY)
+        os.setuid(uid)
+        os.execve(image if uid else program, argv, {"OCCUPANT_SPINS": "1"} if spins else {})
     assert started == pid, f"PID {pid} is taken"
     os.close(output)
     with open(answer) as file:

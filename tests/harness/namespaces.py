@@ -32,32 +32,35 @@ class Namespace:
         self._folder, self._occupant, self._inner = folder, occupant, []
         self.outer_proc = folder / "proc"
         if outer:
-            self._top_proc, self._user = outer._top_proc, outer._user
+            self._top_proc, self.has_one_user = outer._top_proc, outer.has_one_user
             prefix = [*outer.prefix, "unshare"]
         else:
             probe = ("-pmf", "--mount-proc", "true")
-            self._top_proc, self._user = self.outer_proc, not _works("unshare", *probe)
-            needs(not self._user or _works("unshare", "-Ur", *probe), "PID and mount namespaces")
-            prefix = ["unshare", "-Ur"] if self._user else ["unshare"]
+            self._top_proc, self.has_one_user = self.outer_proc, not _works("unshare", *probe)
+            needs(
+                not self.has_one_user or _works("unshare", "-Ur", *probe),
+                "PID and mount namespaces",
+            )
+            prefix = ["unshare", "-Ur"] if self.has_one_user else ["unshare"]
         self._agent = subprocess.Popen(
             [*prefix, "-pmf", sys.executable, "-IS", AGENT, folder, self._top_proc],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         )
-        entering = ["-U", "--preserve-credentials"] if self._user else []
+        entering = ["-U", "--preserve-credentials"] if self.has_one_user else []
         self.prefix = ["nsenter", "-t", str(self._ask("top_pid")), *entering, "-p", "-m"]
 
     def nest(self):
         self._inner.append(Namespace(self._folder / f"in{len(self._inner)}", self._occupant, self))
         return self._inner[-1]
 
-    def start(self, pid, *argv, name=None, holding=(), spins=False):
+    def start(self, pid, *argv, name=None, holding=(), spins=False, uid=0):
         """A process with this PID here, and these files open. Returns its PID one level out."""
         program = self._folder / (name or argv[0])
         if not program.exists():
             shutil.copy(self._occupant, program)
-        return self._ask("start", pid, str(program), argv, holding, spins)
+        return self._ask("start", pid, str(program), argv, holding, spins, uid)
 
     def end(self, pid):
         self._ask("end", pid)
@@ -71,7 +74,7 @@ class Namespace:
 
     def hide_pids(self, level):
         # The members of a group are exempt, and by default that is root's.
-        self._ask("mount_proc", f"hidepid={level}" + ("" if self._user else ",gid=54321"))
+        self._ask("mount_proc", f"hidepid={level}" + ("" if self.has_one_user else ",gid=54321"))
 
     def close(self):
         for inner in self._inner:

@@ -41,7 +41,7 @@ TEST(json_gives_each_type_in_the_order_asked_for)
 {
     expect_json(SPELL_FRAME("gpus|index=0|power_w=640|energy_j=0.1256|mig_mode=0|name=H100|"
                             "memory_used_bytes=9007199254740993"),
-                "power_w,gpus.name,energy_j,gpus.memory_used_bytes,mig_mode",
+                "gpus.power_w,gpus.name,gpus.energy_j,gpus.memory_used_bytes,mig_mode",
                 START "\"gpus\":[{\"power_w\":640.0,\"name\":\"H100\",\"energy_j\":0.126,"
                       "\"memory_used_bytes\":9007199254740993,\"mig_mode\":false,\"missing\":{}}],"
                       "\"notices\":[]}\n");

@@ -187,7 +187,8 @@ TEST(a_hidden_process_keeps_the_name_that_the_driver_knows)
 TEST(chosen_columns_that_do_not_fit_go_into_a_further_block)
 {
     erg_frame *frame = SPELL_FRAME("frame|time=0|simulated=1", "gpus|index=0" BUSY);
-    erg_page page = {.fields = spell_fields("index,gpus.name,power_w,temperature_c,fan_percent")};
+    erg_page page = {.fields =
+                         spell_fields("index,gpus.name,gpus.power_w,temperature_c,fan_percent")};
     assert_string_equal(print(frame, &page, 24, plain), "ergtop  SIMULATED  node7\n"
                                                         "1970-01-01 00:00:00\n"
                                                         "\n"

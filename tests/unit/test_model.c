@@ -221,6 +221,45 @@ TEST(a_newcomer_is_not_held_while_it_loads)
     assert_string_equal(word(GPU(ACTIVITY)), "busy");
 }
 
+TEST(a_successor_inherits_no_idle_time)
+{
+    step(0);
+    step(3600000);
+    assert_real(GPU(ACTIVITY_TIME), 3600);
+    w.client.claim.pid = w.process.claim.pid = 8;
+    step(1000);
+    assert_string_equal(word(GPU(ACTIVITY)), "busy");
+    step(60000);
+    assert_string_equal(word(GPU(ACTIVITY)), "held");
+    assert_real(GPU(ACTIVITY_TIME), 60);
+}
+
+TEST(a_process_that_just_worked_is_not_held)
+{
+    w.client.use_percent[ERG_USE_SM] = erg__integer(85);
+    step(0);
+    assert_string_equal(word(GPU(ACTIVITY)), "busy");
+}
+
+TEST(a_gpu_that_no_job_could_take_is_not_free)
+{
+    w.client.kinds = ERG_KIND_GRAPHICS;
+    w.client.memory_bytes = w.gpu.values[ERG_GPU_MEMORY_USED] = erg__integer(70 * ERG_GIB);
+    w.gpu.values[ERG_GPU_MEMORY_TOTAL] = erg__integer(80 * ERG_GIB);
+    step(0);
+    assert_string_equal(word(GPU(ACTIVITY)), "held");
+
+    w.gpu.client_count = 0;
+    w.gpu.values[ERG_GPU_MEMORY_USED] = erg__integer(0);
+    w.gpu.values[ERG_GPU_UTIL] = erg__missing(ERG_FAILED);
+    step(1000);
+    assert_string_equal(word(GPU(ACTIVITY)), "failed");
+    w.gpu.values[ERG_GPU_UTIL] = erg__missing(ERG_UNSUPPORTED);
+    w.gpu.values[ERG_GPU_MIG_MODE] = erg__integer(true);
+    step(1000);
+    assert_string_equal(word(GPU(ACTIVITY)), "unsupported");
+}
+
 TEST(a_verdict_needs_its_evidence)
 {
     w.gpu.client_count = 0;
@@ -276,6 +315,9 @@ int main(void)
         CASE(links_add_up_without_those_that_are_down),
         CASE(held_takes_a_minute_unless_we_never_saw_work),
         CASE(a_newcomer_is_not_held_while_it_loads),
+        CASE(a_successor_inherits_no_idle_time),
+        CASE(a_process_that_just_worked_is_not_held),
+        CASE(a_gpu_that_no_job_could_take_is_not_free),
         CASE(a_verdict_needs_its_evidence),
         CASE(a_desktop_leaves_a_gpu_free_and_an_encoder_does_not),
         CASE(the_power_cap_is_not_slow_but_heat_is),

@@ -118,6 +118,11 @@ static void add_row(const erg_package_memory *memory, const erg_cpu_sample *cpu,
     row[ERG_CPU_DRAM_POWER] = memory->power_w[1];
     row[ERG_CPU_DRAM_ENERGY] = erg__ledger_j(&memory->dram, memory->dram.total_uj);
     erg__ledger_put(&memory->ledger, &row[ERG_CPU_ENERGY]);
+    if (memory->ledger.lacks_a_stretch)
+        erg__frame_add_notice(
+            frame, cpu->source, ERG_LOST, -1,
+            "CPU package %d: Its energy lacks a stretch of time, in which it went uncounted.",
+            cpu->packages[index].package);
     erg_status unknown = cpu->whole_host ? ERG_UNSUPPORTED : ERG_TOO_SOON;
     row[ERG_CPU_IDLE_POWER] =
         erg__known(memory->ledger.idle_w)
@@ -141,6 +146,7 @@ void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_fr
                                memory->power_w[0], frame->at_ns);
         active_uj[i] =
             erg__ledger_step(&memory->ledger, cpu->packages[i].energy_uj, no_power, frame->at_ns);
+        memory->ledger.lacks_a_stretch |= cpu->packages[i].energy_uj.status == ERG_LOST;
         erg__ledger_step(&memory->dram, cpu->packages[i].dram_uj, no_power, frame->at_ns);
     }
     if (!frame)
@@ -148,7 +154,7 @@ void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_fr
     give_shares(self, cpu, active_uj, frame);
     for (size_t i = 0; i < cpu->count; i++)
         add_row(&self->packages[i], cpu, i, frame);
-    if (cpu->notice.status != ERG_UNREAD)
+    if (cpu->is_wanted && cpu->notice.status != ERG_UNREAD)
         erg__frame_add_notice(frame, cpu->source, cpu->notice.status, -1, "%s",
                               cpu->notice.message);
 }

@@ -49,7 +49,7 @@ static bool is_alone(const erg_sample *sample, const erg_gpu_sample *gpu, const 
     if (sample->platform == ERG_WSL)
         return gpu->clients[0].kinds != ERG_KIND_GRAPHICS;
     return !sample->in_pid_namespace ||
-           (erg__known(unlisted) && !erg__is_more_than_overhead(gpu, unlisted.integer));
+           (erg__known(unlisted) && !erg__is_more_than_overhead(sample, gpu, unlisted.integer));
 }
 
 static division divide(const erg_sample *sample, size_t index, const erg_frame *frame, size_t first)

@@ -27,6 +27,11 @@ static const char wrong_host_proc[] =
     "The folder named by `--host-proc` is not the host's /proc, so the driver's PIDs cannot be "
     "matched. Mount it, as with `-v /proc:/host/proc:ro`.";
 
+static const char unverified[] =
+    "A PID that the driver lists may be that of a process here, but the driver gives no name for "
+    "it, "
+    "or its executable is another user's and cannot be read. For those, run ergtop as root.";
+
 /* Where our own devices have other paths, as under a sandbox, its lacking one proves nothing. */
 static bool lacks_our_device(erg_linux_machine *self, const char *root, uint32_t pid)
 {
@@ -83,16 +88,18 @@ static bool is_same_process(const erg_linux_machine *self, uint32_t host_pid, ui
     return strcmp(theirs.name, ours.name) == 0 && have_same_file(self, host_pid, pid, "cgroup");
 }
 
-uint32_t erg__linux_own_pid(erg_machine *machine, uint32_t host_pid)
+erg_value erg__linux_own_pid(erg_machine *machine, uint32_t host_pid)
 {
     const erg_linux_machine *self = (erg_linux_machine *)machine;
     uint32_t pids[ERG_MAX_PID_LEVELS];
     size_t levels =
         erg__proc_read_pids(erg__proc_path(self->host_proc, host_pid, "status").text, pids);
-    if (levels < self->levels_below_host || self->foreign_proc)
-        return 0;
+    if (levels == 0 || self->foreign_proc)
+        return erg__missing(ERG_HIDDEN);
+    if (levels < self->levels_below_host)
+        return erg__missing(ERG_NONE);
     uint32_t pid = pids[self->levels_below_host - 1];
-    return is_same_process(self, host_pid, pid) ? pid : 0;
+    return is_same_process(self, host_pid, pid) ? erg__integer(pid) : erg__missing(ERG_NONE);
 }
 
 static erg_status open_hosts(erg_linux_machine *self, uint32_t host_pid, erg_process *into,
@@ -114,8 +121,9 @@ static erg_status open_hosts(erg_linux_machine *self, uint32_t host_pid, erg_pro
         *why = wrong_host_proc;
         return ERG_HIDDEN;
     }
-    uint32_t pid = erg__linux_own_pid(&self->machine, host_pid);
-    if (pid && erg__linux_pin_process(self, ERG_HERE, pid, into) == ERG_OK &&
+    erg_value pid = erg__linux_own_pid(&self->machine, host_pid);
+    if (erg__known(pid) &&
+        erg__linux_pin_process(self, ERG_HERE, (uint32_t)pid.integer, into) == ERG_OK &&
         into->start_boot_ns == there.start_boot_ns)
         return ERG_OK;
     *into = there;
@@ -123,22 +131,31 @@ static erg_status open_hosts(erg_linux_machine *self, uint32_t host_pid, erg_pro
     return ERG_OK;
 }
 
-static bool is_in_this_distro(erg_linux_machine *self, const erg_claim *claim, erg_process *into)
+/* Unknown where our process of that number may be the one meant, but cannot be shown to be. */
+static erg_value is_in_this_distro(erg_linux_machine *self, const erg_claim *claim,
+                                   erg_process *into)
 {
-    if (self->foreign_proc || erg__linux_pin_process(self, ERG_HERE, claim->pid, into) != ERG_OK)
-        return false;
+    if (self->foreign_proc)
+        return erg__missing(ERG_HIDDEN);
+    if (erg__linux_pin_process(self, ERG_HERE, claim->pid, into) != ERG_OK)
+        return erg__integer(false);
     char executable[PATH_MAX] = "";
     if (readlink(erg__proc_path(ERG_OWN_PROC, claim->pid, "exe").text, executable,
                  sizeof executable - 1) < 0)
         executable[0] = '\0';
-    if (!erg__proc_is_named(claim->name, sizeof claim->name, executable, into->name))
-        return false;
+    bool named = erg__proc_is_named(claim->name, sizeof claim->name, executable, into->name);
+    /* As with another user's `python`, a link to the `python3.11` that the driver names. */
+    bool akin = !executable[0] && strncmp(claim->name, into->name, strlen(into->name)) == 0;
+    if (!named && !akin && claim->name[0])
+        return erg__integer(false);
 
     /* A process in a container of ours is listed under its number there, not under this one. */
     uint32_t pids[ERG_MAX_PID_LEVELS];
     erg_value holds = erg__proc_holds(ERG_OWN_PROC, claim->pid, WSL_DEVICE);
-    return (erg__known(holds) ? holds.integer : holds.status == ERG_DENIED) &&
-           erg__proc_read_pids(erg__proc_path(ERG_OWN_PROC, claim->pid, "status").text, pids) <= 1;
+    if (!(erg__known(holds) ? holds.integer : holds.status == ERG_DENIED) ||
+        erg__proc_read_pids(erg__proc_path(ERG_OWN_PROC, claim->pid, "status").text, pids) > 1)
+        return erg__integer(false);
+    return named ? erg__integer(true) : erg__missing(ERG_HIDDEN);
 }
 
 /* Of the processes with one number and name, this distro and its system distro have at most one
@@ -146,7 +163,13 @@ static bool is_in_this_distro(erg_linux_machine *self, const erg_claim *claim, e
 static erg_status open_under_wsl(erg_linux_machine *self, const erg_claim *claim, erg_process *into,
                                  const char **why)
 {
-    bool here = is_in_this_distro(self, claim, into);
+    erg_value verdict = is_in_this_distro(self, claim, into);
+    if (!erg__known(verdict)) {
+        *into = (erg_process){.place = ERG_UNKNOWN_PLACE};
+        *why = unverified;
+        return ERG_HIDDEN;
+    }
+    bool here = verdict.integer;
     if (here && claim->twin == 0)
         return ERG_OK;
     *into = (erg_process){.place = ERG_ELSEWHERE};

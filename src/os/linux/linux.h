@@ -35,6 +35,7 @@ typedef struct {
     erg_linux_users users;
     erg_linux_jobs jobs;
 
+    bool has_image_users;       /* a container that sees the host's processes, but not its users */
     erg_value holds_gpu_device; /* whether we ourselves do, once that is known */
     char host_proc[ERG_PROC_ROOT_BYTES];
     size_t levels_below_host;          /* how many PIDs we have, counting from that procfs */
@@ -56,13 +57,14 @@ void erg__linux_read_process(erg_machine *machine, erg_process *process, bool cl
 void erg__linux_close_process(erg_machine *machine, erg_process *process);
 erg_status erg__linux_describe(erg_machine *machine, const erg_process *process,
                                erg_description *into);
-uint32_t erg__linux_own_pid(erg_machine *machine, uint32_t host_pid);
+erg_value erg__linux_own_pid(erg_machine *machine, uint32_t host_pid);
 
 /* Whatever has this number here or on the host. Until it has been read, it needs no closing. */
 erg_status erg__linux_pin_process(const erg_linux_machine *self, erg_place place, uint32_t pid,
                                   erg_process *into);
 
-/* The name, or the number where there is none. May block; safe on any thread. */
-void erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t size);
+/* The name, or the number where there is none. May block; safe on any thread. False if
+ * another thread is waiting for an answer. */
+bool erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t size);
 
 #endif

@@ -35,6 +35,12 @@ static bool is_in_pid_namespace(void)
     return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino != INITIAL_PID_NAMESPACE_INODE;
 }
 
+static bool is_in_an_image(void)
+{
+    return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
+           getenv("KUBERNETES_SERVICE_HOST");
+}
+
 /* As after `unshare --pid` without a new /proc, or with no /proc at all. */
 static bool is_proc_foreign(void)
 {
@@ -128,6 +134,7 @@ erg_machine *erg__os_machine_open(const char *host_proc)
     self->boot_id = find_boot_id(self->host_name);
     self->tick_ns = ERG_NS_PER_S / sysconf(_SC_CLK_TCK);
     self->page_bytes = sysconf(_SC_PAGESIZE);
+    self->has_image_users = is_in_an_image();
     self->foreign_proc = is_proc_foreign();
     self->spare_handles = count_spare_handles();
     if (host_proc)

@@ -137,6 +137,18 @@ static void describe_command(const char *root, uint32_t pid, erg_description *in
         erg__describe_missing(into, ERG_PROCESS_COMMAND, status);
 }
 
+/* A container's list of users would give the host's numbers the wrong names. */
+static bool knows_user(const erg_linux_machine *self, const erg_process *process, uid_t uid)
+{
+    if (process->place != ERG_HERE || !self->has_image_users)
+        return process->place == ERG_HERE;
+    struct stat ours, theirs;
+    return uid == 0 ||
+           (stat("/proc/self/ns/mnt", &ours) == 0 &&
+            stat(erg__proc_path(ERG_OWN_PROC, process->pid, "ns/mnt").text, &theirs) == 0 &&
+            ours.st_ino == theirs.st_ino);
+}
+
 static void describe_user(erg_linux_machine *self, const erg_process *process,
                           erg_description *into)
 {
@@ -148,13 +160,13 @@ static void describe_user(erg_linux_machine *self, const erg_process *process,
                               erg__proc_explain(erg__linux_status(errno), root, process->pid));
         return;
     }
-    /* Our own list of users would give the host's numbers the wrong names. */
     char name[64];
-    if (process->place == ERG_HERE)
-        erg__linux_user_name(&self->users, folder.st_uid, name, sizeof name);
+    snprintf(name, sizeof name, "%lu", (unsigned long)folder.st_uid);
+    if (knows_user(self, process, folder.st_uid) &&
+        !erg__linux_user_name(&self->users, folder.st_uid, name, sizeof name))
+        erg__describe_missing(into, ERG_PROCESS_USER, ERG_STALLED);
     else
-        snprintf(name, sizeof name, "%lu", (unsigned long)folder.st_uid);
-    erg__describe(into, ERG_PROCESS_USER, name);
+        erg__describe(into, ERG_PROCESS_USER, name);
 }
 
 erg_status erg__linux_describe(erg_machine *machine, const erg_process *process,

@@ -35,7 +35,7 @@ static size_t find_place(const erg_linux_users *users, uid_t uid)
     return oldest;
 }
 
-void erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t size)
+bool erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t size)
 {
     int64_t now_ns = erg__os_monotonic_ns();
     uv_mutex_lock(&users->lock);
@@ -45,6 +45,8 @@ void erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t 
         erg__copy_text(name, size, users->known[place].name);
     else
         snprintf(name, size, "%lu", (unsigned long)uid);
+
+    bool answered = known || !users->looking_up;
 
     /* One lookup at a time, so that a server that does not answer holds only one thread. */
     if (!users->looking_up && (!known || now_ns >= users->known[place].expires_ns)) {
@@ -58,4 +60,5 @@ void erg__linux_user_name(erg_linux_users *users, uid_t uid, char *name, size_t 
         erg__copy_text(users->known[place].name, sizeof users->known[place].name, name);
     }
     uv_mutex_unlock(&users->lock);
+    return answered;
 }

@@ -105,6 +105,10 @@ erg_status erg__nvml_list_clients(nv_device *device, void *handle, int instance,
         nv_attempt own = {0}, *attempt = handle ? &own : &device->attempts[list];
         if (erg__nvml_due(device, attempt))
             erg__nvml_record(device, attempt, add_list(device, list, handle, instance, into));
+        /* There is no MPS under WSL, whatever its driver answers. */
+        if (list == NV_LIST_MPS && device->driver->pid_space == ERG_PIDS_MIXED &&
+            attempt->status == ERG_FAILED)
+            attempt->status = ERG_UNSUPPORTED;
         bool harmless =
             attempt->status == ERG_UNSUPPORTED && !could_hold_anybody(list, device, into);
         if (whole == ERG_OK && !harmless)

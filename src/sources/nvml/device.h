@@ -67,6 +67,12 @@ erg_value erg__nvml_checked(erg_status status, uint64_t figure, uint64_t all_one
 
 erg_value erg__nvml_field_value(const nv_field *field, uint64_t limit);
 
+/* Whether the last call's status is a reason to try an older call. WSL refuses with "unknown". */
+static inline bool erg__nvml_was_refused(const nv_device *device, erg_status status)
+{
+    return status == ERG_UNSUPPORTED || (status == ERG_FAILED && device->last_code == NV_UNKNOWN);
+}
+
 bool erg__nvml_due(const nv_device *device, const nv_attempt *attempt);
 void erg__nvml_record(const nv_device *device, nv_attempt *attempt, erg_status status);
 

@@ -129,7 +129,7 @@ static erg_status temperature(nv_device *device, const reader *self, erg_gpu_sam
 {
     nv_temperature reading = {NV_VERSION(nv_temperature, 1), .celsius = -1};
     erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_TEMPERATURE_V, .p = &reading});
-    if (status == ERG_UNSUPPORTED)
+    if (erg__nvml_was_refused(device, status))
         return number(device, self, into);
     if (status == ERG_OK && reading.celsius < -1 && reading.celsius > -200)
         return put(into, self->first, erg__integer(reading.celsius));
@@ -304,7 +304,16 @@ _Static_assert(ERG_GPU_MEMORY_UNIFIED == ERG_GPU_MEMORY_USED + 6 &&
                    ERG_GPU_MEMORY_UTIL == ERG_GPU_UTIL + 1,
                "the metrics of one reader stand together");
 
-static bool is_wanted(size_t position, const erg_request *request)
+/* The verdict on a GPU that nobody computes on depends on these, whether or not they are shown. */
+static bool decides_verdict(const reader *self, const erg_gpu_sample *last)
+{
+    for (size_t i = 0; i < last->client_count; i++)
+        if (erg__computes(&last->clients[i]))
+            return false;
+    return self->first == ERG_GPU_COMPUTE_MODE || self->first == ERG_GPU_DISPLAY_ACTIVE;
+}
+
+static bool is_wanted(size_t position, const erg_request *request, const erg_gpu_sample *last)
 {
     const reader *self = &readers[position];
     if (position < IDENTITY_READERS)
@@ -315,7 +324,7 @@ static bool is_wanted(size_t position, const erg_request *request)
         if (request->fields->has[ERG_GPUS][id] ||
             erg__metric(ERG_GPUS, id)->cadence == ERG_READ_ALWAYS)
             return true;
-    return false;
+    return decides_verdict(self, last);
 }
 
 void erg__nvml_read_figures(nv_device *device, const erg_request *request, erg_gpu_sample *into)
@@ -327,7 +336,7 @@ void erg__nvml_read_figures(nv_device *device, const erg_request *request, erg_g
         bool constant = erg__metric(ERG_GPUS, self->first)->cadence == ERG_READ_ONCE;
         if (constant && erg__known(values[self->first]))
             continue;
-        if (!is_wanted(i, request))
+        if (!is_wanted(i, request, into))
             *attempt = (nv_attempt){0};
         else if (erg__nvml_due(device, attempt))
             erg__nvml_record(device, attempt, self->read(device, self, into));

@@ -104,10 +104,13 @@ int erg__nvml_call(const nv_library *library, nv_call *call)
 {
     for (;; call->function = descriptions[call->function].fallback) {
         nv_any_function function = library->functions[call->function];
-        /* A library that forwards to another exports names that the other may lack. */
+        /* A library that forwards to another exports names that the other may lack, and
+         * WSL's refuses with "unknown". */
         int code = function ? invoke(function, descriptions[call->function].takes, call)
                             : NV_FUNCTION_NOT_FOUND;
-        if (code != NV_FUNCTION_NOT_FOUND || !descriptions[call->function].fallback)
+        bool refused = code == NV_FUNCTION_NOT_FOUND || (code == NV_UNKNOWN && call->h);
+        nv_function older = descriptions[call->function].fallback;
+        if (!refused || !older || (code == NV_UNKNOWN && !library->functions[older]))
             return code;
     }
 }

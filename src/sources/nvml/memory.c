@@ -31,7 +31,7 @@ nv_sizes erg__nvml_read_memory(nv_device *device, void *handle)
                            UINT64_MAX};
     erg_status status =
         erg__nvml_ask(device, &(nv_call){NV_CALL_MEMORY_V2, .h = handle, .p = &memory});
-    bool old = status == ERG_UNSUPPORTED;
+    bool old = erg__nvml_was_refused(device, status);
     if (old)
         status = ask_plain(device, NV_CALL_MEMORY_V1, handle, &memory);
 

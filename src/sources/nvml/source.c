@@ -107,6 +107,8 @@ static erg_status reach(source_state *self, size_t index, erg_gpu_sample *into)
 {
     nv_device *device = &self->gpus[index].device;
     erg_status status = ensure_started(self, &into->notice);
+    if (status == ERG_FAILED)
+        return status;
     if (status == ERG_OK) {
         into->values[ERG_GPU_DRIVER_VERSION] = self->driver.version;
         into->values[ERG_GPU_CUDA_VERSION] = self->driver.cuda_version;

@@ -12,6 +12,7 @@ typedef struct {
     const nv_process_use *samples; /* by PID */
     size_t count;
     uint64_t from_us, until_us;
+    bool has_strays;  /* some sample may be that of a listed process, under another PID */
     bool may_collide; /* one PID may stand for a process of ours and for an outsider */
 } window;
 
@@ -29,10 +30,11 @@ static bool is_current(const window *recent, const nv_process_use *sample)
 }
 
 /* An outsider gets a number that no listed process can have. */
-static uint32_t own_pid(erg_machine *machine, uint32_t host_pid)
+static void translate(erg_machine *machine, nv_process_use *sample, window *recent)
 {
-    uint32_t pid = machine->own_pid(machine, host_pid);
-    return pid ? pid : host_pid | UINT32_C(1) << 31;
+    erg_value pid = machine->own_pid(machine, sample->pid);
+    sample->pid = erg__known(pid) ? (uint32_t)pid.integer : sample->pid | UINT32_C(1) << 31;
+    recent->has_strays = recent->has_strays || erg__is_reason(pid.status);
 }
 
 static erg_status ask_window(nv_device *device, window *recent)
@@ -52,7 +54,7 @@ static erg_status ask_window(nv_device *device, window *recent)
         erg_machine *machine = device->driver->machine;
         nv_process_use *samples = device->scratch;
         for (size_t i = 0; device->driver->foreign_samples && i < count; i++)
-            samples[i].pid = own_pid(machine, samples[i].pid);
+            translate(machine, &samples[i], recent);
         recent->may_collide = device->driver->mixed_samples;
         qsort(device->scratch, count, sizeof *recent->samples, by_pid);
         recent->samples = device->scratch;
@@ -65,6 +67,8 @@ static erg_status ask_window(nv_device *device, window *recent)
  * although the GPU is at work: then the driver is not telling. */
 static erg_value meaning_of_silence(const window *recent, const erg_gpu_sample *gpu)
 {
+    if (recent->has_strays)
+        return erg__missing(ERG_HIDDEN);
     for (size_t i = 0; i < recent->count; i++)
         if (is_current(recent, &recent->samples[i]))
             return erg__integer(0);
@@ -159,6 +163,9 @@ void erg__nvml_read_use(nv_device *device, erg_gpu_sample *into)
     erg_status status = into->client_count > 0 ? read_window(device, &recent) : ERG_OK;
     device->use_read_ns = device->now_ns;
     into->unlisted_use_percent = unlisted_use(&recent, into);
+    /* Whose PIDs the samples have under WSL is not documented. */
+    if (device->driver->pid_space == ERG_PIDS_MIXED && into->unlisted_use_percent > 0)
+        recent.has_strays = true;
     if (status == ERG_OK) {
         share_out(&recent, into);
         return;
