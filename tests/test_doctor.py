@@ -15,7 +15,9 @@ CONTAINER = "c0ffee" * 10 + "c0de"
 
 
 def findings(ergtop, *flags, **options):
-    return strict_json(ergtop.run("doctor", "--json", *flags, **options).stdout)["findings"]
+    """All but those on CPU energy, which has tests of its own."""
+    report = strict_json(ergtop.run("doctor", "--json", *flags, **options).stdout)
+    return [each for each in report["findings"] if each["source"] != "rapl"]
 
 
 def one(found, check, gpu=None):
@@ -59,7 +61,9 @@ def test_it_agrees_with_the_frame_on_a_troubled_machine(machine, children, ergto
     assert one(found, "gpu", 1).endswith(": lost")
     assert one(found, "memory") == "note: Known for 0 of 1; 1 unsupported"
     notices = [(each["gpu"], each["message"]) for each in found if each["check"] == "notice"]
-    assert set(notices) == {(each["gpu"], each["message"]) for each in frame["notices"]}
+    assert set(notices) == {
+        (each["gpu"], each["message"]) for each in frame["notices"] if each["source"] != "rapl"
+    }
 
 
 def test_no_gpu_is_no_failure(machine, ergtop):

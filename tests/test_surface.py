@@ -6,6 +6,7 @@ import re
 import subprocess
 
 from harness import cards
+from harness.powercap import Powercap
 from harness.program import BUILD, ROOT, strict_json
 from test_docs import TYPES, flags_in_help, metric_tables, variables_in_source
 
@@ -82,14 +83,16 @@ IS_A = {
 }
 
 
-def test_the_output_has_those_keys_and_types(ergtop, machine, children):
+def test_the_output_has_those_keys_and_types(ergtop, machine, children, tmp_path):
+    Powercap(tmp_path).zone("0", "package-0")
     machine.add(cards.distinct()).add_process(children.sleeping(), sm_percent=5)
     machine.add(cards.h100_mig())
     machine.lose(machine.add(cards.h100()))
     machine.raise_xid(0, 31, queued=True)
     promised = dict(line.split(": ") for line in pinned("json.txt"))
     for fields in ("default", "all"):
-        frame = ergtop.follow("--fields", fields).until(lambda frame: frame["gpus"][0]["xids"])
+        stream = ergtop.follow("--fields", fields, "--sysfs", tmp_path)
+        frame = stream.until(lambda frame: frame["gpus"][0]["xids"])
         found = set()
         for table, rows in rows_by_table(frame).items():
             for row in rows:

@@ -126,7 +126,7 @@ static const char *explain_state(erg_status state)
 {
     switch (state) {
     case ERG_LOST:
-        return "It has fallen off the bus. Look for Xid errors in the kernel log; it needs a "
+        return "It has fallen off the bus. Look for Xid errors in the system log; it needs a "
                "reset or a reboot.";
     case ERG_STALLED:
         return "A call into its driver has not returned. Its figures come back when the call does.";

@@ -113,7 +113,8 @@ bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, 
                        bool clocks_only)
 {
     size_t count = gather(tracker, gpus, gpu_count);
-    if (count == SIZE_MAX || !ERG_RESERVE(tracker->spare, tracker->spare_capacity, count) ||
+    if (count == SIZE_MAX ||
+        !erg__reserve(&tracker->spare, &tracker->spare_capacity, count, sizeof(void *)) ||
         !ERG_RESERVE(tracker->samples, tracker->sample_capacity, count))
         return false;
 

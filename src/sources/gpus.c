@@ -116,7 +116,7 @@ void erg__gpus_start(erg_gpus *gpus, const erg_source *const *sources, const erg
         slot->shown.broken = true;
         erg__notice_set(
             &slot->shown.notice, ERG_STALLED,
-            "The GPU driver did not start within %d s, and may be hung: see the kernel "
+            "The GPU driver did not start within %d s, and may be hung: see the system "
             "log. If it is only slow, persistence mode (`nvidia-smi -pm 1`) cures that.",
             (int)(patience_ns / ERG_NS_PER_S));
     }

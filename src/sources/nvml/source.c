@@ -121,7 +121,7 @@ static erg_status reach(source_state *self, size_t index, erg_gpu_sample *into)
                             "The driver counts it, but will not open it (%s). %s",
                             erg__nvml_error(device->last_code),
                             status == ERG_DENIED ? "It may be set aside for another job."
-                                                 : "Look for Xid errors in the kernel log.");
+                                                 : "Look for Xid errors in the system log.");
     }
     if (device->handle)
         return ERG_OK;
