@@ -1,3 +1,4 @@
+#include "export/energy_text.h"
 #include "export/table_parts.h"
 
 void erg__page_fields(const erg_page *page, erg_fields *fields)
@@ -91,6 +92,8 @@ static void put_host(erg_sheet *sheet, const erg_frame *frame, const erg_fields 
     erg__sheet_end_line(sheet);
     put_host_phrase(sheet, host, "CPU", " of ",
                     (const int[]){ERG_HOST_CPU, ERG_HOST_CPU_COUNT, -1});
+    if (erg__put_cpu_power(&sheet->text, frame))
+        erg__sheet_phrase(sheet, 2, ERG_INK_PLAIN);
     put_host_phrase(sheet, host, "RAM", "/",
                     (const int[]){ERG_HOST_MEMORY_USED, ERG_HOST_MEMORY_TOTAL, -1});
     if (host[ERG_HOST_SWAP_PERCENT].status != ERG_NONE)

@@ -1,4 +1,5 @@
 /* The page's processes. */
+#include "export/energy_text.h"
 #include "export/table_parts.h"
 
 typedef struct {
@@ -11,9 +12,10 @@ static const erg_process_part parts[] = {
     {ERG_PROCESS_USER, 3, false},         {ERG_PROCESS_TYPE, 8, false},
     {ERG_PROCESS_GPU_MEMORY, 2, false},   {ERG_PROCESS_SM, 4, false},
     {ERG_PROCESS_MEMORY_UTIL, 11, false}, {ERG_PROCESS_ENCODER, 10, true},
-    {ERG_PROCESS_DECODER, 10, true},      {ERG_PROCESS_CPU, 5, false},
-    {ERG_PROCESS_RSS, 9, false},          {ERG_PROCESS_ELAPSED, 7, false},
-    {ERG_PROCESS_JOB, 6, true},           {ERG_PROCESS_COMMAND, 0, false},
+    {ERG_PROCESS_DECODER, 10, true},      {ERG_PROCESS_POWER, 5, true},
+    {ERG_PROCESS_CPU, 5, false},          {ERG_PROCESS_RSS, 9, false},
+    {ERG_PROCESS_ELAPSED, 7, false},      {ERG_PROCESS_JOB, 6, true},
+    {ERG_PROCESS_COMMAND, 0, false},
 };
 
 void erg__page_process_fields(erg_fields *fields)
@@ -22,13 +24,15 @@ void erg__page_process_fields(erg_fields *fields)
         erg__fields_add(fields, ERG_PROCESSES, parts[i].metric);
     erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_INSTANCE);
     erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_NAME);
+    erg__fields_add(fields, ERG_GPUS, ERG_GPU_IDLE_POWER);
 }
 
 static bool is_used(const erg_frame *frame, int id)
 {
     for (size_t row = 0; row < erg__rows(frame, ERG_PROCESSES); row++) {
         erg_value value = erg__row(frame, ERG_PROCESSES, row)[id];
-        if (erg__known(value) && (id == ERG_PROCESS_JOB || value.integer > 0))
+        if (erg__known(value) &&
+            (id == ERG_PROCESS_JOB || id == ERG_PROCESS_POWER || value.integer > 0))
             return true;
     }
     return false;
@@ -74,6 +78,19 @@ static size_t add_columns(erg_sheet *sheet, const erg_frame *frame, const erg_fi
     return sheet->column_count;
 }
 
+static void put_power_caveat(erg_sheet *sheet, const erg_frame *frame)
+{
+    erg__buffer_clear(&sheet->scratch);
+    erg__put(&sheet->text, "~POWER is an estimate");
+    if (erg__put_gpus_without_idle(&sheet->scratch, frame) > 0)
+        erg__put_format(&sheet->text, ", and includes idle draw on GPU %s.",
+                        erg__buffer_text(&sheet->scratch));
+    else
+        erg__put(&sheet->text, " of the draw above idle.");
+    erg__sheet_phrase(sheet, 0, ERG_INK_FAINT);
+    erg__sheet_end_line(sheet);
+}
+
 void erg__page_processes(erg_sheet *sheet, const erg_frame *frame, const erg_fields *extra)
 {
     int ids[ERG_SHEET_COLUMNS];
@@ -84,6 +101,12 @@ void erg__page_processes(erg_sheet *sheet, const erg_frame *frame, const erg_fie
             erg__sheet_cell(sheet,
                             put_cell(sheet, frame, erg__row(frame, ERG_PROCESSES, row), ids[i]));
     erg__sheet_print_fitted(sheet);
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] == ERG_PROCESS_POWER && sheet->columns[i].shown) {
+            put_power_caveat(sheet, frame);
+            break;
+        }
+    }
 }
 
 /* Returns how many GPUs it named. */

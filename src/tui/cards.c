@@ -1,4 +1,5 @@
 /* Cards: three gauges side by side, each over its graph. Also the host in one row. */
+#include "export/energy_text.h"
 #include "tui/columns.h"
 #include "tui/panels.h"
 
@@ -120,7 +121,8 @@ static void draw_gpu_labels(erg_view *view, erg_box *box, const erg_value *gpu)
     erg__add_temperature(view, 0, gpu);
     erg__add_fact(view, 3, "fan", ERG_GPUS, gpu, ERG_GPU_FAN);
     erg__add_fact(view, 2, "clock", ERG_GPUS, gpu, ERG_GPU_SM_CLOCK);
-    erg__add_fact(view, 1, "energy", ERG_GPUS, gpu, ERG_GPU_ENERGY);
+    erg__add_fact(view, 1, erg__is_integrated(gpu) ? "integrated energy" : "energy", ERG_GPUS, gpu,
+                  ERG_GPU_ENERGY);
     erg__draw_label(view, &box->bottom, ERG_LEFT);
 }
 
@@ -175,6 +177,12 @@ static void add_load(erg_view *view, int rank)
     }
 }
 
+static void add_cpu_power(erg_view *view)
+{
+    erg_style style = view->theme.shades[ERG_HUE_POWER][ERG_SHADES - 2] | ERG_BOLD;
+    erg__put_cpu_power(erg__span(&view->line, style, 1), view->frame);
+}
+
 void erg__draw_host_card(erg_view *view, erg_area area)
 {
     const erg_value *host = erg__at(view, ERG_HOST, 0);
@@ -186,6 +194,11 @@ void erg__draw_host_card(erg_view *view, erg_area area)
                         (int)host[ERG_HOST_CPU_COUNT].integer,
                         host[ERG_HOST_CPU_COUNT].integer == 1 ? "" : "s");
     erg__draw_label(view, &box.top, ERG_LEFT);
+    erg__span_text(&view->line, view->theme.faint, 1, "CPU ");
+    add_cpu_power(view);
+    if (erg__line_fit(&view->line, box.top.width) <= (int)strlen("CPU "))
+        erg__line_clear(&view->line);
+    erg__draw_label(view, &box.top, ERG_RIGHT);
 
     add_load(view, 2);
     erg__add_fact(view, 1, "up", ERG_HOST, host, ERG_HOST_UPTIME);
@@ -197,12 +210,17 @@ void erg__draw_host_card(erg_view *view, erg_area area)
 
 void erg__draw_host_row(erg_view *view, erg_area row)
 {
-    enum { CPU, CPU_BAR, CPU_PAST, RAM, RAM_BAR, SWAP, LOAD, UPTIME, COUNT };
+    enum { CPU, CPU_POWER, CPU_BAR, CPU_PAST, RAM, RAM_BAR, SWAP, LOAD, UPTIME, COUNT };
     const erg_value *host = erg__at(view, ERG_HOST, 0);
     erg_gauges gauges = erg__host_gauges(view->frame);
     const erg_gauge *cpu = &gauges.of[0], *ram = &gauges.of[1], *swap = &gauges.of[2];
+    add_cpu_power(view);
+    int power_cells = erg__line_measure(&view->line);
     erg_column columns[COUNT] = {
         [CPU] = {.width = meter_width(view, cpu)},
+        [CPU_POWER] = {.width = power_cells ? erg__max(power_cells, 4) : 0,
+                       .rank = 2,
+                       .tight = true},
         [CPU_BAR] = {.width = 6, .rank = 7, .growth = 14, .tight = true},
         [CPU_PAST] = {.width = 6, .rank = 3, .growth = 54, .tight = true},
         [RAM] = {.width = meter_width(view, ram), .rank = 1},
@@ -214,6 +232,8 @@ void erg__draw_host_row(erg_view *view, erg_area row)
     erg__fit_columns(columns, COUNT, row.width, GAP);
 
     draw_figure(view, erg__column_of(row, &columns[CPU]), cpu);
+    add_cpu_power(view);
+    erg__line_draw(&view->line, erg__column_of(row, &columns[CPU_POWER]), ERG_LEFT);
     erg__draw_bar(view, erg__column_of(row, &columns[CPU_BAR]), cpu);
     erg__draw_graph(view, erg__column_of(row, &columns[CPU_PAST]), cpu);
     draw_figure(view, erg__column_of(row, &columns[RAM]), ram);

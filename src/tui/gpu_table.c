@@ -59,6 +59,8 @@ enum { MIXED_NAME_RANK = 5, WIDEST_WORDS = 24, BLOCK_COLUMNS = 48, BLOCK_GAP = 3
 static void add_cell(erg_view *view, int column, const erg_value *gpu, const erg_gauges *gauges)
 {
     int source = specs[column].source;
+    if (column == ENERGY && erg__is_integrated(gpu) && erg__known(gpu[source]))
+        erg__span_text(&view->line, view->theme.faint, 0, "~");
     if (specs[column].kind == FIGURE)
         erg__add_gauge(view, &gauges->of[source], false);
     else if (column == TEMPERATURE)
@@ -239,6 +241,10 @@ static void draw_labels(erg_view *view, erg_box *box, const blocks *table)
     erg__draw_label(view, &box->bottom, ERG_RIGHT);
     if (has_unified_memory(view))
         erg__span_text(&view->line, view->theme.faint, 0, "unified memory: shared with the host");
+    erg__draw_label(view, &box->bottom, ERG_LEFT);
+    for (int row = 0; row < erg__count(view, ERG_GPUS) && view->line.count == 0; row++)
+        if (erg__is_integrated(erg__at(view, ERG_GPUS, row)))
+            erg__span_text(&view->line, view->theme.faint, 1, "~ energy integrated from power");
     erg__draw_label(view, &box->bottom, ERG_LEFT);
 }
 

@@ -6,17 +6,40 @@ enum { SHIFT_CELLS = 8, LONGEST_SHIFT = 1 << 20 };
 void erg__tui_fields(erg_fields *fields)
 {
     static const int gpu_metrics[] = {
-        ERG_GPU_INDEX,         ERG_GPU_NAME,         ERG_GPU_DRIVER_VERSION, ERG_GPU_CUDA_VERSION,
-        ERG_GPU_STATE,         ERG_GPU_ACTIVITY,     ERG_GPU_ACTIVITY_TIME,  ERG_GPU_UTIL,
-        ERG_GPU_MEMORY_USED,   ERG_GPU_MEMORY_TOTAL, ERG_GPU_MEMORY_UNIFIED, ERG_GPU_TEMPERATURE,
-        ERG_GPU_FAN,           ERG_GPU_SM_CLOCK,     ERG_GPU_MAX_SM_CLOCK,   ERG_GPU_THROTTLE,
-        ERG_GPU_POWER,         ERG_GPU_POWER_LIMIT,  ERG_GPU_ENERGY,         ERG_GPU_XID_COUNT,
-        ERG_GPU_PROCESS_COUNT, ERG_GPU_MIG_MODE,
+        ERG_GPU_INDEX,
+        ERG_GPU_NAME,
+        ERG_GPU_DRIVER_VERSION,
+        ERG_GPU_CUDA_VERSION,
+        ERG_GPU_STATE,
+        ERG_GPU_ACTIVITY,
+        ERG_GPU_ACTIVITY_TIME,
+        ERG_GPU_UTIL,
+        ERG_GPU_MEMORY_USED,
+        ERG_GPU_MEMORY_TOTAL,
+        ERG_GPU_MEMORY_UNIFIED,
+        ERG_GPU_TEMPERATURE,
+        ERG_GPU_FAN,
+        ERG_GPU_SM_CLOCK,
+        ERG_GPU_MAX_SM_CLOCK,
+        ERG_GPU_THROTTLE,
+        ERG_GPU_POWER,
+        ERG_GPU_POWER_LIMIT,
+        ERG_GPU_ENERGY,
+        ERG_GPU_XID_COUNT,
+        ERG_GPU_PROCESS_COUNT,
+        ERG_GPU_MIG_MODE,
+        ERG_GPU_IDLE_POWER,
+        ERG_GPU_IDLE_ENERGY,
+        ERG_GPU_PROCESS_ENERGY,
+        ERG_GPU_UNATTRIBUTED_ENERGY,
+        ERG_GPU_ENERGY_METHOD,
     };
     for (size_t i = 0; i < ERG_LENGTH(gpu_metrics); i++)
         erg__fields_add(fields, ERG_GPUS, gpu_metrics[i]);
+    /* The CPUs' rows come unasked. Asking would add a lasting notice where they cannot be read. */
     for (int table = 0; table < ERG_TABLE_COUNT; table++)
-        for (int id = 0; table != ERG_GPUS && id < (int)erg__tables[table].width; id++)
+        for (int id = 0;
+             table != ERG_GPUS && table != ERG_CPUS && id < (int)erg__tables[table].width; id++)
             if (erg__metric(table, id)->cadence <= ERG_READ_ONCE)
                 erg__fields_add(fields, table, id);
 }
@@ -46,6 +69,7 @@ static void add_hints(erg_view *view)
     }
     if (view->frame && erg__count(view, ERG_GPUS) > 0) {
         erg__add_hint(view, 2, "d", "GPU details");
+        erg__add_hint(view, 2, "w", "energy");
         erg__add_hint(view, 5, "a/f/c", "layout");
     }
     erg__add_hint(view, 0, "q", "quit");
@@ -122,6 +146,8 @@ static bool on_key(erg_view *view, erg_key key)
         erg__scroll_by(&view->gpu_scroll, view->gpu_scroll.page);
     else if (key == 'd')
         open_details(view);
+    else if (key == 'w')
+        erg__view_open(view, &erg__energy_screen);
     else if (key == 'n')
         erg__view_open(view, &erg__notices_screen);
     else

@@ -7,11 +7,12 @@
 #include <string.h>
 
 const erg_order erg__orders[ERG_ORDER_COUNT] = {
-    {'n', ERG_PROCESS_GPU, false, "GPU"},     {'p', ERG_PROCESS_PID, false, "PID"},
-    {'u', ERG_PROCESS_USER, false, "user"},   {'g', ERG_PROCESS_GPU_MEMORY, true, "GPU-mem"},
-    {'s', ERG_PROCESS_SM, true, "SM"},        {'b', ERG_PROCESS_MEMORY_UTIL, true, "MBW"},
-    {'c', ERG_PROCESS_CPU, true, "CPU"},      {'m', ERG_PROCESS_RSS, true, "RSS"},
-    {'t', ERG_PROCESS_ELAPSED, true, "time"},
+    {'n', ERG_PROCESS_GPU, false, "GPU"},      {'p', ERG_PROCESS_PID, false, "PID"},
+    {'u', ERG_PROCESS_USER, false, "user"},    {'g', ERG_PROCESS_GPU_MEMORY, true, "GPU-mem"},
+    {'s', ERG_PROCESS_SM, true, "SM"},         {'b', ERG_PROCESS_MEMORY_UTIL, true, "MBW"},
+    {'c', ERG_PROCESS_CPU, true, "CPU"},       {'m', ERG_PROCESS_RSS, true, "RSS"},
+    {'t', ERG_PROCESS_ELAPSED, true, "time"},  {'w', ERG_PROCESS_POWER, true, "watts"},
+    {'e', ERG_PROCESS_ENERGY, true, "energy"},
 };
 
 /* What is unknown comes last in both directions. */

@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
 } erg_order;
 
-enum { ERG_ORDER_COUNT = 9 };
+enum { ERG_ORDER_COUNT = 11 };
 extern const erg_order erg__orders[ERG_ORDER_COUNT];
 
 /* Zeroed is empty, in the frame's own order, with no cursor. */

@@ -1,4 +1,5 @@
 /* The box round the process list: what the list lacks, and details of the selected process. */
+#include "export/energy_text.h"
 #include "tui/panels.h"
 
 enum { LEAST_ROWS_WITH_DETAILS = 3, MOST_COMMAND_ROWS = 6, MOST_NAMED = 8 };
@@ -126,6 +127,16 @@ static bool shows_a_stranger(const erg_process_list *list)
     return false;
 }
 
+static void add_idle_caveat(erg_view *view)
+{
+    erg__buffer_clear(&view->text);
+    if (erg__put_gpus_without_idle(&view->text, view->frame) == 0)
+        return;
+    erg__span_text(&view->line, view->theme.faint, 1, "~ includes idle draw");
+    erg__put_format(erg__span(&view->line, view->theme.faint, 2), " on GPU %s",
+                    erg__buffer_text(&view->text));
+}
+
 static void draw_labels(erg_view *view, erg_box *box)
 {
     const erg_process_list *list = &view->processes;
@@ -142,6 +153,8 @@ static void draw_labels(erg_view *view, erg_box *box)
         erg__span_text(&view->line, view->theme.faint, 1, " not a PID of ours");
         erg__draw_label(view, &box->bottom, ERG_LEFT);
     }
+    add_idle_caveat(view);
+    erg__draw_label(view, &box->bottom, ERG_LEFT);
 }
 
 void erg__draw_processes(erg_view *view, erg_area area)

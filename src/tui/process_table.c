@@ -8,12 +8,13 @@ static const struct {
     int width, rank; /* the width fits any ordinary value */
 } specs[] = {
     {ERG_PROCESS_GPU, 3, 3},        {ERG_PROCESS_PID, 5, 0},
-    {ERG_PROCESS_USER, 5, 2},       {ERG_PROCESS_TYPE, 4, 9},
-    {ERG_PROCESS_GPU_MEMORY, 7, 1}, {ERG_PROCESS_GPU_MEMORY_PERCENT, 5, 11},
-    {ERG_PROCESS_SM, 4, 4},         {ERG_PROCESS_MEMORY_UTIL, 4, 10},
-    {ERG_PROCESS_ENCODER, 4, 12},   {ERG_PROCESS_DECODER, 4, 13},
-    {ERG_PROCESS_CPU, 5, 5},        {ERG_PROCESS_RSS, 7, 8},
-    {ERG_PROCESS_ELAPSED, 6, 7},    {ERG_PROCESS_JOB, 3, 6},
+    {ERG_PROCESS_USER, 5, 2},       {ERG_PROCESS_TYPE, 4, 11},
+    {ERG_PROCESS_GPU_MEMORY, 7, 1}, {ERG_PROCESS_GPU_MEMORY_PERCENT, 5, 13},
+    {ERG_PROCESS_SM, 4, 4},         {ERG_PROCESS_MEMORY_UTIL, 4, 12},
+    {ERG_PROCESS_ENCODER, 4, 14},   {ERG_PROCESS_DECODER, 4, 15},
+    {ERG_PROCESS_POWER, 4, 5},      {ERG_PROCESS_ENERGY, 7, 7},
+    {ERG_PROCESS_CPU, 5, 6},        {ERG_PROCESS_RSS, 7, 10},
+    {ERG_PROCESS_ELAPSED, 6, 9},    {ERG_PROCESS_JOB, 3, 8},
     {ERG_PROCESS_COMMAND, 0, 0},
 };
 
@@ -52,7 +53,8 @@ static erg_style style_of(const erg_view *view, const erg_value *process, int me
 
 static void add_cell(erg_view *view, const erg_value *process, int metric)
 {
-    erg__add_value(view, style_of(view, process, metric), 0, ERG_PROCESSES, process, metric);
+    erg__add_sum(view, style_of(view, process, metric), ERG_PROCESSES, process, metric,
+                 metric == ERG_PROCESS_ENERGY && erg__is_true(process[ERG_PROCESS_ENERGY_PARTIAL]));
     if (metric == ERG_PROCESS_GPU && erg__known(process[ERG_PROCESS_INSTANCE])) {
         erg__put_char(&view->line.text, ':');
         erg__put_integer(&view->line.text, process[ERG_PROCESS_INSTANCE].integer);
@@ -68,7 +70,8 @@ static int needed_width(erg_view *view, const erg_value *process, int metric)
         return erg__min(erg__line_measure(&view->line), WIDEST_JOB);
     }
     if (metric != ERG_PROCESS_GPU && metric != ERG_PROCESS_PID && metric != ERG_PROCESS_USER &&
-        metric != ERG_PROCESS_TYPE && metric != ERG_PROCESS_CPU && metric != ERG_PROCESS_ELAPSED)
+        metric != ERG_PROCESS_TYPE && metric != ERG_PROCESS_CPU && metric != ERG_PROCESS_ELAPSED &&
+        metric != ERG_PROCESS_POWER && metric != ERG_PROCESS_ENERGY)
         return 0;
     add_cell(view, process, metric);
     return erg__min(erg__line_measure(&view->line), WIDEST_USER);
@@ -97,7 +100,7 @@ static void fit(erg_view *view, erg_column *columns, int width)
         if (specs[i].metric == ERG_PROCESS_JOB && !has_jobs(list))
             columns[i].width = 0;
     }
-    columns[COMMAND] = (erg_column){.width = erg__max(width / 3, 7), .growth = width};
+    columns[COMMAND] = (erg_column){.width = erg__max(width / 4, 7), .growth = width};
     erg__fit_columns(columns, COLUMN_COUNT, width, width >= AIRY ? 2 : 1);
 }
 
@@ -114,7 +117,9 @@ static void draw_headings(erg_view *view, erg_area row, const erg_column *column
         int metric = specs[i].metric;
         bool sorted = metric == erg__orders[list->order].metric && columns[i].width > 0;
         erg_style style = sorted ? view->theme.accent : view->theme.heading;
-        erg__span_text(&view->line, style, 0, erg__metric(ERG_PROCESSES, metric)->heading);
+        erg__span_text(&view->line, style, 0,
+                       metric == ERG_PROCESS_POWER ? "~W"
+                                                   : erg__metric(ERG_PROCESSES, metric)->heading);
         int taken =
             erg__line_draw(&view->line, erg__column_of(row, &columns[i]), alignment(metric));
         int end = columns[i].x + (alignment(metric) == ERG_LEFT ? taken : columns[i].width);

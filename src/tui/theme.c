@@ -7,6 +7,7 @@ static const erg_glyphs unicode = {
     .bar = U'■', .track = U'·', .spark = {U'▁', U'▂', U'▃', U'▄', U'▅', U'▆', U'▇'},
     .cut = U'…', .cursor = U'▸', .rising = U'▲', .falling = U'▼',
     .times = "×", .branch = "├", .last_branch = "└", .up_down = "↑↓", .left_right = "←→",
+    .at_least = "≥",
 };
 
 static const erg_glyphs ascii = {
@@ -14,6 +15,7 @@ static const erg_glyphs ascii = {
     .bar = '#', .track = '.', .spark = {'_', '.', ':', '-', '=', '*', '#'},
     .cut = '>', .cursor = '>', .rising = '^', .falling = 'v',
     .times = "x", .branch = "|", .last_branch = "`", .up_down = "Up/Down", .left_right = "Left/Right",
+    .at_least = ">=",
 };
 
 #define SHADES(a, b, c, d, e) {ERG_FG(a), ERG_FG(b), ERG_FG(c), ERG_FG(d), ERG_FG(e)}

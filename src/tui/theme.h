@@ -13,7 +13,7 @@ typedef struct {
     int32_t across, down, corners[4], tees[2]; /* corners in reading order; left and right tee */
     int32_t bar, track, spark[ERG_SPARK_LEVELS];
     int32_t cut, cursor, rising, falling;
-    const char *times, *branch, *last_branch, *up_down, *left_right;
+    const char *times, *branch, *last_branch, *up_down, *left_right, *at_least;
 } erg_glyphs;
 
 typedef struct {

@@ -19,7 +19,7 @@ typedef struct {
 } erg_screen;
 
 extern const erg_screen erg__main_screen, erg__details_screen, erg__notices_screen,
-    erg__help_screen;
+    erg__help_screen, erg__energy_screen;
 
 /* A window onto more rows than fit. */
 typedef struct {

@@ -25,6 +25,15 @@ void erg__add_value(erg_view *view, erg_style style, int rank, erg_table_id tabl
                    &view->look);
 }
 
+void erg__add_sum(erg_view *view, erg_style style, erg_table_id table, const erg_value *row, int id,
+                  bool partial)
+{
+    if (partial && erg__known(row[id]))
+        erg__span_text(&view->line, view->theme.tones[ERG_TONE_WARNING], 0,
+                       view->theme.glyphs.at_least);
+    erg__add_value(view, style, 0, table, row, id);
+}
+
 void erg__add_fact(erg_view *view, int rank, const char *label, erg_table_id table,
                    const erg_value *row, int id)
 {

@@ -21,6 +21,12 @@ static inline bool erg__is_word(erg_value value, const char *word)
     return erg__known(value) && strcmp(value.text, word) == 0;
 }
 
+/* Whether a GPU's energy is made from its power readings, for want of a counter. */
+static inline bool erg__is_integrated(const erg_value *gpu)
+{
+    return erg__is_word(gpu[ERG_GPU_ENERGY_METHOD], "integrated");
+}
+
 static inline int erg__count(const erg_view *view, erg_table_id table)
 {
     return (int)erg__rows(view->frame, table);
@@ -40,6 +46,10 @@ erg_style erg__load_style(const erg_view *view, double percent, const int thresh
 /* The value with its unit, in `style`, or the reason why there is none. */
 void erg__add_value(erg_view *view, erg_style style, int rank, erg_table_id table,
                     const erg_value *row, int id);
+
+/* Likewise, but marked as a lower bound if it lacks a part. */
+void erg__add_sum(erg_view *view, erg_style style, erg_table_id table, const erg_value *row, int id,
+                  bool partial);
 
 /* A faint label and then the value. A fact that the hardware does not have is left out. */
 void erg__add_fact(erg_view *view, int rank, const char *label, erg_table_id table,

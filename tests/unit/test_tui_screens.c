@@ -57,14 +57,14 @@ TEST(eight_gpus_and_their_processes_fit_80x24)
         "╰──────────────────────────────────────────────────────────────────────────────╯\n"
         "  CPU 31%         ▃▃▃  RAM 212/1024GiB  ■■······  SWAP 1.0/8.0GiB  load 1.25\n"
         "╭─ Processes ──────────────────────────────────────────────────────────────────╮\n"
-        "│ GPU▲  PID USER  GPU-MEM   SM   CPU     RSS   TIME COMMAND                    │\n"
-        "│   0 41200 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   1 41201 日本  20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   2 41202 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   3 41203 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   4 41204 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   5 41205 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
-        "│   6 41206 alice 20.0GiB  48%  101%  6.0GiB  1h02m python train.py            │\n"
+        "│ GPU▲  PID USER  GPU-MEM   SM   ~W ~ENERGY   CPU   TIME COMMAND               │\n"
+        "│   0 41200 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   1 41201 日本  20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   2 41202 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   3 41203 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   4 41204 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   5 41205 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
+        "│   6 41206 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python train.py       │\n"
         "╰──────────────────────────────────────────────────────────────────────────────╯\n"
         " h help  ↑↓ select  o sort  / invert  d GPU details  a/f/c layout  q quit\n";
     assert_string_equal(scene_draw(&s, 80, 24), expected);
@@ -97,8 +97,8 @@ TEST(a_card_in_ascii)
         "|                  ||||||                   ::::::                   ......  |\n"
         "+- load 1.25 2.50 3.75  up 3d04h --------------------------------- last 23s -+\n"
         "+- Processes ----------------------------------------------------------------+\n"
-        "| GPU^  PID USER  GPU-MEM   SM   CPU     RSS   TIME COMMAND                  |\n"
-        "|   0 41200 alice 20.0GiB  48%  101%  6.0GiB  1h02m python \\u00e9.py         |\n"
+        "| GPU^  PID USER  GPU-MEM   SM   ~W ~ENERGY   CPU   TIME COMMAND             |\n"
+        "|   0 41200 alice 20.0GiB  48% 285W  20.0Wh  101%  1h02m python \\u00e9.py    |\n"
         "|                                                                            |\n"
         "|                                                                            |\n"
         "|                                                                            |\n"
@@ -225,7 +225,7 @@ TEST(a_process_that_is_not_local_is_marked)
     scene_show(&s);
     erg__view_key(&s.view, ERG_KEY_END);
     assert_has(scene_draw(&s, 100, 30), "names no process of ours");
-    assert_has(scene_row(&s, "27*"), "48%  hidden");
+    assert_has(scene_row(&s, "27*"), "20.0Wh  hidden");
     assert_has(scene_row(&s, "27*"), "Xwayland (hidden)");
     assert_lacks(scene_row(&s, "train.py"), "*");
 }
@@ -367,7 +367,7 @@ TEST(each_key_sorts_and_the_unknown_comes_last)
         {"", "GPU▲", 304020},    {"/", "GPU▼", 203040},       {"op", "PID▲", 203040},
         {"oP", "PID▼", 403020},  {".", "USER▲", 203040},      {"og", "GPU-MEM▼", 403020},
         {"os", "SM▼", 204030},   {"ob", "MBW▼", 302040},      {"oc", "CPU▼", 402030},
-        {"/", "CPU▲", 204030},   {"om", "RSS▼", 203040},      {"on,", "TIME▼", 304020},
+        {"/", "CPU▲", 204030},   {"om", "RSS▼", 203040},      {"on,,,", "TIME▼", 304020},
         {"oT", "TIME▲", 204030}, {"o\033p", "TIME▲", 204030},
     };
     show_three();

@@ -72,7 +72,7 @@ static void show_random_machine(scene *s, int gpus)
 
 static void press_random_key(scene *s)
 {
-    static const char characters[] = "aafccddhno,./[]^$gPu\033\tr";
+    static const char characters[] = "aafccddhnwo,./[]^$gPu\033\tr";
     erg__view_key(&s->view, below(2) ? characters[below(sizeof characters - 1)]
                                      : ERG_KEY_UP + below(ERG_KEY_F1 - ERG_KEY_UP));
 }
@@ -117,7 +117,7 @@ TEST(any_screen_draws_at_any_size_and_quits)
 
 TEST(every_small_size_draws)
 {
-    static const char *const openers[] = {"\t", "d", "h", "n"};
+    static const char *const openers[] = {"\t", "d", "h", "n", "w"};
     for (size_t i = 0; i < ERG_LENGTH(openers); i++) {
         scene s;
         scene_open(&s, scene_options());

@@ -73,6 +73,7 @@ erg_value *scene_gpu(scene *s)
         [ERG_GPU_POWER] = erg__real(640),
         [ERG_GPU_POWER_LIMIT] = erg__real(700),
         [ERG_GPU_ENERGY] = erg__real(360000),
+        [ERG_GPU_IDLE_POWER] = erg__real(70),
         [ERG_GPU_PROCESS_COUNT] = erg__integer(0),
     };
     return erg__frame_copy_row(s->frame, ERG_GPUS, gpu);
@@ -110,6 +111,8 @@ erg_value *scene_process(scene *s, int gpu, int pid, const char *user, const cha
         [ERG_PROCESS_ENCODER] = erg__integer(3),
         [ERG_PROCESS_DECODER] = erg__integer(4),
         [ERG_PROCESS_CPU] = erg__real(101),
+        [ERG_PROCESS_POWER] = erg__real(285),
+        [ERG_PROCESS_ENERGY] = erg__real(72000),
         [ERG_PROCESS_CPU_TIME] = erg__real(1800),
         [ERG_PROCESS_RSS] = erg__integer(6 * ERG_GIB),
     };
