@@ -52,6 +52,8 @@ ERG_API const char *erg_status_name(erg_status status);
  *     "sysfs=DIR"      replaces /sys (default: $ERGTOP_SYSFS)
  *     "host-proc=DIR"  the host's /proc, as mounted in a container (default: $ERGTOP_HOST_PROC)
  *     "idle-power=W"   each GPU's idle draw in watts (default: the lowest seen at rest)
+ *     "price=R"        the price of a kWh, or a CSV file of times and prices, for "cost"
+ *     "carbon=R"       grams of CO2e per kWh, or such a file, for "co2e_g"
  *     "demo"           a simulated machine
  *
  * On failure it returns NULL and explains in `why`, which may be NULL. A machine with no GPU or a

@@ -96,7 +96,7 @@ def test_the_output_has_those_keys_and_types(ergtop, machine, children, tmp_path
         found = set()
         for table, rows in rows_by_table(frame).items():
             for row in rows:
-                missing = {} if table in ("frame", "notices") else row.pop("missing")
+                missing = {} if table == "notices" else row.pop("missing")
                 assert all(row[key] is None and why != "unread" for key, why in missing.items())
                 for key, value in row.items():
                     found.add(f"{table}.{key}")

@@ -41,6 +41,7 @@ erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_
     if (why)
         erg__copy_text(why, why_size, erg__buffer_text(&message));
     erg__buffer_free(&message);
+    erg__monitor_options_free(&chosen);
     return (erg_monitor *)feed;
 }
 

@@ -155,6 +155,7 @@ static int run(char **arguments)
     status = erg__sampling_read(&sampling, &options, &why) && erg__look_read(&no_flags, &look, &why)
                  ? start(&options, &look, json.name != NULL, &why)
                  : erg__wrong_usage(&erg__doctor_command, &why);
+    erg__monitor_options_free(&options);
     erg__buffer_free(&why);
     return status;
 }

@@ -10,7 +10,13 @@
 #define ERG_FRAME_METRICS(ROW) \
     ROW(FRAME_TIME,      "time",      "TIME",      TIME, PLAIN,   ALWAYS, "When the sample was taken") \
     ROW(FRAME_SIMULATED, "simulated", "SIMULATED", BOOL, PLAIN,   ONCE,   "Whether the figures come from `--demo`") \
-    ROW(FRAME_ELAPSED,   "elapsed_s", "WATCHED",   REAL, SECONDS, ALWAYS, "Time since this monitor's first frame, on a clock that never steps")
+    ROW(FRAME_ELAPSED,   "elapsed_s", "WATCHED",   REAL, SECONDS, ALWAYS, "Time since this monitor's first frame, on a clock that never steps") \
+    ROW(FRAME_PRICE,         "price_per_kwh",    "PRICE",    REAL,  MONEY,         ALWAYS, "The price in force; none without `--price`") \
+    ROW(FRAME_COST,          "cost",             "COST",     REAL,  MONEY,         ALWAYS, "What the energy of `cost_includes` has cost since this monitor started; missing once any of that time had no price") \
+    ROW(FRAME_CURRENCY,      "currency",         "CURRENCY", TEXT,  PLAIN,         ONCE,   "As `--price` names it; none if it does not") \
+    ROW(FRAME_CARBON,        "carbon_g_per_kwh", "CARBON",   REAL,  GRAMS_PER_KWH, ALWAYS, "The carbon intensity in force; none without `--carbon`") \
+    ROW(FRAME_CO2E,          "co2e_g",           "CO2E",     REAL,  GRAMS,         ALWAYS, "What that energy has emitted, likewise") \
+    ROW(FRAME_COST_INCLUDES, "cost_includes",    "INCLUDES", WORDS, PLAIN,         ALWAYS, "The devices in `cost` and `co2e_g`, such as `gpu0`, `cpu0` and `dram0`: those whose energy is known")
 
 #define ERG_HOST_METRICS(ROW) \
     ROW(HOST_NAME,             "name",                   "HOST",     TEXT,    PLAIN,   ONCE,   "Host name") \

@@ -25,6 +25,9 @@ typedef enum {
     ERG_UNIT_WATTS,
     ERG_UNIT_JOULES,
     ERG_UNIT_SECONDS,
+    ERG_UNIT_MONEY,
+    ERG_UNIT_GRAMS,
+    ERG_UNIT_GRAMS_PER_KWH,
 } erg_unit;
 
 typedef enum {

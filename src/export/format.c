@@ -89,6 +89,21 @@ void erg__put_energy(erg_buffer *out, double joules)
     put_with_unit(out, size, decimals_for(size), units[unit]);
 }
 
+void erg__put_significant(erg_buffer *out, double number, int least_decimals)
+{
+    int decimals = 0;
+    for (double size = number < 0 ? -number : number; size > 0 && size < 99.95 && decimals < 9;
+         decimals++)
+        size *= 10;
+    erg__put_decimal(out, number, decimals > least_decimals ? decimals : least_decimals);
+}
+
+void erg__put_mass(erg_buffer *out, double grams)
+{
+    erg__put_significant(out, grams < 999.5 ? grams : grams / 1000, 0);
+    erg__put(out, grams < 999.5 ? "g" : "kg");
+}
+
 enum { DAY_S = 86400 };
 
 static int64_t floor_divide(int64_t a, int64_t b)
@@ -186,6 +201,16 @@ static void put_number(erg_buffer *out, const erg_metric *metric, double number)
     case ERG_UNIT_SECONDS:
         erg__put_duration(out, number);
         break;
+    case ERG_UNIT_MONEY:
+        erg__put_significant(out, number, 2);
+        break;
+    case ERG_UNIT_GRAMS:
+        erg__put_mass(out, number);
+        break;
+    case ERG_UNIT_GRAMS_PER_KWH:
+        erg__put_mass(out, number);
+        erg__put(out, "/kWh");
+        break;
     }
 }
 
@@ -207,22 +232,23 @@ void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
     }
 }
 
-/* Thousandths are the finest that any source gives. One decimal stays, so that a reader which
- * tells integers from reals always gets the same type. */
-static void put_real(erg_buffer *out, double real)
+/* One decimal stays, so that a reader which tells integers from reals always gets the same type. */
+void erg__put_real(erg_buffer *out, double real, int decimals)
 {
-    size_t start = out->length;
-    erg__put_decimal(out, real, 3);
-    if (out->failed || out->length - start < 5 || out->data[out->length - 4] != '.')
+    size_t start = out->length, tail = (size_t)decimals + 1;
+    erg__put_decimal(out, real, decimals);
+    if (out->failed || out->length - start <= tail || out->data[out->length - tail] != '.')
         return;
-    for (int i = 0; i < 2 && out->data[out->length - 1] == '0'; i++)
+    for (int i = 1; i < decimals && out->data[out->length - 1] == '0'; i++)
         out->data[--out->length] = '\0';
 }
 
 void erg__put_exact(erg_buffer *out, const erg_metric *metric, erg_value value)
 {
+    /* Thousandths are the finest that any source gives, but a joule costs far less. */
+    bool fine = metric->unit == ERG_UNIT_MONEY || metric->unit == ERG_UNIT_GRAMS;
     if (metric->type == ERG_TYPE_REAL)
-        put_real(out, value.real);
+        erg__put_real(out, value.real, fine ? 9 : 3);
     else if (metric->type == ERG_TYPE_TIME)
         erg__put_utc(out, value.integer);
     else if (metric->type == ERG_TYPE_BOOL)

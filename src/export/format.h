@@ -24,6 +24,13 @@ void erg__put_size(erg_buffer *out, double bytes);       /* 512MiB, 59.6GiB */
 void erg__put_duration(erg_buffer *out, double seconds); /* 45s, 14m05s, 12h04m, 2d03h */
 void erg__put_power(erg_buffer *out, double watts);      /* 640W, 1.74kW */
 void erg__put_energy(erg_buffer *out, double joules);    /* 0.25Wh, 640Wh, 7.9kWh */
+void erg__put_mass(erg_buffer *out, double grams);       /* 0.0412g, 18.2g, 1.24kg */
+
+/* To three significant digits, however small: 0.000412, 4.12, 412. */
+void erg__put_significant(erg_buffer *out, double number, int least_decimals);
+
+/* For programs: with one to `decimals` decimals. */
+void erg__put_real(erg_buffer *out, double real, int decimals);
 
 void erg__put_utc(erg_buffer *out, int64_t wall_ns); /* 2026-03-01T14:02:11.250Z */
 void erg__put_date(erg_buffer *out, int64_t wall_ns, const erg_look *look);  /* 2026-03-01 */

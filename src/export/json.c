@@ -186,5 +186,10 @@ void erg__put_json(erg_buffer *out, const erg_frame *frame, const erg_fields *fi
         else if (shape != ERG_SHAPE_NESTED && fields->count[table] > 0)
             put_table(out, frame, table, fields);
     }
-    erg__put(out, "}\n");
+    /* The time and the demo's mark are always there, and never missing. */
+    if (fields->count[ERG_FRAME] > 2)
+        put_reasons(out, ERG_FRAME, erg__row(frame, ERG_FRAME, 0), fields);
+    else
+        erg__put_char(out, '}');
+    erg__put_char(out, '\n');
 }

@@ -1,3 +1,4 @@
+#include "export/cost.h"
 #include "export/energy_text.h"
 #include "export/table_parts.h"
 
@@ -107,6 +108,41 @@ static void put_host(erg_sheet *sheet, const erg_frame *frame, const erg_fields 
     }
 }
 
+static void put_cost(erg_sheet *sheet, const erg_value *row, int rate, int amount)
+{
+    if (row[amount].status == ERG_NONE || row[amount].status == ERG_UNREAD)
+        return;
+    erg__put_cost(&sheet->text, row, amount, sheet->look);
+    if (erg__known(row[rate])) {
+        erg_value currency = row[ERG_FRAME_CURRENCY];
+        erg__put(&sheet->text, " at ");
+        if (rate == ERG_FRAME_PRICE)
+            erg__put_money(&sheet->text, row[rate].real, erg__known(currency) ? currency.text : "",
+                           sheet->look);
+        else
+            erg__put_mass(&sheet->text, row[rate].real);
+        erg__put(&sheet->text, "/kWh");
+    }
+    erg__sheet_phrase(sheet, 2, ERG_INK_PLAIN);
+}
+
+static void put_costs(erg_sheet *sheet, const erg_frame *frame)
+{
+    const erg_value *row = erg__row(frame, ERG_FRAME, 0);
+    if (!erg__known(row[ERG_FRAME_COST_INCLUDES]))
+        return;
+    erg__sheet_end_line(sheet);
+    put_cost(sheet, row, ERG_FRAME_PRICE, ERG_FRAME_COST);
+    put_cost(sheet, row, ERG_FRAME_CARBON, ERG_FRAME_CO2E);
+    if (!erg__known(row[ERG_FRAME_COST]) && !erg__known(row[ERG_FRAME_CO2E]))
+        return;
+    erg__put(&sheet->text, "for ");
+    erg__put_devices(&sheet->text, row[ERG_FRAME_COST_INCLUDES].text);
+    erg__put(&sheet->text, " in ");
+    erg__page_value(sheet, ERG_FRAME, row, ERG_FRAME_ELAPSED);
+    erg__sheet_phrase(sheet, 2, ERG_INK_FAINT);
+}
+
 static void put_chosen(erg_sheet *sheet, const erg_frame *frame, erg_table_id table,
                        const erg_fields *fields)
 {
@@ -171,8 +207,11 @@ void erg__put_page(erg_sheet *sheet, const erg_frame *frame, const erg_page *pag
     erg__sheet_clear(sheet);
     put_title(sheet, frame);
     /* The frame's own table comes last, so that the host can continue the title. */
-    for (int table = 1; table <= ERG_TABLE_COUNT; table++)
+    for (int table = 1; table <= ERG_TABLE_COUNT; table++) {
         put_table(sheet, frame, table % ERG_TABLE_COUNT, page);
+        if (table == ERG_HOST)
+            put_costs(sheet, frame);
+    }
     put_notices(sheet, frame);
     erg__sheet_end_line(sheet);
 }

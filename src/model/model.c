@@ -121,7 +121,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
     erg__explain_unlisted(model, sample, frame);
     erg__explain_hidden(sample, frame);
     return erg__frame_whole(frame) && erg__attribute(&model->attribution, sample, frame) &&
-           erg__frame_whole(frame);
+           erg__cost_step(&model->cost, frame) && erg__frame_whole(frame);
 }
 
 void erg__model_free(erg_model *model)
@@ -129,6 +129,7 @@ void erg__model_free(erg_model *model)
     free(model->gpus);
     free(model->processes);
     free(model->spare_processes);
+    erg__cost_free(&model->cost);
     erg__attribution_free(&model->attribution);
     erg__buffer_free(&model->scratch);
     *model = (erg_model){0};

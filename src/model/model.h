@@ -5,6 +5,7 @@
 
 #include "core/frame.h"
 #include "core/sample.h"
+#include "model/cost.h"
 #include "model/energy/attribution.h"
 
 /* Zeroed has seen nothing. */
@@ -23,6 +24,7 @@ typedef struct {
     size_t process_count, process_capacity, spare_capacity;
 
     erg_attribution attribution;
+    erg_cost cost;
     erg_buffer scratch;
 } erg_model;
 

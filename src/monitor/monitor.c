@@ -111,6 +111,7 @@ static void destroy(monitor *self)
     uv_cond_destroy(&self->news);
     uv_mutex_destroy(&self->lock);
     erg__buffer_free(&self->sysfs);
+    erg__monitor_options_free(&self->sampler.options);
     free(self);
 }
 
@@ -195,6 +196,8 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
     for (size_t i = 0; sources[i] && i < ERG_MAX_SOURCES; i++)
         sampler->sources[i] = sources[i];
     sampler->options = *options;
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+        erg__rates_retain(options->rates[kind]);
     sampler->options.sysfs = erg__buffer_text(&self->sysfs);
     sampler->options.host_proc = NULL;
     sampler->system =

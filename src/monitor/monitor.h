@@ -3,13 +3,15 @@
 #define ERG_MONITOR_MONITOR_H
 
 #include "core/feed.h"
+#include "core/rates.h"
 #include "sources/source.h"
 
 typedef struct {
     int64_t interval_ns, sample_ns;
     erg_fields fields;
     bool demo;
-    erg_value idle_power_w;        /* of each GPU; where it is not known, it is learnt */
+    erg_value idle_power_w;           /* of each GPU; where it is not known, it is learnt */
+    erg_rates *rates[ERG_RATE_KINDS]; /* owned, or NULL; a monitor takes its own references */
     const char *sysfs, *host_proc; /* borrowed until the monitor is open; the second may be NULL */
 
     /* The first frame does not wait for what only a slow helper can tell. For screens. */
@@ -21,6 +23,7 @@ typedef struct {
 
 /* The defaults, and over them what the environment says. */
 void erg__monitor_options_init(erg_monitor_options *options);
+void erg__monitor_options_free(erg_monitor_options *options);
 
 /* Sets one of the options that erg_monitor_open documents; `value` is NULL for a switch. On a
  * mistake it returns false, and `why` continues a sentence that began with the option's name. */

@@ -2,13 +2,17 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "monitor/monitor.h"
+#include "os/console.h"
 #include "os/os.h"
+#include "os/stream.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SHORTEST_INTERVAL_S 0.1
 #define LONGEST_S 86400
+#define LARGEST_FILE_BYTES (64 * ERG_MIB)
 #define MOST_IDLE_W 10000
 
 void erg__monitor_options_init(erg_monitor_options *options)
@@ -19,6 +23,14 @@ void erg__monitor_options_init(erg_monitor_options *options)
                                      .sysfs = sysfs && *sysfs ? sysfs : "/sys",
                                      .host_proc = host_proc && *host_proc ? host_proc : NULL};
     erg__fields_add_defaults(&options->fields);
+}
+
+void erg__monitor_options_free(erg_monitor_options *options)
+{
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++) {
+        erg__rates_release(options->rates[kind]);
+        options->rates[kind] = NULL;
+    }
 }
 
 static bool refuse(const char *expected, const char *value, erg_buffer *why)
@@ -94,6 +106,61 @@ static bool set_host_proc(erg_monitor_options *options, const char *value, erg_b
     return true;
 }
 
+/* Once and to its end, as it may be a pipe. Returns 0, or the cause as errno has it. */
+static int read_file(const char *path, erg_buffer *into)
+{
+    FILE *file = erg__os_fopen(path, "rb");
+    if (!file)
+        return errno;
+    char block[4096];
+    for (size_t got;
+         into->length <= LARGEST_FILE_BYTES && (got = fread(block, 1, sizeof block, file)) > 0;)
+        erg__put_bytes(into, block, got);
+    int error = ferror(file) ? errno : 0;
+    fclose(file);
+    if (into->failed || into->length > LARGEST_FILE_BYTES)
+        return into->failed ? ENOMEM : EFBIG;
+    return error;
+}
+
+static erg_rates *read_rates(erg_rate_kind kind, const char *path, erg_buffer *why)
+{
+    erg_buffer bytes = {0};
+    erg_rates *rates = NULL;
+    int error = read_file(path, &bytes);
+    if (error != 0) {
+        refuse(kind == ERG_PRICE ? "a price per kWh or a CSV file" : "grams per kWh or a CSV file",
+               path, why);
+        erg__put_format(why, ": %s", strerror(error));
+    } else {
+        erg__put_visible(why, path, false);
+        erg__put(why, ": ");
+        rates = erg__rates_of_file(kind, erg__buffer_text(&bytes), bytes.length,
+                                   erg__os_utc_offset_s, why);
+    }
+    erg__buffer_free(&bytes);
+    return rates;
+}
+
+static bool set_rates(erg_monitor_options *options, erg_rate_kind kind, const char *value,
+                      erg_buffer *why)
+{
+    erg__rates_release(options->rates[kind]);
+    options->rates[kind] = erg__is_one_rate(value) ? erg__rates_of_number(kind, value, why)
+                                                   : read_rates(kind, value, why);
+    return options->rates[kind] != NULL;
+}
+
+static bool set_price(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    return set_rates(options, ERG_PRICE, value, why);
+}
+
+static bool set_carbon(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    return set_rates(options, ERG_CARBON, value, why);
+}
+
 static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     (void)value;
@@ -113,7 +180,8 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         {"interval", true, set_interval},     {"sample", true, set_sample},
         {"fields", true, set_fields},         {"sysfs", true, set_sysfs},
         {"host-proc", true, set_host_proc},   {"demo", false, set_demo},
-        {"idle-power", true, set_idle_power},
+        {"idle-power", true, set_idle_power}, {"price", true, set_price},
+        {"carbon", true, set_carbon},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

@@ -117,6 +117,8 @@ void erg__sampler_run(erg_sampler *sampler)
     sampler->gpus.crew = sampler->tracker.describers.crew = &sampler->crew;
     sampler->gpus.machine = sampler->tracker.describers.machine = sampler->machine;
     sampler->model.attribution.given_idle_w = sampler->options.idle_power_w;
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+        sampler->model.cost.rates[kind] = sampler->options.rates[kind];
     sampler->gpus.skip = sampler->options.skip_gpu;
 
     sampler->cpu_energy = erg__cpu_energy_open(&sampler->system);

@@ -1,8 +1,9 @@
 /* The top row: which machine, what its GPUs draw, and whether the figures are current. */
+#include "export/cost.h"
 #include "tui/panels.h"
 
 /* In the order in which they are kept as the window narrows. */
-enum { ALWAYS, SIMULATED, POWER, HOST, CLOCK, ENERGY, PROGRAM, MODEL, DRIVER, WATCHED, CUDA };
+enum { ALWAYS, SIMULATED, POWER, COST, HOST, CLOCK, ENERGY, PROGRAM, MODEL, DRIVER, WATCHED, CUDA };
 
 static void add_version(erg_view *view, int rank, const char *label, int id)
 {
@@ -66,6 +67,27 @@ static void add_totals(erg_view *view)
     }
 }
 
+/* It was asked for, so it outlasts most of the row. */
+static void add_costs(erg_view *view)
+{
+    static const int amounts[] = {ERG_FRAME_COST, ERG_FRAME_CO2E};
+    const erg_value *about = erg__at(view, ERG_FRAME, 0);
+    bool any = false;
+    for (size_t i = 0; i < ERG_LENGTH(amounts); i++) {
+        erg_value amount = about[amounts[i]];
+        if (amount.status == ERG_NONE || amount.status == ERG_UNREAD)
+            continue;
+        bool current = erg__known(amount) && !erg__view_is_stale(view);
+        erg__span_text(&view->line, current ? ERG_BOLD : view->theme.faint, COST, "  ");
+        erg__put_cost(&view->line.text, about, amounts[i], &view->look);
+        any = any || erg__known(amount);
+    }
+    if (any && erg__known(about[ERG_FRAME_COST_INCLUDES])) {
+        erg__span_text(&view->line, view->theme.faint, COST, " for ");
+        erg__put_devices(&view->line.text, about[ERG_FRAME_COST_INCLUDES].text);
+    }
+}
+
 static void add_status(erg_view *view)
 {
     erg_line *line = &view->line;
@@ -101,10 +123,12 @@ void erg__draw_header(erg_view *view, erg_area row)
     size_t split = line->count;
     if (view->frame && erg__count(view, ERG_GPUS) > 0)
         add_totals(view);
-    if (view->frame)
+    if (view->frame) {
+        add_costs(view);
         add_status(view);
-    else
+    } else {
         erg__span_text(line, view->theme.faint, ALWAYS, "STARTING");
+    }
     erg__span_text(line, 0, HOST, " ");
     erg__line_draw_apart(line, row, split);
 }

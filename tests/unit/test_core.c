@@ -96,7 +96,8 @@ TEST(keys_are_unique_and_end_in_their_unit)
         [ERG_UNIT_BYTES] = "_bytes", [ERG_UNIT_BYTES_PER_S] = "_bytes_per_s",
         [ERG_UNIT_CELSIUS] = "_c",   [ERG_UNIT_MHZ] = "_mhz",
         [ERG_UNIT_WATTS] = "_w",     [ERG_UNIT_JOULES] = "_j",
-        [ERG_UNIT_SECONDS] = "_s"};
+        [ERG_UNIT_SECONDS] = "_s",   [ERG_UNIT_MONEY] = "",
+        [ERG_UNIT_GRAMS] = "_g",     [ERG_UNIT_GRAMS_PER_KWH] = "_g_per_kwh"};
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
         assert_true(erg__tables[table].width <= ERG_MAX_WIDTH);
         for (int id = 0; id < (int)erg__tables[table].width; id++) {

@@ -113,7 +113,7 @@ TEST(csv_leaves_the_unknown_empty_and_says_why)
 TEST(csv_marks_the_demo_in_its_last_column)
 {
     expect_csv(SPELL_FRAME("frame|time=1772373731250000000|simulated=1|elapsed_s=2"), ERG_FRAME,
-               "frame", "time,elapsed_s,missing,simulated\r\n" TIME "2.0,,true\r\n");
+               "frame.elapsed_s", "time,elapsed_s,missing,simulated\r\n" TIME "2.0,,true\r\n");
 }
 
 TEST(csv_text_starts_no_formula_and_no_new_row)

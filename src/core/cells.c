@@ -1,0 +1,118 @@
+#include "core/cells.h"
+
+#include "core/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+enum { BYTE_ORDER_MARK = 0xfeff, REPLACEMENT = 0xfffd, DOS_END_OF_FILE = 0x1a };
+
+/* Each reads one character and moves on. The bytes are followed by a zero. */
+static int32_t next_narrow(const unsigned char **at)
+{
+    enum { EURO_1252 = 0x80, EN_DASH_1252 = 0x96 };
+    int32_t codepoint = **at;
+    if (codepoint < 0x80)
+        return *(*at)++;
+    int32_t byte = **at;
+    *at += erg__decode((const char *)*at, &codepoint);
+    if (codepoint >= 0)
+        return codepoint;
+    if (byte == EURO_1252 || byte == EN_DASH_1252)
+        return byte == EURO_1252 ? 0x20ac : '-';
+    return byte < 0xa0 ? REPLACEMENT : byte;
+}
+
+/* Nothing beyond the basic plane means anything to us, so pairs are not joined. */
+static int32_t next_wide(const unsigned char **at, bool big_endian)
+{
+    int32_t unit = (*at)[big_endian] | (*at)[!big_endian] << 8;
+    *at += 2;
+    return unit >= 0xd800 && unit <= 0xdfff ? REPLACEMENT : unit;
+}
+
+bool erg__put_decoded(erg_buffer *out, const char *bytes, size_t length)
+{
+    const unsigned char *at = (const unsigned char *)bytes, *end = at + length;
+    bool big = length >= 2 && (at[0] == 0 || (at[0] == 0xfe && at[1] == 0xff));
+    bool wide = big || (length >= 2 && (at[1] == 0 || (at[0] == 0xff && at[1] == 0xfe)));
+    for (int32_t previous = 0, codepoint; at + wide < end; previous = codepoint) {
+        codepoint = wide ? next_wide(&at, big) : next_narrow(&at);
+        if (codepoint == 0)
+            return false;
+        utf8proc_uint8_t encoded[4];
+        utf8proc_ssize_t size = utf8proc_encode_char(codepoint == '\r' ? '\n' : codepoint, encoded);
+        if (codepoint != BYTE_ORDER_MARK && codepoint != DOS_END_OF_FILE &&
+            !(codepoint == '\n' && previous == '\r'))
+            erg__put_bytes(out, (const char *)encoded, (size_t)size);
+    }
+    return true;
+}
+
+static const char *copy_quoted(erg_cells *cells, const char *at, size_t *line)
+{
+    size_t opened = *line;
+    for (at++; *at && (*at != '"' || at[1] == '"'); at++) {
+        at += *at == '"';
+        *line += *at == '\n';
+        erg__put_char(&cells->text, *at);
+    }
+    if (!*at)
+        cells->open_quote_line = opened;
+    return at + (*at != '\0');
+}
+
+/* Returns where the cell ends. */
+static const char *copy_cell(erg_cells *cells, const char *at, char separator, size_t *line)
+{
+    erg_buffer *text = &cells->text;
+    size_t start = text->length;
+    at += strspn(at, separator == '\t' ? " " : " \t");
+    at += at[0] == '=' && at[1] == '"'; /* a spreadsheet's way of keeping text as it is */
+    if (*at == '"')
+        at = copy_quoted(cells, at, line);
+    size_t length = strcspn(at, (const char[]){separator, '\n', '\0'});
+    erg__put_bytes(text, at, length);
+    while (text->length > start && strchr(" \t", text->data[text->length - 1]))
+        text->length--;
+    erg__put_char(text, '\0');
+    return at + length;
+}
+
+bool erg__cells_split(erg_cells *cells, const char *text, char separator)
+{
+    erg__buffer_clear(&cells->text);
+    cells->cell_count = cells->row_count = cells->open_quote_line = 0;
+    for (size_t line = 1; *text; line++) {
+        erg_cell_row row = {.line = line, .first = cells->cell_count};
+        for (bool more = true; more; text += *text != '\0') {
+            if (!ERG_RESERVE(cells->starts, cells->cell_capacity, cells->cell_count + 1))
+                return false;
+            size_t start = cells->starts[cells->cell_count++] = cells->text.length;
+            text = copy_cell(cells, text, separator, &line);
+            if (cells->text.length > start + 1)
+                row.count = cells->cell_count - row.first;
+            more = *text == separator;
+        }
+        if (!ERG_RESERVE(cells->rows, cells->row_capacity, cells->row_count + 1))
+            return false;
+        if (row.count > 0)
+            cells->rows[cells->row_count++] = row;
+    }
+    return !cells->text.failed;
+}
+
+void erg__cells_free(erg_cells *cells)
+{
+    erg__buffer_free(&cells->text);
+    free(cells->starts);
+    free(cells->rows);
+    *cells = (erg_cells){0};
+}
+
+const char *erg__cell(const erg_cells *cells, size_t row, size_t column)
+{
+    const erg_cell_row *of = &cells->rows[row];
+    return column < of->count ? cells->text.data + cells->starts[of->first + column] : "";
+}

@@ -1,0 +1,20 @@
+#include "os/stream.h"
+
+#include "os/windows/port.h"
+
+#include <errno.h>
+#include <io.h>
+#include <stdlib.h>
+
+FILE *erg__os_fopen(const char *path, const char *mode)
+{
+    wchar_t *wide_path = erg__windows_widen(path), *wide_mode = erg__windows_widen(mode);
+    FILE *file = wide_path && wide_mode ? _wfopen(wide_path, wide_mode) : NULL;
+    int error = errno;
+    if (file)
+        SetHandleInformation((HANDLE)_get_osfhandle(_fileno(file)), HANDLE_FLAG_INHERIT, 0);
+    free(wide_path);
+    free(wide_mode);
+    errno = error;
+    return file;
+}
