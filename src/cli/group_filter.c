@@ -34,8 +34,8 @@ static bool out_of_memory(erg_buffer *why)
 }
 
 /* Commas separate too, so that the output of `pgrep -d,` will do. */
-static bool read_numbers(const erg_given *flag, const char *wanted, erg_numbers *numbers,
-                         erg_buffer *why)
+bool erg__read_numbers(const erg_given *flag, const char *wanted, erg_numbers *numbers,
+                       erg_buffer *why)
 {
     for (size_t i = 0; i < flag->count; i++) {
         const char *at = flag->values[i];
@@ -88,7 +88,7 @@ bool erg__filter_read(const erg_group_flags *flags, erg_filter *filter, erg_buff
     for (size_t i = 0; i < ERG_LENGTH(clashes); i++)
         if (given[clashes[i][0]].name && given[clashes[i][1]].name)
             return erg__flags_conflict(&given[clashes[i][0]], &given[clashes[i][1]], why);
-    return read_numbers(&given[ONLY], "GPU indices, which count from 0", &filter->gpus, why) &&
-           read_numbers(&given[PID], "process ids", &filter->pids, why) &&
+    return erg__read_numbers(&given[ONLY], "GPU indices, which count from 0", &filter->gpus, why) &&
+           erg__read_numbers(&given[PID], "process ids", &filter->pids, why) &&
            read_users(&given[USER], &filter->users, why);
 }

@@ -25,6 +25,10 @@ bool erg__sampling_read(const erg_group_flags *flags, erg_monitor_options *optio
 erg_flag_group erg__filter_group(erg_group_flags *flags);
 bool erg__filter_read(const erg_group_flags *flags, erg_filter *filter, erg_buffer *why);
 
+/* Adds a flag's list of numbers. `wanted` says what they are, for a message. */
+bool erg__read_numbers(const erg_given *flag, const char *wanted, erg_numbers *numbers,
+                       erg_buffer *why);
+
 /* Colours and characters, for standard output. `utc_offset_s` is left to the caller. */
 erg_flag_group erg__look_group(erg_group_flags *flags);
 bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *why);

@@ -160,6 +160,7 @@ static int run(char **arguments)
     erg_buffer why = {0};
     status = read_flags(&watch, &why) ? start(&watch, &why)
                                       : erg__wrong_usage(&erg__watch_command, &why);
+    erg__monitor_options_free(&watch.monitor);
     erg__filter_free(&watch.filter);
     erg__buffer_free(&why);
     return status;
@@ -167,6 +168,7 @@ static int run(char **arguments)
 
 const erg_command erg__watch_command = {
     .usage = "Usage: ergtop [FLAG...]\n"
+             "       ergtop run -- COMMAND      the time and the energy that it takes\n"
              "       ergtop doctor [FLAG...]    what works here, and what cures the rest\n"
              "\n"
              "Shows this machine's GPUs and who is using them: on the full screen in a\n"

@@ -1,5 +1,7 @@
 #include "os/console.h"
 
+#include "os/linux/command_parts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -12,18 +14,26 @@
 #include <time.h>
 #include <unistd.h>
 
+static void (*inherited_on_pipe)(int), (*inherited_on_size)(int);
+
 void erg__os_console_prepare(void)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    inherited_on_pipe = signal(SIGPIPE, SIG_IGN);
+    inherited_on_size = signal(SIGXFSZ, SIG_IGN);
 #ifdef M_ARENA_MAX
     /* Our threads hardly allocate, and a heap for each would be a tenth of a one-shot's cost. */
     mallopt(M_ARENA_MAX, 1);
 #endif
     /* If a stream is closed, a driver's device could take its number and receive our output. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
             break;
+}
+
+void erg__linux_console_restore(void)
+{
+    signal(SIGPIPE, inherited_on_pipe);
+    signal(SIGXFSZ, inherited_on_size);
 }
 
 bool erg__os_is_terminal(erg_stream stream)

@@ -1,0 +1,196 @@
+/* The report of `ergtop run` as one line of JSON. */
+#include "cli/run.h"
+#include "export/json.h"
+
+#include <string.h>
+
+/* An object under construction, with the reasons for its nulls. */
+typedef struct {
+    erg_buffer *out;
+    erg_buffer missing;
+} object;
+
+static void put_key(erg_buffer *out, const char *key)
+{
+    bool first = out->length == 0 || out->data[out->length - 1] == '{';
+    erg__put_format(out, "%s\"%s\":", first ? "" : ",", key);
+}
+
+static object begin(erg_buffer *out)
+{
+    erg__put(out, out->length > 0 && out->data[out->length - 1] == '}' ? ",{" : "{");
+    return (object){.out = out};
+}
+
+static void end(object *self)
+{
+    erg__put(self->out, ",\"missing\":{");
+    erg__put(self->out, erg__buffer_text(&self->missing));
+    erg__put(self->out, "}}");
+    self->out->failed = self->out->failed || self->missing.failed;
+    erg__buffer_free(&self->missing);
+}
+
+/* Returns whether the value is known, and so still to be written. */
+static bool open_member(object *self, const char *key, erg_value value)
+{
+    put_key(self->out, key);
+    if (!erg__known(value))
+        erg__put(self->out, "null");
+    if (erg__lacks(value)) {
+        put_key(&self->missing, key);
+        erg__put_json_text(&self->missing, erg_status_name(value.status));
+    }
+    return erg__known(value);
+}
+
+/* With no decimals it is an integer. */
+static void put_number(object *self, const char *key, erg_value value, int decimals)
+{
+    if (open_member(self, key, value))
+        (decimals > 0 ? erg__put_real : erg__put_decimal)(self->out, value.real, decimals);
+}
+
+static void put_text(object *self, const char *key, erg_value value)
+{
+    if (open_member(self, key, value))
+        erg__put_json_text(self->out, value.text);
+}
+
+static void put_flag(object *self, const char *key, bool flag)
+{
+    put_key(self->out, key);
+    erg__put(self->out, flag ? "true" : "false");
+}
+
+static void put_figures(object *self, const erg_figures *figures, bool with_memory)
+{
+    static const struct {
+        const char *key;
+        int decimals;
+    } members[ERG_FIGURE_COUNT] = {
+        [ERG_FIGURE_ENERGY] = {"energy_j", 3},
+        [ERG_FIGURE_UNCERTAINTY] = {"uncertainty_j", 3},
+        [ERG_FIGURE_MEAN_POWER] = {"mean_power_w", 3},
+        [ERG_FIGURE_COST] = {"cost", 9},
+        [ERG_FIGURE_CO2E] = {"co2e_g", 9},
+        [ERG_FIGURE_SHARE] = {"command_energy_j", 3},
+        [ERG_FIGURE_PEAK_POWER] = {"peak_power_w", 3},
+        [ERG_FIGURE_PEAK_MEMORY] = {"peak_gpu_memory_bytes", 0},
+    };
+    for (int figure = 0; figure < ERG_FIGURE_COUNT; figure++)
+        if (with_memory || figure != ERG_FIGURE_PEAK_MEMORY)
+            put_number(self, members[figure].key, figures->of[figure], members[figure].decimals);
+    erg_value energy_j = figures->of[ERG_FIGURE_ENERGY];
+    put_text(self, "method",
+             erg__known(energy_j) ? erg__text(erg__methods[figures->method]) : energy_j);
+}
+
+static void put_part(erg_buffer *out, const erg_part *part, const erg_figures *figures)
+{
+    object self = begin(out);
+    bool gpu = part->kind == ERG_PART_GPU;
+    put_number(&self, gpu ? "index" : "package", erg__real(part->number), 0);
+    if (gpu)
+        put_text(&self, "uuid", part->uuid);
+    put_text(&self, gpu ? "name" : "source", part->name);
+    put_flag(&self, gpu ? "whole_card" : "whole_host", part->shared);
+    put_figures(&self, figures, gpu);
+    if (!gpu) {
+        put_number(&self, "dram_energy_j", figures[1].of[ERG_FIGURE_ENERGY], 3);
+        put_number(&self, "dram_uncertainty_j", figures[1].of[ERG_FIGURE_UNCERTAINTY], 3);
+    }
+    end(&self);
+}
+
+/* Returns whether there are any. */
+static bool put_list(erg_buffer *out, const erg_rig *rig, const erg_run *run, bool included)
+{
+    erg_buffer list = {0};
+    erg__put_parts(&list, rig, run, included);
+    put_key(out, included ? "includes" : "excludes");
+    erg__put_char(out, '[');
+    for (const char *at = erg__buffer_text(&list); *at; at += *at == ';') {
+        int length = (int)strcspn(at, ";");
+        erg__put_format(out, "\"%.*s\"%s", length, at, at[length] ? "," : "");
+        at += length;
+    }
+    erg__put_char(out, ']');
+    bool any = list.length > 0;
+    out->failed = out->failed || list.failed;
+    erg__buffer_free(&list);
+    return any;
+}
+
+static void put_run(object *self, const erg_rig *rig, const erg_run *run)
+{
+    erg_buffer *out = self->out;
+    put_key(out, "start_time");
+    erg__put_char(out, '"');
+    erg__put_utc(out, run->start_wall_ns);
+    erg__put_char(out, '"');
+    put_number(self, "exit_code", erg__real((uint32_t)run->ending.status), 0);
+    put_number(self, "signal",
+               run->ending.signal ? erg__real(run->ending.signal) : erg__missing(ERG_NONE), 0);
+    put_number(self, "elapsed_s", erg__real(run->elapsed_s), 6);
+    put_number(self, "cpu_time_s", run->ending.cpu_time_s, 3);
+    put_figures(self, &run->total, true);
+    put_list(out, rig, run, true);
+    put_flag(self, "partial", put_list(out, rig, run, false) || rig->gpu_trouble);
+    for (erg_part_kind kind = ERG_PART_GPU; kind <= ERG_PART_CPU; kind++) {
+        erg__put_format(out, ",\"%s\":[", erg__part_tables[kind]);
+        for (size_t i = 0; i < rig->part_count; i++)
+            if (rig->parts[i].kind == kind)
+                put_part(out, &rig->parts[i], &run->parts[i]);
+        erg__put_char(out, ']');
+    }
+}
+
+static void put_repeats(object *self, const erg_rig *rig, const erg_run *summary, size_t asked)
+{
+    put_number(self, "runs_asked", erg__real((double)asked), 0);
+    put_number(self, "runs_counted", erg__real((double)erg__runs_counted(rig)), 0);
+    put_number(self, "elapsed_stdev_s", summary->elapsed_spread_s, 6);
+    put_number(self, "energy_stdev_j", summary->energy_spread_j, 3);
+    erg__put(self->out, ",\"runs\":[");
+    for (size_t i = 0; i < rig->run_count; i++) {
+        object run = begin(self->out);
+        put_run(&run, rig, &rig->runs[i]);
+        end(&run);
+    }
+    erg__put_char(self->out, ']');
+}
+
+static void put_notices(erg_buffer *out, const erg_rig *rig)
+{
+    erg__put(out, ",\"notices\":[");
+    for (size_t i = 0; i < rig->notice_count; i++) {
+        object notice = begin(out);
+        put_text(&notice, "status", erg__text(erg_status_name(rig->notices[i].status)));
+        put_text(&notice, "message", erg__text(rig->notices[i].message));
+        erg__put_char(out, '}');
+    }
+    erg__put_char(out, ']');
+}
+
+void erg__put_runs_json(erg_buffer *out, const erg_rig *rig, const erg_run *summary, size_t asked)
+{
+    static const char *const coverages[] = {"all", "visible", "only"};
+    const erg_rates *price = rig->options->rates[ERG_PRICE];
+    object self = begin(out);
+    erg__put(out, "\"schema\":1,\"command\":[");
+    for (char *const *argument = rig->command; *argument; argument++) {
+        erg__put_json_text(out, *argument);
+        erg__put_char(out, argument[1] ? ',' : ']');
+    }
+    put_flag(&self, "simulated", rig->options->demo);
+    put_text(&self, "gpu_choice", erg__text(coverages[rig->coverage]));
+    put_text(&self, "currency",
+             price && price->currency[0] ? erg__text(price->currency) : erg__missing(ERG_NONE));
+    put_run(&self, rig, summary);
+    if (asked > 0)
+        put_repeats(&self, rig, summary, asked);
+    put_notices(out, rig);
+    end(&self);
+    erg__put_char(out, '\n');
+}

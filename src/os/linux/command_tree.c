@@ -1,0 +1,107 @@
+/* We adopt the command's orphans, so every descendant of it has a line of parents up to us. */
+#include "core/parse.h"
+#include "os/linux/command_parts.h"
+#include "os/linux/linux.h"
+#include "os/linux/procfs.h"
+#include "os/os.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_STEPS = 1024 };
+
+static size_t find_stranger(const erg_tree *tree, pid_t pid)
+{
+    size_t at = 0;
+    while (at < tree->stranger_count && tree->strangers[at] != pid)
+        at++;
+    return at;
+}
+
+erg_value erg__tree_has(const erg_tree *tree, pid_t pid)
+{
+    pid_t at = pid, self = getpid();
+    erg_status status = ERG_FAILED;
+    for (int step = 0, retries = 0; step < MOST_STEPS && retries < 3; step++) {
+        erg_proc_stat stat;
+        if (at == self || at == 0 || find_stranger(tree, at) < tree->stranger_count)
+            return erg__integer(at == self && at != pid);
+        status = erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)at, tree->tick_ns, &stat);
+        if (status == ERG_OK && stat.start_boot_ns + tree->tick_ns <= tree->started_boot_ns)
+            return erg__integer(false);
+        /* A parent that has just ended has left its children to another. */
+        retries += status != ERG_OK;
+        at = status == ERG_OK ? (pid_t)stat.ppid : pid;
+    }
+    return erg__missing(status == ERG_OK ? ERG_FAILED : status);
+}
+
+/* Those of the library's threads are not the main thread's. */
+static bool has_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) == 0;
+}
+
+static pid_t member_named(const erg_tree *tree, const char *name)
+{
+    uint64_t pid;
+    if (!erg__parse_unsigned(name, &pid))
+        return 0;
+    erg_value has = erg__tree_has(tree, (pid_t)pid);
+    return erg__known(has) && has.integer ? (pid_t)pid : 0;
+}
+
+static void add_stranger(const char *name, void *context)
+{
+    erg_tree *tree = context;
+    const erg_tree everybody = {.tick_ns = tree->tick_ns};
+    pid_t pid = member_named(&everybody, name);
+    if (pid && ERG_RESERVE(tree->strangers, tree->stranger_capacity, tree->stranger_count + 1))
+        tree->strangers[tree->stranger_count++] = pid;
+}
+
+void erg__tree_begin(erg_tree *tree)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    tree->tick_ns = ERG_NS_PER_S / sysconf(_SC_CLK_TCK);
+    tree->stranger_count = 0;
+    while (waitpid(-1, NULL, WNOHANG | __WNOTHREAD) > 0)
+        continue;
+    if (has_children())
+        erg__os_list(ERG_OWN_PROC, add_stranger, tree);
+    tree->started_boot_ns = erg__linux_clock_ns(CLOCK_BOOTTIME);
+}
+
+bool erg__tree_reaped(erg_tree *tree, pid_t pid)
+{
+    size_t at = find_stranger(tree, pid);
+    if (at == tree->stranger_count)
+        return true;
+    tree->strangers[at] = tree->strangers[--tree->stranger_count];
+    return false;
+}
+
+typedef struct {
+    const erg_tree *tree;
+    erg_ending *ending;
+} census;
+
+static void add_survivor(const char *name, void *context)
+{
+    const census *self = context;
+    erg_proc_stat stat;
+    pid_t pid = member_named(self->tree, name);
+    if (!pid ||
+        erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)pid, self->tree->tick_ns, &stat) != ERG_OK)
+        return;
+    self->ending->left_running++;
+    self->ending->cpu_time_s.real += erg__seconds((int64_t)stat.cpu_ns);
+}
+
+void erg__tree_add_survivors(const erg_tree *tree, erg_ending *ending)
+{
+    if (has_children())
+        erg__os_list(ERG_OWN_PROC, add_survivor, &(census){tree, ending});
+}
