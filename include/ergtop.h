@@ -54,6 +54,7 @@ ERG_API const char *erg_status_name(erg_status status);
  *     "idle-power=W"   each GPU's idle draw in watts (default: the lowest seen at rest)
  *     "price=R"        the price of a kWh, or a CSV file of times and prices, for "cost"
  *     "carbon=R"       grams of CO2e per kWh, or such a file, for "co2e_g"
+ *     "pcm=HOST:PORT"  on Windows and WSL, a pcm-sensor-server to read (default: $ERGTOP_PCM)
  *     "demo"           a simulated machine
  *
  * On failure it returns NULL and explains in `why`, which may be NULL. A machine with no GPU or a
@@ -118,6 +119,7 @@ typedef struct erg_result erg_result;
  *                             CUDA_VISIBLE_DEVICES. frame: they are a frame's, and do not.
  *     "cpus=all|none|P,..."   which CPU packages, with their DRAM (default: all that can be read)
  *     "sysfs=DIR"             replaces /sys (default: $ERGTOP_SYSFS)
+ *     "pcm=HOST:PORT"         as for a monitor
  *     "demo"                  a simulated machine
  *
  * It returns NULL, and explains in `why` (which may be NULL), for a wrong option, a GPU driver that
@@ -163,6 +165,12 @@ ERG_API erg_status erg_result_number(const erg_result *result, const char *table
                                      const char *key, double *value);
 ERG_API erg_status erg_result_text(const erg_result *result, const char *table, size_t row,
                                    const char *key, const char **value);
+
+/* The CPU package that the calling thread runs on now, as "package" in the "cpus" table numbers
+ * it. Any thread may call it. Unless it returns ERG_OK, it leaves *package alone and explains in
+ * `why`, which may be NULL. Under WSL the first call asks Windows, and the result is ERG_HIDDEN if
+ * that has several packages: nothing tells on which of them a virtual CPU runs. */
+ERG_API erg_status erg_current_cpu_package(int *package, char *why, size_t why_size);
 
 #ifdef __cplusplus
 }

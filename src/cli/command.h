@@ -15,7 +15,8 @@ typedef struct {
     int (*run)(char **arguments);
 } erg_command;
 
-extern const erg_command erg__watch_command, erg__doctor_command, erg__run_command;
+extern const erg_command erg__watch_command, erg__doctor_command, erg__run_command,
+    erg__wsl_bridge_command;
 
 /* Parses the groups, and --help and --version besides. False means that the command is over, with
  * *status. `rest` receives what follows "--"; if it is NULL, nothing may. */

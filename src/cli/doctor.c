@@ -16,11 +16,13 @@ static const struct {
     const char *source, *title, *vendor;
     void (*ask_system)(const erg_checkup *checkup);
     void (*read_frame)(erg_findings *findings, const erg_frame *frame, const erg_machine *machine);
+    void (*ask_source)(erg_findings *findings, const erg_monitor_options *options);
 } sections[] = {
     {"system", "System", .ask_system = erg__os_check_system},
     {"nvml", "NVIDIA", "nvidia", .ask_system = erg__os_check_nvidia},
-    {"processes", "Processes", NULL, erg__os_check_processes, erg__doctor_processes},
-    {"jobs", "Jobs", NULL, erg__os_check_jobs, erg__doctor_jobs},
+    {"processes", "Processes", NULL, erg__os_check_processes, .read_frame = erg__doctor_processes},
+    {"jobs", "Jobs", NULL, erg__os_check_jobs, .read_frame = erg__doctor_jobs},
+    {"rapl", "CPU energy", .ask_source = erg__doctor_cpu},
     {"monitor", "Monitor", .vendor = NULL},
 };
 
@@ -79,7 +81,8 @@ static void add_unlisted_sources(erg_findings *findings, const erg_frame *frame)
     }
 }
 
-static void examine(const erg_checkup *checkup, const erg_frame *frame, const erg_look *look)
+static void examine(const erg_checkup *checkup, const erg_frame *frame,
+                    const erg_monitor_options *options, const erg_look *look)
 {
     erg_findings *findings = checkup->findings;
     findings->gpu = -1;
@@ -95,6 +98,8 @@ static void examine(const erg_checkup *checkup, const erg_frame *frame, const er
             erg__doctor_gpus(findings, frame, sections[i].vendor);
         if (sections[i].read_frame)
             sections[i].read_frame(findings, frame, checkup->machine);
+        if (sections[i].ask_source)
+            sections[i].ask_source(findings, options);
         erg__doctor_notices(findings, frame);
     }
     add_unlisted_sources(findings, frame);
@@ -106,7 +111,7 @@ static int report(const erg_frame *frame, const erg_monitor_options *options, co
     erg_findings findings = {0};
     erg_buffer text = {0};
     erg_machine *machine = options->demo ? NULL : erg__os_machine_open(options->host_proc);
-    examine(&(erg_checkup){machine, options->sysfs, &findings}, frame, look);
+    examine(&(erg_checkup){machine, options->sysfs, &findings}, frame, options, look);
     if (json)
         erg__doctor_put_json(&text, &findings, frame);
     else
@@ -123,9 +128,9 @@ static int report(const erg_frame *frame, const erg_monitor_options *options, co
 
 static int start(erg_monitor_options *options, const erg_look *look, bool json, erg_buffer *why)
 {
-    erg_feed *feed = erg__fields_parse(&options->fields, "all", -1, why)
-                         ? erg__monitor_open(options, why)
-                         : NULL;
+    bool parsed = erg__fields_parse(&options->fields, "all", -1, why);
+    options->fields.count[ERG_CPUS] = 0; /* or their notice would come twice */
+    erg_feed *feed = parsed ? erg__monitor_open(options, why) : NULL;
     if (!feed) {
         erg__say("%s", erg__buffer_text(why));
         return ERG_EXIT_FAILURE;

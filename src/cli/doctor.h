@@ -3,6 +3,7 @@
 #define ERG_CLI_DOCTOR_H
 
 #include "export/format.h"
+#include "monitor/monitor.h"
 #include "os/checkup.h"
 
 /* doctor_frame.c: each adds what the frame shows. `machine` is NULL for the demo. */
@@ -13,6 +14,12 @@ void erg__doctor_jobs(erg_findings *findings, const erg_frame *frame, const erg_
 
 /* Adds the notices of the findings' present source that are about their present GPU. */
 void erg__doctor_notices(erg_findings *findings, const erg_frame *frame);
+
+/* Whether somebody could do something about it. */
+erg_level erg__doctor_level(erg_status status);
+
+/* doctor_cpu.c */
+void erg__doctor_cpu(erg_findings *findings, const erg_monitor_options *options);
 
 /* doctor_print.c. `title` gives the heading of a source. */
 void erg__doctor_put_text(erg_buffer *out, const erg_findings *findings, const erg_frame *frame,

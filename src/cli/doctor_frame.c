@@ -15,8 +15,7 @@ static const char *text_or_reason(erg_value value)
     return erg__known(value) ? value.text : erg_status_name(value.status);
 }
 
-/* Whether somebody could do something about it. */
-static erg_level level_of(erg_status status)
+erg_level erg__doctor_level(erg_status status)
 {
     bool harmless = status == ERG_UNSUPPORTED || status == ERG_ASLEEP || status == ERG_TOO_SOON ||
                     status == ERG_GONE;
@@ -34,7 +33,7 @@ void erg__doctor_notices(erg_findings *findings, const erg_frame *frame)
             if (is_word(notice[ERG_NOTICE_STATUS], erg_status_name(each)))
                 status = each;
         erg_value gpu = notice[ERG_NOTICE_GPU];
-        erg_level level = level_of(status);
+        erg_level level = erg__doctor_level(status);
         if (frame->driver_broken && level == ERG_LEVEL_WARNING && status != ERG_HIDDEN &&
             !erg__known(gpu))
             level = ERG_LEVEL_FAILURE;
@@ -58,7 +57,8 @@ static void list_missing(erg_findings *findings, const erg_value *gpu, erg_statu
         if (text)
             erg__put(text, ", ");
         else
-            text = erg__find(findings, erg_status_name(reason), level_of(reason), "%s", "");
+            text =
+                erg__find(findings, erg_status_name(reason), erg__doctor_level(reason), "%s", "");
         erg__put(text, erg__metric(ERG_GPUS, id)->key);
     }
     if (text && reason == ERG_DENIED)
@@ -174,8 +174,8 @@ static void check_column(erg_findings *findings, const erg_frame *frame, const c
 {
     erg_level level = ERG_LEVEL_OK;
     for (erg_status reason = ERG_UNSUPPORTED; reason <= ERG_FAILED; reason++)
-        if (count_status(frame, id, reason) > 0 && level_of(reason) > level)
-            level = level_of(reason);
+        if (count_status(frame, id, reason) > 0 && erg__doctor_level(reason) > level)
+            level = erg__doctor_level(reason);
     /* Where what is hidden can be brought into view, a notice has the warning and the cure. */
     if (count_status(frame, id, ERG_DENIED) + count_status(frame, id, ERG_FAILED) == 0 &&
         level == ERG_LEVEL_WARNING)

@@ -23,6 +23,11 @@ static const erg_flag table[] = {
      ERG_TAKES_ONE,
      "DIR",
      .help = "the host's /proc, as mounted in this container"},
+    {{"--pcm"},
+     ERG_TAKES_ONE,
+     "ADDRESS",
+     .help = "on Windows and WSL, take CPU energy from the\n"
+             "pcm-sensor-server at HOST[:PORT]"},
 };
 _Static_assert(ERG_LENGTH(table) <= ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
 

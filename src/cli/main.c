@@ -6,7 +6,7 @@
 
 /* The first runs when no command word is given. */
 static const erg_command *const commands[] = {&erg__watch_command, &erg__doctor_command,
-                                              &erg__run_command, NULL};
+                                              &erg__run_command, &erg__wsl_bridge_command, NULL};
 
 int main(int argc, char **argv)
 {

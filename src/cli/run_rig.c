@@ -81,6 +81,7 @@ static void choose_devices(erg_rig *rig, opening *meter)
     erg__meter_options(options, (const char *const[]){rig->options->demo ? "demo" : NULL, NULL},
                        &meter->why);
     options->sysfs = rig->options->sysfs;
+    options->pcm = rig->options->pcm;
     rig->coverage = options->cuda_devices ? ERG_COVERS_VISIBLE : ERG_COVERS_ALL;
     if (rig->only->count > 0)
         rig->coverage = ERG_COVERS_CHOSEN;

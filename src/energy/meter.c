@@ -20,7 +20,7 @@ typedef struct {
 
 struct erg_meter {
     uv_pid_t owner_pid;
-    erg_buffer sysfs;
+    erg_buffer sysfs, pcm;
     erg_system system;
     erg_roster *roster;
     erg_ledger *ledger;
@@ -79,6 +79,7 @@ static void destroy(erg_meter *self)
     erg__crew_destroy(&self->crew);
     uv_sem_destroy(&self->ready);
     erg__buffer_free(&self->sysfs);
+    erg__buffer_free(&self->pcm);
     free(self);
 }
 
@@ -209,7 +210,7 @@ static bool start(erg_meter *self, const erg_source *const *sources,
     return true;
 }
 
-static erg_meter *create(erg_machine *machine, const char *sysfs)
+static erg_meter *create(erg_machine *machine, const erg_meter_options *options)
 {
     erg_meter *self = machine ? calloc(1, sizeof *self) : NULL;
     bool has_semaphore = self && uv_sem_init(&self->ready, 0) == 0;
@@ -222,11 +223,13 @@ static erg_meter *create(erg_machine *machine, const char *sysfs)
         return NULL;
     }
     self->owner_pid = uv_os_getpid();
-    erg__put(&self->sysfs, sysfs);
+    erg__put(&self->sysfs, options->sysfs);
+    erg__put(&self->pcm, options->pcm ? options->pcm : "");
     self->system = (erg_system){.platform = machine->platform,
                                 .in_pid_namespace = machine->in_pid_namespace,
                                 .sysfs = erg__buffer_text(&self->sysfs),
-                                .machine = machine};
+                                .machine = machine,
+                                .pcm = options->pcm ? erg__buffer_text(&self->pcm) : NULL};
     self->gpus.crew = &self->crew;
     self->gpus.machine = machine;
     self->gpus.skip = self->skip;
@@ -236,7 +239,7 @@ static erg_meter *create(erg_machine *machine, const char *sysfs)
 erg_meter *erg__meter_open_on(erg_machine *machine, const erg_source *const *sources,
                               const erg_meter_options *options, erg_buffer *why)
 {
-    erg_meter *self = create(machine, options->sysfs);
+    erg_meter *self = create(machine, options);
     if (self && !erg__os_thread_start(&self->keeper, keep, self)) {
         destroy(self);
         self = NULL;

@@ -3,6 +3,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "os/os.h"
+#include "sources/cpu/pcm.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,12 @@ static bool set_sysfs(erg_meter_options *options, const char *value)
     return erg__os_list(value, ignore, NULL) == ERG_OK;
 }
 
+static bool set_pcm(erg_meter_options *options, const char *value)
+{
+    options->pcm = value;
+    return erg__pcm_address(value, &(erg_pcm_address){0});
+}
+
 static bool set_demo(erg_meter_options *options, const char *value)
 {
     (void)value;
@@ -76,6 +83,7 @@ static const known_option known[] = {
     {"cpus", "all, none, or packages below 256 with commas between, each once", set_cpus},
     {"numbering", "cuda or frame", set_numbering},
     {"sysfs", "a folder that can be read", set_sysfs},
+    {"pcm", "HOST or HOST:PORT", set_pcm},
     {"demo", NULL, set_demo},
 };
 
@@ -113,10 +121,11 @@ static bool apply(erg_meter_options *options, const char *option, erg_buffer *wh
 
 bool erg__meter_options(erg_meter_options *options, const char *const *given, erg_buffer *why)
 {
-    const char *sysfs = getenv("ERGTOP_SYSFS");
+    const char *sysfs = getenv("ERGTOP_SYSFS"), *pcm = getenv("ERGTOP_PCM");
     *options = (erg_meter_options){.gpus.all = true,
                                    .cpus.all = true,
                                    .sysfs = sysfs && *sysfs ? sysfs : "/sys",
+                                   .pcm = pcm && *pcm ? pcm : NULL,
                                    .cuda_devices = getenv("CUDA_VISIBLE_DEVICES"),
                                    .cuda_order = getenv("CUDA_DEVICE_ORDER")};
     for (; given && *given; given++)

@@ -10,11 +10,11 @@ typedef struct {
     size_t count;
 } erg_choice;
 
-/* The texts are borrowed until the meter is open. The last two may be NULL. */
+/* The texts are borrowed until the meter is open. The last three may be NULL. */
 typedef struct {
     erg_choice gpus, cpus;
     bool by_frame, demo;
-    const char *sysfs, *cuda_devices, *cuda_order;
+    const char *sysfs, *pcm, *cuda_devices, *cuda_order;
 } erg_meter_options;
 
 /* Takes what erg_meter_open documents, over what the environment says. On a mistake it returns

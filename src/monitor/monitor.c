@@ -12,7 +12,7 @@ typedef struct {
     erg_feed feed;
     uv_pid_t owner_pid;
     uv_thread_t thread;
-    erg_buffer sysfs;
+    erg_buffer sysfs, pcm;
     erg_sampler sampler;
 
     uv_mutex_t lock; /* for all that follows; taken after the crew's */
@@ -112,6 +112,7 @@ static void destroy(monitor *self)
     uv_mutex_destroy(&self->lock);
     erg__buffer_free(&self->sysfs);
     erg__monitor_options_free(&self->sampler.options);
+    erg__buffer_free(&self->pcm);
     free(self);
 }
 
@@ -190,6 +191,7 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
     self->owner_pid = uv_os_getpid();
     self->fields = options->fields;
     erg__put(&self->sysfs, options->sysfs);
+    erg__put(&self->pcm, options->pcm ? options->pcm : "");
 
     erg_sampler *sampler = &self->sampler;
     sampler->machine = machine;
@@ -200,8 +202,9 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
         erg__rates_retain(options->rates[kind]);
     sampler->options.sysfs = erg__buffer_text(&self->sysfs);
     sampler->options.host_proc = NULL;
-    sampler->system =
-        (erg_system){machine->platform, machine->in_pid_namespace, sampler->options.sysfs, machine};
+    sampler->options.pcm = options->pcm ? erg__buffer_text(&self->pcm) : NULL;
+    sampler->system = (erg_system){machine->platform, machine->in_pid_namespace,
+                                   sampler->options.sysfs, machine, sampler->options.pcm};
     sampler->wanted = wanted;
     sampler->publish = publish;
     sampler->context = self;

@@ -13,6 +13,7 @@ typedef struct {
     erg_value idle_power_w;           /* of each GPU; where it is not known, it is learnt */
     erg_rates *rates[ERG_RATE_KINDS]; /* owned, or NULL; a monitor takes its own references */
     const char *sysfs, *host_proc; /* borrowed until the monitor is open; the second may be NULL */
+    const char *pcm;               /* likewise: the address of a pcm-sensor-server, or NULL */
 
     /* The first frame does not wait for what only a slow helper can tell. For screens. */
     bool in_a_hurry;
@@ -37,5 +38,8 @@ erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why)
 /* The same on a given machine, which the feed then owns, and given sources, ending in NULL. */
 erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *sources,
                                const erg_monitor_options *options, erg_buffer *why);
+
+/* erg__cpu_current_package on this machine, with the options of the environment. */
+erg_value erg__current_cpu_package(const char **why);
 
 #endif

@@ -5,6 +5,7 @@
 #include "os/console.h"
 #include "os/os.h"
 #include "os/stream.h"
+#include "sources/cpu/pcm.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,10 +19,12 @@
 void erg__monitor_options_init(erg_monitor_options *options)
 {
     const char *sysfs = getenv("ERGTOP_SYSFS"), *host_proc = getenv("ERGTOP_HOST_PROC");
+    const char *pcm = getenv("ERGTOP_PCM");
     *options = (erg_monitor_options){.interval_ns = ERG_NS_PER_S,
                                      .sample_ns = erg__os_sample_gap_ns(),
                                      .sysfs = sysfs && *sysfs ? sysfs : "/sys",
-                                     .host_proc = host_proc && *host_proc ? host_proc : NULL};
+                                     .host_proc = host_proc && *host_proc ? host_proc : NULL,
+                                     .pcm = pcm && *pcm ? pcm : NULL};
     erg__fields_add_defaults(&options->fields);
 }
 
@@ -161,6 +164,14 @@ static bool set_carbon(erg_monitor_options *options, const char *value, erg_buff
     return set_rates(options, ERG_CARBON, value, why);
 }
 
+static bool set_pcm(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    if (!erg__pcm_address(value, &(erg_pcm_address){0}))
+        return refuse("HOST or HOST:PORT", value, why);
+    options->pcm = value;
+    return true;
+}
+
 static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     (void)value;
@@ -181,7 +192,7 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         {"fields", true, set_fields},         {"sysfs", true, set_sysfs},
         {"host-proc", true, set_host_proc},   {"demo", false, set_demo},
         {"idle-power", true, set_idle_power}, {"price", true, set_price},
-        {"carbon", true, set_carbon},
+        {"carbon", true, set_carbon},         {"pcm", true, set_pcm},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

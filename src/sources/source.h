@@ -13,6 +13,7 @@ typedef struct {
     bool in_pid_namespace;
     const char *sysfs;
     erg_machine *machine; /* only for what it says is safe on any thread */
+    const char *pcm;      /* the address of a pcm-sensor-server, or NULL */
 } erg_system;
 
 typedef struct {

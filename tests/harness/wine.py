@@ -192,7 +192,7 @@ class WindowsMachine(Machine):
         if not self.simulated:
             self._settings = {"system_folder": [(windows_path(self.system32),)]}
             self.system32.mkdir()
-            for name in ("pdh.dll", "gdi32.dll"):
+            for name in ("pdh.dll", "gdi32.dll", "cfgmgr32.dll"):
                 (self.system32 / name).symlink_to(STANDIN / name)
         if kind:
             self._settings[kind] = [line if isinstance(line, tuple) else (line,) for line in lines]
@@ -209,7 +209,7 @@ class WindowsMachine(Machine):
         variables = dict(WINE)
         if self.simulated:
             variables["WINDOWS_STANDIN"] = windows_path(self.folder / "windows")
-            variables["WINEDLLOVERRIDES"] += ";gdi32,pdh=n,b"
+            variables["WINEDLLOVERRIDES"] += ";cfgmgr32,gdi32,pdh=n,b"
         if not self._has_library:
             return variables | {"ProgramW6432": windows_path(self.folder)}
         ours = super().env(watched)

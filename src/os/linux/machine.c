@@ -1,6 +1,7 @@
 /* Finding out where we run. */
 #include "core/parse.h"
 #include "core/text.h"
+#include "os/energy.h"
 #include "os/linux/linux.h"
 #include "os/linux/wsl.h"
 
@@ -22,7 +23,7 @@ static erg_instant now(erg_machine *machine)
                          .wall_ns = erg__os_wall_ns()};
 }
 
-static erg_platform find_platform(void)
+erg_platform erg__os_platform(void)
 {
     char release[128];
     erg__os_read_path("/proc/sys/kernel/osrelease", release, sizeof release, NULL);
@@ -119,7 +120,7 @@ erg_machine *erg__os_machine_open(const char *host_proc)
         return NULL;
     }
     self->machine = (erg_machine){
-        .platform = find_platform(),
+        .platform = erg__os_platform(),
         .in_pid_namespace = is_in_pid_namespace(),
         .now = now,
         .read_host = read_host,

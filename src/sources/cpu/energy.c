@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define SETTLING_NS (850 * ERG_NS_PER_MS)
+#define LATE_NS (4 * ERG_NS_PER_S)
 #define LONGEST_PAUSE_NS ERG_NS_PER_S
 #define CLOSE_PATIENCE_NS (150 * ERG_NS_PER_MS)
 #define SLEEP_NOISE_NS (500 * ERG_NS_PER_MS)
@@ -21,11 +22,36 @@ struct erg_cpu_energy {
 
     uv_mutex_t lock; /* for what follows, but a slow sensor's channels are the thread's own */
     uv_cond_t changed;
-    int64_t period_ns, read_ns, asked_ns, slept_ns;
+    int64_t read_ns, asked_ns, slept_ns;
+    int64_t wrap_period_ns, asked_gap_ns;
+    erg_buffer names[2]; /* of the channels that are apart, and of those that count */
+    size_t named;
     bool answered, finished, abandoned;
     erg_cpu_tally tally;
     erg_cpu_channels channels;
 };
+
+static void name_channels(erg_cpu_energy *self)
+{
+    for (; self->named < self->channels.count; self->named++) {
+        const erg_cpu_channel *channel = &self->channels.list[self->named];
+        erg_buffer *names = &self->names[channel->part != ERG_PART_APART];
+        erg__put(names, names->length ? ", " : "");
+        erg__put(names, channel->name);
+    }
+}
+
+/* Four readings of a slow sensor between two calls keep what the caller gets fresh. */
+static int64_t period_ns(const erg_cpu_energy *self)
+{
+    int64_t least_ns = self->sensor->slow_period_ns, quiet_ns = self->read_ns - self->asked_ns;
+    if (!least_ns)
+        return self->wrap_period_ns;
+    int64_t wanted_ns = (quiet_ns > self->asked_gap_ns ? quiet_ns : self->asked_gap_ns) / 4;
+    if (wanted_ns > LONGEST_PAUSE_NS)
+        return LONGEST_PAUSE_NS;
+    return wanted_ns > least_ns ? wanted_ns : least_ns;
+}
 
 static void take_reading(erg_cpu_energy *self)
 {
@@ -36,7 +62,13 @@ static void take_reading(erg_cpu_energy *self)
     if (slow)
         uv_mutex_lock(&self->lock);
     int64_t slept_ns = erg__os_slept_ns();
-    erg__cpu_tally_add(&self->tally, &self->channels, slept_ns - self->slept_ns > SLEEP_NOISE_NS);
+    erg__cpu_tally_add(&self->tally, &self->channels,
+                       self->channels.interrupted || slept_ns - self->slept_ns > SLEEP_NOISE_NS);
+    self->channels.interrupted = false;
+    if (self->named != self->channels.count)
+        name_channels(self);
+    if (!self->answered)
+        uv_cond_broadcast(&self->changed);
     self->slept_ns = slept_ns;
     self->read_ns = erg__os_monotonic_ns();
     self->answered = true;
@@ -44,6 +76,8 @@ static void take_reading(erg_cpu_energy *self)
 
 static void destroy(erg_cpu_energy *self)
 {
+    erg__buffer_free(&self->names[0]);
+    erg__buffer_free(&self->names[1]);
     uv_cond_destroy(&self->changed);
     uv_mutex_destroy(&self->lock);
     free(self);
@@ -55,7 +89,7 @@ static void run(void *argument)
     erg_cpu_energy *self = argument;
     uv_mutex_lock(&self->lock);
     while (!self->closing) {
-        int64_t left_ns = self->read_ns + self->period_ns - erg__os_monotonic_ns();
+        int64_t left_ns = self->read_ns + period_ns(self) - erg__os_monotonic_ns();
         if (self->answered && left_ns > 0)
             uv_cond_timedwait(&self->changed, &self->lock, (uint64_t)left_ns);
         else
@@ -88,12 +122,15 @@ erg_cpu_energy *erg__cpu_energy_open(const erg_system *system)
     self->sensor = erg__cpu_sensor_open(system, &self->channels, &self->state);
     self->opened_ns = self->asked_ns = erg__os_monotonic_ns();
     self->slept_ns = erg__os_slept_ns();
-    self->period_ns = self->sensor ? self->sensor->slow_period_ns : 0;
     self->tally.source = self->channels.source;
     self->tally.whole_host = self->channels.whole_host;
     self->tally.notice = self->channels.notice;
-    if (self->period_ns)
-        self->has_thread = erg__os_thread_start(&self->thread, run, self);
+    if (!self->sensor || !self->sensor->slow_period_ns)
+        return self;
+    self->has_thread = erg__os_thread_start(&self->thread, run, self);
+    if (!self->has_thread)
+        erg__notice_set(&self->tally.notice, ERG_FAILED,
+                        "There is no CPU energy: no thread could be started to read it.");
     return self;
 }
 
@@ -102,21 +139,18 @@ static void read_quick(erg_cpu_energy *self)
     take_reading(self);
     if (self->has_thread)
         return;
-    self->period_ns = erg__cpu_wrap_period_ns(&self->channels);
-    if (self->period_ns)
+    self->wrap_period_ns = erg__cpu_wrap_period_ns(&self->channels);
+    if (self->wrap_period_ns)
         self->has_thread = erg__os_thread_start(&self->thread, run, self);
 }
 
-/* Four readings between two calls keep what the caller gets fresh. */
 static void follow_pace(erg_cpu_energy *self, int64_t now_ns)
 {
-    int64_t wanted_ns = (now_ns - self->asked_ns) / 4, least_ns = self->sensor->slow_period_ns;
-    wanted_ns = wanted_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : wanted_ns;
-    wanted_ns = wanted_ns < least_ns ? least_ns : wanted_ns;
-    if (wanted_ns < self->period_ns / 2)
-        uv_cond_signal(&self->changed);
-    self->period_ns = wanted_ns;
+    int64_t before_ns = period_ns(self);
+    self->asked_gap_ns = now_ns - self->asked_ns;
     self->asked_ns = now_ns;
+    if (period_ns(self) < before_ns / 2)
+        uv_cond_signal(&self->changed);
 }
 
 void erg__cpu_energy_read(erg_cpu_energy *self, erg_cpu_sample *into)
@@ -128,11 +162,8 @@ void erg__cpu_energy_read(erg_cpu_energy *self, erg_cpu_sample *into)
     else if (self->sensor)
         read_quick(self);
     erg__cpu_tally_report(&self->tally, erg__os_monotonic_ns(), into);
-    if (slow && !self->answered)
-        erg__notice_set(&into->notice, self->has_thread ? ERG_TOO_SOON : ERG_FAILED, "%s",
-                        self->has_thread
-                            ? "There is no CPU energy yet: its sensor has not answered."
-                            : "There is no CPU energy: no thread could be started.");
+    if (into->notice.status == ERG_TOO_SOON && erg__os_monotonic_ns() - self->opened_ns > LATE_NS)
+        into->notice.status = ERG_STALLED;
     uv_mutex_unlock(&self->lock);
 }
 
@@ -144,6 +175,26 @@ bool erg__cpu_energy_is_settling(erg_cpu_energy *self)
     bool settling = !self->answered && erg__os_monotonic_ns() - self->opened_ns < SETTLING_NS;
     uv_mutex_unlock(&self->lock);
     return settling;
+}
+
+bool erg__cpu_energy_wait(erg_cpu_energy *self, int64_t patience_ns)
+{
+    if (!self->has_thread)
+        return true;
+    int64_t until_ns = erg__os_monotonic_ns() + patience_ns, left_ns;
+    uv_mutex_lock(&self->lock);
+    while (!self->answered && (left_ns = until_ns - erg__os_monotonic_ns()) > 0)
+        uv_cond_timedwait(&self->changed, &self->lock, (uint64_t)left_ns);
+    bool answered = self->answered;
+    uv_mutex_unlock(&self->lock);
+    return answered;
+}
+
+void erg__cpu_energy_put_names(erg_cpu_energy *self, bool counted, erg_buffer *out)
+{
+    uv_mutex_lock(&self->lock);
+    erg__put(out, erg__buffer_text(&self->names[counted]));
+    uv_mutex_unlock(&self->lock);
 }
 
 /* Returns whether it has ended. If not, `self` is now the thread's. */

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define DRIVER "intel-rapl" /* on AMD too */
-#define SAME_COUNT_UJ 1000000
 
 typedef struct {
     char id[40]; /* "intel-rapl:0", and within it "intel-rapl:0:1" */
@@ -107,8 +106,7 @@ static bool repeats(const char *sysfs, const zone *later, const zone *earlier)
     /* With no vendor to go by, one counter under two names shows by its count. */
     uint64_t a, b;
     return read_number(later, "energy_uj", &a) == ERG_OK &&
-           read_number(earlier, "energy_uj", &b) == ERG_OK && a > SAME_COUNT_UJ &&
-           (a > b ? a - b : b - a) < SAME_COUNT_UJ;
+           read_number(earlier, "energy_uj", &b) == ERG_OK && erg__cpu_is_same_count(a, b);
 }
 
 static void classify(const powercap *self, const char *sysfs, erg_cpu_channels *channels, size_t at)

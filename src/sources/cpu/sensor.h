@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
     const char *source; /* static */
     bool whole_host;
-    int64_t step_ns; /* a working counter moves within this time */
+    bool interrupted; /* the counts may not be subtracted from those before; the reader clears it */
+    int64_t step_ns;  /* a working counter moves within this time */
     erg_notice notice;
     size_t count; /* a channel keeps its place */
     erg_cpu_channel list[ERG_MAX_CHANNELS];
@@ -40,7 +41,7 @@ typedef struct {
     int64_t slow_period_ns;
 
     /* Never waits, and keeps no pointer into `system`. `channels` is empty. NULL means that this
-     * is no way here, and the notice may say why. */
+     * is no way here, and the notice may say why. A slow one's notice stands until it has read. */
     void *(*open)(const erg_system *system, erg_cpu_channels *channels);
 
     /* Updates the channels and their notice. It gives up soon after *cancelled is set. */
@@ -49,7 +50,8 @@ typedef struct {
     void (*close)(void *state);
 } erg_cpu_sensor;
 
-extern const erg_cpu_sensor erg__powercap_sensor, erg__perf_sensor, erg__demo_cpu_sensor;
+extern const erg_cpu_sensor erg__powercap_sensor, erg__perf_sensor, erg__windows_sensor,
+    erg__pcm_sensor, erg__wsl_sensor, erg__demo_cpu_sensor;
 
 /* Opens the best sensor of this system. If there is none it returns NULL, with a notice. */
 const erg_cpu_sensor *erg__cpu_sensor_open(const erg_system *system, erg_cpu_channels *channels,
@@ -58,6 +60,20 @@ const erg_cpu_sensor *erg__cpu_sensor_open(const erg_system *system, erg_cpu_cha
 /* NULL if the list is full. */
 erg_cpu_channel *erg__cpu_channel_add(erg_cpu_channels *channels, const char *name,
                                       erg_cpu_part part, int package);
+
+/* The first of this name, or NULL. */
+erg_cpu_channel *erg__cpu_channel_named(erg_cpu_channels *channels, const char *name);
+
+/* For sensors that list their channels anew: release them all, claim one for each reading, and
+ * settle, after which those that nobody claimed are lost. A claim takes the first free channel of
+ * that name, or else adds one as described. NULL if there is no room for it. */
+void erg__cpu_channels_release(erg_cpu_channels *channels);
+erg_cpu_channel *erg__cpu_channel_claim(erg_cpu_channels *channels, const char *name,
+                                        erg_cpu_part part, int package, erg_counter uj);
+void erg__cpu_channels_settle(erg_cpu_channels *channels);
+
+/* Whether two counts, read one after the other, look like one counter under two names. */
+bool erg__cpu_is_same_count(uint64_t a_uj, uint64_t b_uj);
 
 /* Gives every channel this status. */
 void erg__cpu_channels_fail(erg_cpu_channels *channels, erg_status status);

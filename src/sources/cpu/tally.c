@@ -89,7 +89,10 @@ static void add_part(erg_cpu_tally *tally, erg_part_tally *part, int package, er
     }
     if (!any)
         part->status = part->whole.status == ERG_OK ? ERG_LOST : ERG_UNSUPPORTED;
-    if (part->status == ERG_OK && (part->whole.status != ERG_OK || at_ns > part->whole.at_ns))
+    /* Between two steps of the counter there is no news, which is not the same as no power. */
+    int64_t least_ns = part->uj == part->whole.count ? channels->step_ns : 0;
+    if (part->status == ERG_OK &&
+        (part->whole.status != ERG_OK || at_ns - part->whole.at_ns > least_ns))
         part->whole = (erg_counter){ERG_OK, part->uj, at_ns};
 }
 

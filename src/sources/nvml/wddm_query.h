@@ -10,14 +10,6 @@ typedef struct {
     uint32_t bus, device, function;
 } wddm_address;
 
-/* PDH_RAW_COUNTER_ITEM_W */
-typedef struct {
-    const uint16_t *name;
-    uint32_t status, time[2];
-    int64_t first, second;
-    uint32_t multiple;
-} wddm_raw_item;
-
 enum { WDDM_MAX_ADAPTERS = 64 };
 
 typedef struct {

@@ -1,4 +1,4 @@
-foreach(name gdi32 ntsim pdh)
+foreach(name cfgmgr32 gdi32 ntsim pdh)
   add_library(standin_${name} SHARED ${name}.c settings.c ../os.c)
   standin_part(standin_${name})
   set_target_properties(standin_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})

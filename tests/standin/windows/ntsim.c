@@ -6,6 +6,7 @@
 
 #include <psapi.h>
 #include <string.h>
+#include <winioctl.h>
 #include <winternl.h>
 
 enum { TICK = 156250, MAX_GROUPS = 8, COMMAND_LINE = 60, TELEMETRY = 64 };
@@ -79,6 +80,76 @@ NTSTATUS NTAPI NtQuerySystemInformationEx(SYSTEM_INFORMATION_CLASS kind, const U
                                                              .UserTime.QuadPart = busy / 4};
     *length = (ULONG)(count * sizeof *cpus);
     return 0;
+}
+
+static BOOL WINAPI packages(LOGICAL_PROCESSOR_RELATIONSHIP kind,
+                            SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX *records, DWORD *size)
+{
+    setting lines[MAX_GROUPS];
+    size_t count = settings_of("package", lines, MAX_GROUPS);
+    if (count == 0 || kind != RelationProcessorPackage)
+        return GetLogicalProcessorInformationEx(kind, records, size);
+    DWORD each = offsetof(__typeof__(*records), Processor.GroupMask) + 2 * sizeof(GROUP_AFFINITY);
+    bool fits = *size >= count * each;
+    *size = (DWORD)count * each;
+    for (size_t i = 0; fits && i < count; i++) {
+        const int64_t *numbers = lines[i].numbers;
+        SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX head = {kind, each, .Processor.GroupCount = 2};
+        GROUP_AFFINITY groups[] = {{(KAFFINITY)numbers[1], .Group = (WORD)numbers[0]},
+                                   {(KAFFINITY)numbers[3], .Group = (WORD)numbers[2]}};
+        memcpy((char *)records + i * each, &head, each - sizeof groups);
+        memcpy((char *)records + (i + 1) * each - sizeof groups, groups, sizeof groups);
+    }
+    SetLastError(fits ? 0 : ERROR_INSUFFICIENT_BUFFER);
+    return fits;
+}
+
+static void WINAPI current_cpu(PROCESSOR_NUMBER *number)
+{
+    setting line;
+    GetCurrentProcessorNumberEx(number);
+    if (settings_of("runs_on", &line, 1))
+        *number = (PROCESSOR_NUMBER){(WORD)line.numbers[0], .Number = (BYTE)line.numbers[1]};
+}
+
+/* ---- Energy meters: each is a file that holds this ---- */
+
+typedef struct {
+    uint32_t version, metadata_bytes, channels, step_ms;
+    int64_t milliwatts[16];
+    char metadata[1024];
+} meter;
+
+static BOOL answer_with(const void *bytes, size_t length, void *answer, DWORD size, DWORD *given)
+{
+    SetLastError(length > size ? ERROR_INSUFFICIENT_BUFFER : 0);
+    *given = length > size ? 0 : (DWORD)length;
+    memcpy(answer, bytes, *given);
+    return length <= size;
+}
+
+static BOOL WINAPI control(HANDLE device, DWORD code, void *input, DWORD input_size, void *answer,
+                           DWORD size, DWORD *given, OVERLAPPED *overlapped)
+{
+    meter it = {0};
+    DWORD function = code >> 2 & 0xfff, length;
+    if (code != CTL_CODE(FILE_DEVICE_UNKNOWN, function, METHOD_BUFFERED, FILE_READ_ACCESS) ||
+        function > 3 || !ReadFile(device, &it, sizeof it, &length, &(OVERLAPPED){0}))
+        return DeviceIoControl(device, code, input, input_size, answer, size, given, overlapped);
+    DWORD error = (DWORD)number_of("meters_refuse");
+    SetLastError(error);
+    if (error)
+        return FALSE;
+    int64_t time = running_at(1000), taken[ARRAYSIZE(it.milliwatts)][2];
+    time -= it.step_ms ? time % (it.step_ms * INT64_C(10000)) : 0;
+    for (size_t i = 0; i < it.channels; i++) {
+        taken[i][0] = drawn_pwh(it.milliwatts[i], time);
+        taken[i][1] = time + 987654321; /* its clock is not ours */
+    }
+    const void *answers[] = {&it.version, &it.metadata_bytes, it.metadata, taken};
+    size_t lengths[] = {sizeof(USHORT), sizeof(ULONG), it.metadata_bytes,
+                        it.channels * sizeof *taken};
+    return answer_with(answers[function], lengths[function], answer, size, given);
 }
 
 /* ---- Processes ---- */
@@ -237,6 +308,9 @@ static const struct {
 } replacements[] = {
     {"GetActiveProcessorGroupCount", (any_function)group_count},
     {"GetActiveProcessorCount", (any_function)cpu_count},
+    {"GetLogicalProcessorInformationEx", (any_function)packages},
+    {"GetCurrentProcessorNumberEx", (any_function)current_cpu},
+    {"DeviceIoControl", (any_function)control},
     {"GetSystemTimePreciseAsFileTime", (any_function)stepped_time},
     {"K32EnumPageFilesW", (any_function)visit_page_files},
     {"SetConsoleCtrlHandler", (any_function)set_handler},

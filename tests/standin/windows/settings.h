@@ -28,4 +28,10 @@ void count_call(const char *name);
 /* A counter in units of 100 ns that has always grown at this share of the time. */
 int64_t running_at(int64_t per_mille);
 
+/* What that power comes to in that time. */
+static inline int64_t drawn_pwh(int64_t milliwatts, int64_t time_100ns)
+{
+    return (int64_t)((double)milliwatts * (double)time_100ns / 36);
+}
+
 #endif
