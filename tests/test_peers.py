@@ -40,6 +40,7 @@ NO_PEER_OFFERS = {
         "local": "both peers trust every PID",
         "pid_namespace": "likewise",
         **dict.fromkeys(JOB_KEYS, "neither peer reads cgroups"),
+        **dict.fromkeys(["launcher_id", "launcher_pid", "launcher_command"], "our judgement"),
         **dict.fromkeys(PROCESS_ESTIMATES, "neither peer attributes energy"),
     },
     "host": {"cpu_percent": "depends on the very moments of the two samples; compared below"},

@@ -67,6 +67,7 @@ def rows_by_table(frame):
     """Takes a frame apart, which checks its shape."""
     assert frame.pop("schema") == 1
     tables = {name: frame.pop(name) for name in ("cpus", "gpus", "processes", "totals", "notices")}
+    tables["tree"] = frame.pop("tree", [])
     for nested in ("instances", "xids"):
         tables[nested] = [row for gpu in tables["gpus"] for row in gpu.pop(nested)]
     return tables | {"host": [frame.pop("host")], "frame": [frame]}

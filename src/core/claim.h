@@ -10,6 +10,7 @@ typedef enum {
     ERG_PIDS_OURS,  /* our own PID namespace's */
     ERG_PIDS_HOST,  /* the host's, and we are in a container */
     ERG_PIDS_MIXED, /* the process's own namespace's, whichever that is, as under WSL */
+    ERG_PIDS_FOUND, /* no driver's: we found the process ourselves, as kin of one on a GPU */
 } erg_pid_space;
 
 typedef struct {

@@ -8,6 +8,13 @@
 
 enum { ERG_MAX_GPUS = 256 };
 
+typedef enum {
+    ERG_SIGNAL_NOTHING,
+    ERG_SIGNAL_INTERRUPT,
+    ERG_SIGNAL_TERMINATE,
+    ERG_SIGNAL_KILL
+} erg_signal;
+
 typedef struct erg_feed erg_feed;
 
 struct erg_feed {
@@ -25,6 +32,11 @@ struct erg_feed {
     /* Returns promptly. False means that a thread had to be left behind in a driver, whose exit
      * handlers may now hang too: a program should flush its output and leave through _Exit. */
     bool (*close)(erg_feed *feed);
+
+    /* Either may be NULL. Call them through core/inspect.h. */
+    erg_status (*signal)(erg_feed *feed, const char *id, erg_signal signal, erg_buffer *why);
+    erg_status (*environment)(erg_feed *feed, const char *id, int timeout_ms, erg_buffer *variables,
+                              erg_buffer *why);
 };
 
 #endif

@@ -20,6 +20,12 @@ static void add_table(erg_fields *fields, erg_table_id table, bool slow_too)
             erg__fields_add(fields, table, id);
 }
 
+/* Asked for by name, a table that has only slow keys means those. */
+static void add_named_table(erg_fields *fields, erg_table_id table, bool slow_too)
+{
+    add_table(fields, table, slow_too || erg__metric(table, 0)->cadence == ERG_READ_NAMED);
+}
+
 static void add_tables(erg_fields *fields, bool slow_too)
 {
     for (int table = 0; table < ERG_TABLE_COUNT; table++)
@@ -94,7 +100,7 @@ static bool add_item(erg_fields *fields, char *item, int scope, erg_buffer *why)
     bool all = strcmp(item, "all") == 0;
     if (all || strcmp(item, "default") == 0) {
         if (dot)
-            add_table(fields, scope, all);
+            add_named_table(fields, scope, all);
         else
             add_tables(fields, all);
         return true;
@@ -103,7 +109,7 @@ static bool add_item(erg_fields *fields, char *item, int scope, erg_buffer *why)
         return true;
     int table = erg__table_named(item);
     if (table >= 0) {
-        add_table(fields, table, false);
+        add_named_table(fields, table, false);
         return true;
     }
     explain_key(item, scope, why);

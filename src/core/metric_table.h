@@ -174,10 +174,26 @@
     ROW(PROCESS_CPU_TIME,           "cpu_time_s",          "CPUTIME", REAL,    SECONDS, ALWAYS, "CPU time used since it started") \
     ROW(PROCESS_RSS,                "rss_bytes",           "RSS",     INTEGER, BYTES,   ALWAYS, "Resident host memory") \
     ROW(PROCESS_RSS_PERCENT,        "rss_percent",         "RAM%",    REAL,    PERCENT, ALWAYS, "That as a share of the host's memory") \
+    ROW(PROCESS_LAUNCHER_ID,        "launcher_id",         "LAUNCHER", TEXT,    PLAIN,   ALWAYS, "The `id` of the process that started this one and others as one job, such as torchrun; none under a mere shell or notebook server") \
+    ROW(PROCESS_LAUNCHER_PID,       "launcher_pid",        "L-PID",   INTEGER, PLAIN,   ALWAYS, "That launcher's process id") \
+    ROW(PROCESS_LAUNCHER_COMMAND,   "launcher_command",    "LAUNCHED", TEXT,    PLAIN,   ALWAYS, "That launcher's command line") \
     ROW(PROCESS_POWER,              "power_w",             "~POWER",  REAL,    WATTS,   ALWAYS, "Its share of this GPU's draw above idle; an estimate") \
     ROW(PROCESS_ENERGY,             "energy_j",            "~ENERGY", REAL,    JOULES,  ALWAYS, "Its share of this GPU's energy above idle, since we first saw it; an estimate") \
     ROW(PROCESS_ENERGY_PARTIAL,     "energy_partial",      "PARTIAL", BOOL,    PLAIN,   ALWAYS, "Whether that lacks time in which the GPU's energy could not be shared") \
     ROW(PROCESS_CPU_ENERGY,         "cpu_energy_j",        "~CPU-E",  REAL,    JOULES,  ALWAYS, "Its share of the CPU packages' energy above idle, the same in each of its rows; an estimate")
+
+#define ERG_NODE_METRICS(ROW) \
+    ROW(NODE_ID,          "id",          "ID",      TEXT,    PLAIN,   NAMED, "As in `processes`, where a process on a GPU has the same") \
+    ROW(NODE_PARENT_ID,   "parent_id",   "PARENT",  TEXT,    PLAIN,   NAMED, "The `id` of its parent's row; none at the top") \
+    ROW(NODE_PID,         "pid",         "PID",     INTEGER, PLAIN,   NAMED, "Process id") \
+    ROW(NODE_PPID,        "ppid",        "PPID",    INTEGER, PLAIN,   NAMED, "Process id of the parent") \
+    ROW(NODE_NAME,        "name",        "NAME",    TEXT,    PLAIN,   NAMED, "Short name") \
+    ROW(NODE_COMMAND,     "command",     "COMMAND", TEXT,    PLAIN,   NAMED, "Command line") \
+    ROW(NODE_USER,        "user",        "USER",    TEXT,    PLAIN,   NAMED, "Effective user") \
+    ROW(NODE_ELAPSED,     "elapsed_s",   "TIME",    REAL,    SECONDS, NAMED, "Age of the process") \
+    ROW(NODE_CPU,         "cpu_percent", "CPU",     REAL,    PERCENT, NAMED, "CPU use since the last sample; 100 is one whole CPU") \
+    ROW(NODE_RSS,         "rss_bytes",   "RSS",     INTEGER, BYTES,   NAMED, "Resident host memory") \
+    ROW(NODE_RSS_PERCENT, "rss_percent", "RAM%",    REAL,    PERCENT, NAMED, "That as a share of the host's memory")
 
 #define ERG_TOTAL_METRICS(ROW) \
     ROW(TOTAL_BY,         "by",                 "BY",      TEXT,    PLAIN,  ALWAYS, "`user`, `job` (Slurm's), `container` or `pod`") \
@@ -203,6 +219,7 @@
     TABLE(INSTANCES, "instances", ERG_INSTANCE_METRICS, NESTED, "One row for each MIG device. In JSON, a list inside its GPU.") \
     TABLE(XIDS,      "xids",      ERG_XID_METRICS,      NESTED, "One row for each Xid code that a GPU has reported. In JSON, a list inside its GPU.") \
     TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "One row for each process on each GPU, by GPU and then by the driver's PID.") \
+    TABLE(TREE,      "tree",      ERG_NODE_METRICS,     LIST,   "The local processes on the GPUs, their ancestors, and all that they or their launchers have started, by PID. It takes a look at every process, so it comes only when named: `--fields tree`. Filters do not apply.") \
     TABLE(TOTALS,    "totals",    ERG_TOTAL_METRICS,    LIST,   "Energy by user, job, container and pod, since this monitor started. Filters do not apply.") \
     TABLE(NOTICES,   "notices",   ERG_NOTICE_METRICS,   LIST,   "Why something is missing, in words.")
 

@@ -140,7 +140,7 @@ typedef struct {
     erg_counter cpu_from_ns;
 } erg_process_counters;
 
-typedef struct {
+typedef struct erg_process_sample {
     erg_claim claim;
     erg_status status; /* ok: the process was found. Otherwise nothing after `pid` is set. */
     const char *why;   /* static: why it was not, and the cure; or NULL */
@@ -149,7 +149,16 @@ typedef struct {
     int64_t start_boot_ns, birth; /* as in erg_process */
     const erg_description *description;
     erg_process_counters counters;
+
+    /* See core/family.h. */
+    const struct erg_process_sample *launcher;
+    size_t launched_count;
 } erg_process_sample;
+
+static inline int64_t erg__birth(const erg_process_sample *process)
+{
+    return process->birth ? process->birth : process->start_boot_ns;
+}
 
 typedef struct {
     erg_value values[ERG_HOST_WIDTH];
@@ -193,6 +202,7 @@ typedef struct {
     size_t gpu_count;
     const erg_process_sample *processes; /* by claim */
     size_t process_count;
+    bool has_tree; /* those that we found ourselves are all the kin of the GPUs' processes */
 } erg_sample;
 
 #endif

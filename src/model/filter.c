@@ -1,5 +1,6 @@
 #include "model/filter.h"
 
+#include "core/inspect.h"
 #include "core/visible.h"
 
 #include <stdlib.h>
@@ -268,6 +269,18 @@ static void notify(erg_feed *feed, void (*wake)(void *context), void *context)
     inner->notify(inner, wake, context);
 }
 
+static erg_status pass_signal(erg_feed *feed, const char *id, erg_signal signal, erg_buffer *why)
+{
+    return erg__feed_signal(((erg_filtered_feed *)feed)->inner, id, signal, why);
+}
+
+static erg_status pass_environment(erg_feed *feed, const char *id, int timeout_ms,
+                                   erg_buffer *variables, erg_buffer *why)
+{
+    return erg__feed_environment(((erg_filtered_feed *)feed)->inner, id, timeout_ms, variables,
+                                 why);
+}
+
 static bool close_feed(erg_feed *feed)
 {
     erg_filtered_feed *self = (erg_filtered_feed *)feed;
@@ -285,7 +298,12 @@ erg_feed *erg__filter_open(erg_feed *inner, const erg_filter *filter)
     erg_filtered_feed *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    self->feed = (erg_feed){.next = next, .want = want, .notify = notify, .close = close_feed};
+    self->feed = (erg_feed){.next = next,
+                            .want = want,
+                            .notify = notify,
+                            .close = close_feed,
+                            .signal = pass_signal,
+                            .environment = pass_environment};
     self->inner = inner;
     self->filter = filter;
     atomic_flag_clear(&self->pool_busy);

@@ -118,6 +118,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
         if (erg__frame_whole(frame))
             erg__model_processes(model, sample, i, frame);
     }
+    erg__model_tree(model, sample, frame);
     erg__explain_unlisted(model, sample, frame);
     erg__explain_hidden(sample, frame);
     return erg__frame_whole(frame) && erg__attribute(&model->attribution, sample, frame) &&

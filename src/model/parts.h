@@ -53,4 +53,13 @@ bool erg__model_follow_processes(erg_model *model, const erg_sample *sample);
 void erg__model_processes(erg_model *model, const erg_sample *sample, size_t index,
                           erg_frame *frame);
 
+/* Both take one of the sample's own processes. The first fills in what is not about a GPU. */
+void erg__put_process_row(erg_model *model, const erg_sample *sample,
+                          const erg_process_sample *process, erg_value *row, erg_frame *frame);
+erg_value erg__process_id(erg_model *model, const erg_sample *sample,
+                          const erg_process_sample *process, erg_frame *frame);
+
+/* tree.c */
+void erg__model_tree(erg_model *model, const erg_sample *sample, erg_frame *frame);
+
 #endif

@@ -1,4 +1,5 @@
 /* Process rows: what the driver claims, joined to what the system knows. */
+#include "core/identity.h"
 #include "core/text.h"
 #include "model/parts.h"
 
@@ -25,9 +26,8 @@ static process_memory follow(const process_memory *earlier, const erg_process_sa
                              const erg_sample *sample)
 {
     bool found = process->status == ERG_OK, local = found && process->place == ERG_HERE;
-    int64_t birth = process->birth ? process->birth : process->start_boot_ns;
     process_memory memory = {process->claim, found, process->start_boot_ns,
-                             local ? birth : sample->at.boot_ns,
+                             local ? erg__birth(process) : sample->at.boot_ns,
                              .cpu_percent = erg__missing(ERG_TOO_SOON)};
     if (earlier && earlier->found == found && earlier->start_boot_ns == process->start_boot_ns)
         memory = *earlier;
@@ -60,19 +60,18 @@ bool erg__model_follow_processes(erg_model *model, const erg_sample *sample)
     return true;
 }
 
-static erg_value make_id(erg_model *model, size_t place, const erg_sample *sample, erg_frame *frame)
+erg_value erg__process_id(erg_model *model, const erg_sample *sample,
+                          const erg_process_sample *process, erg_frame *frame)
 {
-    const erg_process_sample *process = &sample->processes[place];
-    const int64_t identity[] = {model->processes[place].born_ns, process->claim.space,
-                                process->claim.twin};
-    uint64_t hash = erg__hash(sample->host->boot_id, identity, sizeof identity);
-    hash = erg__hash(hash, process->claim.name, strlen(process->claim.name));
+    erg_identity identity = {process->pid, process->status == ERG_OK && process->place == ERG_HERE,
+                             model->processes[process - sample->processes].born_ns};
+    if (!identity.local) {
+        const int64_t parts[] = {identity.birth, process->claim.space, process->claim.twin};
+        uint64_t hash = erg__hash(0, process->claim.name, strlen(process->claim.name));
+        identity.birth = (int64_t)erg__hash(hash, parts, sizeof parts);
+    }
     erg__buffer_clear(&model->scratch);
-    erg__put_integer(&model->scratch, process->pid);
-    char suffix[13] = "-";
-    for (size_t i = 1; i < sizeof suffix; i++, hash >>= 4)
-        suffix[i] = "0123456789abcdef"[hash & 15];
-    erg__put_bytes(&model->scratch, suffix, sizeof suffix);
+    erg__put_id(&model->scratch, identity, sample->host->boot_id);
     return model->scratch.failed ? erg__missing(ERG_FAILED)
                                  : erg__frame_text(frame, erg__buffer_text(&model->scratch));
 }
@@ -132,23 +131,38 @@ static void put_found(const erg_model *model, const erg_sample *sample, size_t p
         erg__percent(counters->rss_bytes, sample->host->values[ERG_HOST_MEMORY_TOTAL]);
 }
 
-static void put_process(erg_model *model, const erg_sample *sample, size_t place, erg_value *row,
-                        erg_frame *frame)
+static void put_launcher(erg_model *model, const erg_sample *sample,
+                         const erg_process_sample *launcher, erg_value *row, erg_frame *frame)
+{
+    if (!launcher) {
+        row[ERG_PROCESS_LAUNCHER_ID] = row[ERG_PROCESS_LAUNCHER_PID] =
+            row[ERG_PROCESS_LAUNCHER_COMMAND] = erg__missing(ERG_NONE);
+        return;
+    }
+    erg_value command = erg__described(launcher->description, ERG_PROCESS_COMMAND);
+    row[ERG_PROCESS_LAUNCHER_ID] = erg__process_id(model, sample, launcher, frame);
+    row[ERG_PROCESS_LAUNCHER_PID] = erg__integer(launcher->pid);
+    row[ERG_PROCESS_LAUNCHER_COMMAND] =
+        erg__known(command) ? erg__frame_text(frame, command.text) : command;
+}
+
+void erg__put_process_row(erg_model *model, const erg_sample *sample,
+                          const erg_process_sample *process, erg_value *row, erg_frame *frame)
 {
     static const char *const namespaces[] = {[ERG_HERE] = "ours",
                                              [ERG_ON_HOST] = "host",
                                              [ERG_IN_WSL_SYSTEM] = "wsl_system",
                                              [ERG_ELSEWHERE] = "other"};
-    const erg_process_sample *process = &sample->processes[place];
     if (process->status == ERG_OK) {
-        put_found(model, sample, place, row, frame);
+        put_found(model, sample, (size_t)(process - sample->processes), row, frame);
+        put_launcher(model, sample, process->launcher, row, frame);
     } else {
         for (int id = 0; id < ERG_PROCESSES_WIDTH; id++)
             row[id] = erg__missing(process->status);
     }
     if (process->claim.name[0] && (process->status != ERG_OK || process->place != ERG_HERE))
         row[ERG_PROCESS_NAME] = erg__frame_text(frame, process->claim.name);
-    row[ERG_PROCESS_ID] = make_id(model, place, sample, frame);
+    row[ERG_PROCESS_ID] = erg__process_id(model, sample, process, frame);
     row[ERG_PROCESS_PID] = erg__integer(process->pid);
     row[ERG_PROCESS_LOCAL] = erg__integer(process->status == ERG_OK && process->place == ERG_HERE);
     row[ERG_PROCESS_NAMESPACE] = process->place == ERG_UNKNOWN_PLACE
@@ -181,7 +195,7 @@ void erg__model_processes(erg_model *model, const erg_sample *sample, size_t ind
         if (!process || !is_still_there(gpu, process))
             continue;
         erg_value *row = erg__frame_add_row(frame, ERG_PROCESSES);
-        put_process(model, sample, (size_t)(process - sample->processes), row, frame);
+        erg__put_process_row(model, sample, process, row, frame);
         row[ERG_PROCESS_GPU] = erg__integer((int64_t)index);
         put_claim(client, memory_around(gpu, gpu_row, client->instance), row);
     }

@@ -1,5 +1,6 @@
 /* The live feed as its readers see it: the newest frame, and a way out. Readers have a lock of
  * their own, under which nothing slow ever happens. */
+#include "monitor/inspection.h"
 #include "monitor/sampler.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ typedef struct {
     uv_mutex_t lock; /* for all that follows; taken after the crew's */
     uv_cond_t news;
     erg_frame *newest;
-    uint64_t sequence;
+    uint64_t sequence, boot_id;
     erg_fields fields;
     void (*wake)(void *context);
     void *wake_context;
@@ -81,6 +82,38 @@ static void notify(erg_feed *feed, void (*wake)(void *), void *context)
     uv_mutex_unlock(&self->lock);
 }
 
+static erg_status find_boot_id(monitor *self, uint64_t *boot_id, erg_buffer *why)
+{
+    if (is_inherited(self)) {
+        erg__put(why, "this monitor belongs to the process that we were forked from");
+        return ERG_FAILED;
+    }
+    uv_mutex_lock(&self->lock);
+    *boot_id = self->boot_id;
+    uv_mutex_unlock(&self->lock);
+    return ERG_OK;
+}
+
+static erg_status send_signal(erg_feed *feed, const char *id, erg_signal signal, erg_buffer *why)
+{
+    monitor *self = (monitor *)feed;
+    uint64_t boot_id;
+    erg_status status = find_boot_id(self, &boot_id, why);
+    return status == ERG_OK ? erg__signal_process(self->sampler.machine, boot_id, id, signal, why)
+                            : status;
+}
+
+static erg_status environment(erg_feed *feed, const char *id, int timeout_ms, erg_buffer *variables,
+                              erg_buffer *why)
+{
+    monitor *self = (monitor *)feed;
+    uint64_t boot_id;
+    erg_status status = find_boot_id(self, &boot_id, why);
+    return status == ERG_OK ? erg__read_environment(self->sampler.machine, boot_id, id, timeout_ms,
+                                                    variables, why)
+                            : status;
+}
+
 static void wanted(void *context, erg_fields *fields)
 {
     monitor *self = context;
@@ -96,6 +129,7 @@ static void publish(void *context, erg_frame *frame)
     erg_frame *earlier = self->newest;
     frame->sequence = ++self->sequence;
     self->newest = frame;
+    self->boot_id = self->sampler.host.boot_id;
     if (self->wake)
         self->wake(self->wake_context);
     uv_mutex_unlock(&self->lock);
@@ -187,7 +221,7 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
         erg__put(why, "out of memory");
         return NULL;
     }
-    self->feed = (erg_feed){next, want, notify, close_feed};
+    self->feed = (erg_feed){next, want, notify, close_feed, send_signal, environment};
     self->owner_pid = uv_os_getpid();
     self->fields = options->fields;
     erg__put(&self->sysfs, options->sysfs);

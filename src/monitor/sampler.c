@@ -4,11 +4,11 @@
 #define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
 #define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
 
-static bool wants_cpu_energy(erg_sampler *self)
+static bool wants(erg_sampler *self, erg_table_id table)
 {
     erg_fields fields;
     self->wanted(self->context, &fields);
-    return fields.count[ERG_CPUS] > 0;
+    return fields.count[table] > 0;
 }
 
 /* Most users may not read it, and only those who ask for it are told so. */
@@ -16,7 +16,7 @@ static void read_cpu_energy(erg_sampler *self)
 {
     if (self->cpu_energy)
         erg__cpu_energy_read(self->cpu_energy, &self->cpu);
-    self->cpu.is_wanted = wants_cpu_energy(self);
+    self->cpu.is_wanted = wants(self, ERG_CPUS);
 }
 
 static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
@@ -37,14 +37,16 @@ static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
 static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame)
 {
     read_gpus(self, !frame, until_ns);
-    if (self->crew.closing ||
-        !erg__tracker_read(&self->tracker, self->gpus.samples, self->gpus.count, !frame))
+    /* Before the processes, whose descriptions may keep us waiting. */
+    erg_instant at = self->machine->now(self->machine);
+    bool has_tree = wants(self, ERG_TREE);
+    int64_t read_ns = self->crew.closing ? 0
+                                         : erg__tracker_read(&self->tracker, self->gpus.samples,
+                                                             self->gpus.count, !frame, has_tree);
+    if (!read_ns)
         return 0;
     self->machine->read_host(self->machine, !frame, &self->host);
     read_cpu_energy(self);
-    int64_t read_ns = erg__os_monotonic_ns();
-    erg_instant at = self->machine->now(self->machine);
-    erg__tracker_describe(&self->tracker);
 
     erg_sample sample = {
         .at = at,
@@ -59,6 +61,7 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
         .gpu_count = self->gpus.count,
         .processes = self->tracker.samples,
         .process_count = self->tracker.count,
+        .has_tree = has_tree,
     };
     return erg__model_step(&self->model, &sample, frame) ? read_ns : 0;
 }
@@ -77,7 +80,7 @@ static void make_frame(erg_sampler *self, int64_t until_ns)
 static bool is_settling(erg_sampler *self)
 {
     return (self->machine->is_settling && self->machine->is_settling(self->machine)) ||
-           (self->cpu_energy && wants_cpu_energy(self) &&
+           (self->cpu_energy && wants(self, ERG_CPUS) &&
             erg__cpu_energy_is_settling(self->cpu_energy));
 }
 

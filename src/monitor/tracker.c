@@ -1,5 +1,7 @@
 #include "monitor/tracker.h"
 
+#include "core/family.h"
+
 #include <stdlib.h>
 
 #define REDESCRIBE_NS (5 * ERG_NS_PER_S)
@@ -35,7 +37,11 @@ static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
         for (size_t j = 0; j < gpu->client_count; j++)
             tracker->listings[count++] = (listing){&gpu->clients[j].claim, gpu->state == ERG_OK};
     }
+    if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + tracker->kin.count))
+        return SIZE_MAX;
     listing *listings = tracker->listings;
+    for (size_t i = 0; i < tracker->kin.count; i++)
+        listings[count++] = (listing){&tracker->kin.claims[i], true};
     if (count > 1)
         qsort(listings, count, sizeof *listings, by_claim_current_first);
     for (size_t i = 0; i < count; i++)
@@ -109,8 +115,8 @@ static void follow(erg_machine *machine, bool current, tracked *entry, bool cloc
     }
 }
 
-bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
-                       bool clocks_only)
+static bool read_all(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
+                     bool clocks_only)
 {
     size_t count = gather(tracker, gpus, gpu_count);
     if (count == SIZE_MAX ||
@@ -143,7 +149,7 @@ bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, 
     return kept == count;
 }
 
-void erg__tracker_describe(erg_tracker *tracker)
+static void describe_all(erg_tracker *tracker)
 {
     int64_t now_ns = erg__os_monotonic_ns();
     for (size_t i = 0; i < tracker->count; i++) {
@@ -156,6 +162,24 @@ void erg__tracker_describe(erg_tracker *tracker)
             erg__order_place(&tracker->describers, order, now_ns);
     }
     erg__describers_run(&tracker->describers);
+    erg__find_launchers(tracker->samples, tracker->count);
+}
+
+int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
+                          bool clocks_only, bool whole_tree)
+{
+    /* Who the kin are shows only once the others have been read. Mostly they are as before. */
+    for (bool first = true;; first = false) {
+        if (!read_all(tracker, gpus, gpu_count, clocks_only))
+            return 0;
+        int64_t read_ns = erg__os_monotonic_ns();
+        describe_all(tracker);
+        if (first && !erg__kin_find(&tracker->kin, tracker->describers.machine, tracker->samples,
+                                    tracker->count, whole_tree))
+            return 0;
+        if (!first || !tracker->kin.changed)
+            return read_ns;
+    }
 }
 
 void erg__tracker_close(erg_tracker *tracker)
@@ -165,6 +189,7 @@ void erg__tracker_close(erg_tracker *tracker)
         discard(tracker->describers.machine, tracker->tracked[i]);
     uv_mutex_unlock(&tracker->describers.crew->lock);
     erg__describers_close(&tracker->describers);
+    erg__kin_free(&tracker->kin);
     free(tracker->samples);
     free(tracker->tracked);
     free(tracker->spare);

@@ -4,6 +4,7 @@
 #define ERG_MONITOR_TRACKER_H
 
 #include "monitor/describers.h"
+#include "monitor/kin.h"
 
 /* Set `describers.crew` and `describers.machine`, and zero the rest. */
 typedef struct {
@@ -14,16 +15,16 @@ typedef struct {
     struct erg_tracked **tracked;
     size_t count, sample_capacity, tracked_capacity;
 
+    erg_kin kin;
     struct erg_tracked **spare;
     struct erg_listing *listings;
     size_t spare_capacity, listing_capacity;
 } erg_tracker;
 
-/* The first follows these GPUs' clients and reads their counters; it is false if memory has run
- * out. The second adds what is slower to read and changes seldom. */
-bool erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
-                       bool clocks_only);
-void erg__tracker_describe(erg_tracker *tracker);
+/* Follows these GPUs' clients and their kin, and gives the time at which it read their counters,
+ * or 0 if memory has run out. */
+int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
+                          bool clocks_only, bool whole_tree);
 
 /* Without the lock. Waits for every thread, however long it takes. */
 void erg__tracker_close(erg_tracker *tracker);

@@ -2,6 +2,7 @@
 #ifndef ERG_OS_MACHINE_H
 #define ERG_OS_MACHINE_H
 
+#include "core/feed.h"
 #include "core/sample.h"
 
 /* One process, pinned: a later one with the same PID is never read through it. */
@@ -13,6 +14,9 @@ typedef struct {
     char name[64];
     int64_t native[4]; /* the port's own */
 } erg_process;
+
+/* `birth` is erg_process's, or where that is 0, its start. */
+typedef void erg_process_visitor(void *context, uint32_t pid, uint32_t ppid, int64_t birth);
 
 typedef struct erg_machine erg_machine;
 
@@ -47,6 +51,15 @@ struct erg_machine {
      * the host: none if it is outside our namespace, and a reason if that cannot be found out. */
     bool (*is_settling)(erg_machine *machine);
     erg_value (*own_pid)(erg_machine *machine, uint32_t host_pid);
+
+    /* Visits every process of our own namespace that we may see. */
+    void (*list_processes)(erg_machine *machine, erg_process_visitor *visit, void *context);
+
+    /* Safe on any thread, even once the machine is closed. Lost means that the PID is another
+     * process's now. The first is NULL on a simulated machine; the second may block for good, and
+     * appends each variable and a zero. */
+    erg_status (*signal)(uint32_t pid, int64_t birth, erg_signal signal);
+    erg_status (*environment)(uint32_t pid, int64_t birth, erg_buffer *into);
 
     void (*close)(erg_machine *machine);
 };

@@ -17,15 +17,20 @@ int64_t erg__nt_time(int64_t wall_ns)
     return wall_ns / ERG_NT_UNIT_NS + FROM_1601_TO_1970;
 }
 
+bool erg__nt_next_process(const void *snapshot, size_t length, size_t *offset, erg_nt_process *into)
+{
+    if (*offset + sizeof *into > length)
+        return false;
+    memcpy(into, (const char *)snapshot + *offset, sizeof *into); /* Wine does not align them */
+    *offset = into->next_offset ? *offset + into->next_offset : length;
+    return true;
+}
+
 bool erg__nt_find_process(const void *snapshot, size_t length, uint32_t pid, erg_nt_process *into)
 {
-    for (size_t at = 0; at + sizeof *into <= length; at += into->next_offset) {
-        memcpy(into, (const char *)snapshot + at, sizeof *into); /* Wine does not align them */
+    for (size_t offset = 0; erg__nt_next_process(snapshot, length, &offset, into);)
         if (into->pid == pid)
             return true;
-        if (into->next_offset == 0)
-            break;
-    }
     return false;
 }
 

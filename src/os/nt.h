@@ -26,6 +26,10 @@ typedef struct {
     uintptr_t peak_working_set_bytes, working_set_bytes;
 } erg_nt_process;
 
+/* Reads the record at *offset, which starts at 0, and moves that on. False after the last. */
+bool erg__nt_next_process(const void *snapshot, size_t length, size_t *offset,
+                          erg_nt_process *into);
+
 /* False if the snapshot has no such process. The name points into the snapshot. */
 bool erg__nt_find_process(const void *snapshot, size_t length, uint32_t pid, erg_nt_process *into);
 

@@ -46,7 +46,7 @@ static fixed_feed machine(void)
         "notices|gpu=2|status=stalled|message=stuck", "notices|status=denied|message=general");
     frame->sequence = 3;
     frame->interval_ns = 7;
-    return (fixed_feed){.feed = {next, want, notify, close_stuck}, .frame = frame};
+    return (fixed_feed){.feed = {next, want, notify, .close = close_stuck}, .frame = frame};
 }
 
 static void put_column(erg_buffer *text, const erg_frame *frame, erg_table_id table, int id)

@@ -188,6 +188,8 @@ erg_status erg__linux_open_process(erg_machine *machine, const erg_claim *claim,
         into->place = ERG_ELSEWHERE;
         return ERG_HIDDEN;
     }
+    if (claim->space == ERG_PIDS_FOUND)
+        return erg__linux_pin_process(self, ERG_HERE, claim->pid, into);
     if (claim->space == ERG_PIDS_MIXED)
         return open_under_wsl(self, claim, into, why);
     if (claim->space == ERG_PIDS_HOST)

@@ -57,6 +57,9 @@ void erg__linux_read_process(erg_machine *machine, erg_process *process, bool cl
 void erg__linux_close_process(erg_machine *machine, erg_process *process);
 erg_status erg__linux_describe(erg_machine *machine, const erg_process *process,
                                erg_description *into);
+void erg__linux_list_processes(erg_machine *machine, erg_process_visitor *visit, void *context);
+erg_status erg__linux_signal(uint32_t pid, int64_t birth, erg_signal signal);
+erg_status erg__linux_environment(uint32_t pid, int64_t birth, erg_buffer *into);
 erg_value erg__linux_own_pid(erg_machine *machine, uint32_t host_pid);
 
 /* Whatever has this number here or on the host. Until it has been read, it needs no closing. */

@@ -128,6 +128,9 @@ erg_machine *erg__os_machine_open(const char *host_proc)
         .read_process = erg__linux_read_process,
         .close_process = erg__linux_close_process,
         .describe = erg__linux_describe,
+        .list_processes = erg__linux_list_processes,
+        .signal = erg__linux_signal,
+        .environment = erg__linux_environment,
         .is_settling = is_settling,
         .close = close_machine,
     };

@@ -133,6 +133,9 @@ erg_machine *erg__os_machine_open(const char *host_proc)
         .read_process = erg__windows_read_process,
         .close_process = erg__windows_close_process,
         .describe = erg__windows_describe,
+        .list_processes = erg__windows_list_processes,
+        .signal = erg__windows_signal,
+        .environment = erg__windows_environment,
         .close = close_machine,
     };
     find_host_name(self->host_name, sizeof self->host_name);

@@ -33,5 +33,10 @@ void erg__windows_read_process(erg_machine *machine, erg_process *process, bool 
 void erg__windows_close_process(erg_machine *machine, erg_process *process);
 erg_status erg__windows_describe(erg_machine *machine, const erg_process *process,
                                  erg_description *into);
+void erg__windows_list_processes(erg_machine *machine, erg_process_visitor *visit, void *context);
+erg_status erg__windows_signal(uint32_t pid, int64_t birth, erg_signal signal);
+erg_status erg__windows_environment(uint32_t pid, int64_t birth, erg_buffer *into);
+
+bool erg__windows_was_born_at(HANDLE handle, int64_t birth);
 
 #endif

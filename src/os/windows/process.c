@@ -51,6 +51,18 @@ static erg_status find(erg_windows_machine *self, uint32_t pid, erg_nt_process *
                                                                                    : ERG_GONE;
 }
 
+void erg__windows_list_processes(erg_machine *machine, erg_process_visitor *visit, void *context)
+{
+    erg_windows_machine *self = (erg_windows_machine *)machine;
+    erg_nt_process found;
+    if (self->snapshot_status == ERG_UNREAD)
+        self->snapshot_status = take_snapshot(self);
+    for (size_t at = 0; self->snapshot_status == ERG_OK &&
+                        erg__nt_next_process(self->snapshot, self->snapshot_length, &at, &found);)
+        if (found.pid != 0)
+            visit(context, (uint32_t)found.pid, (uint32_t)found.parent_pid, found.created);
+}
+
 /* The header is filled in even though the texts after it do not fit. */
 static erg_nt_birth read_birth(uint32_t pid)
 {
@@ -182,11 +194,11 @@ static void describe_user(HANDLE process, erg_description *into)
         erg__describe_missing(into, ERG_PROCESS_USER, status);
 }
 
-static bool is_same_process(HANDLE handle, const erg_process *process)
+bool erg__windows_was_born_at(HANDLE handle, int64_t birth)
 {
     FILETIME created, unused;
     return GetProcessTimes(handle, &created, &unused, &unused, &unused) &&
-           ((int64_t)created.dwHighDateTime << 32 | created.dwLowDateTime) == process->birth;
+           ((int64_t)created.dwHighDateTime << 32 | created.dwLowDateTime) == birth;
 }
 
 erg_status erg__windows_describe(erg_machine *machine, const erg_process *process,
@@ -204,7 +216,7 @@ erg_status erg__windows_describe(erg_machine *machine, const erg_process *proces
         erg__describe_missing(into, ERG_PROCESS_USER, erg__windows_status(error));
         return error == ERROR_INVALID_PARAMETER ? ERG_GONE : ERG_OK;
     }
-    bool alive = is_same_process(handle, process);
+    bool alive = erg__windows_was_born_at(handle, process->birth);
     if (alive) {
         DWORD exit_code;
         describe_command(handle, process->pid, into);

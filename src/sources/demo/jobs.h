@@ -11,7 +11,7 @@ typedef enum { DEMO_IDLE, DEMO_TRAINING, DEMO_STEADY, DEMO_SERVING, DEMO_TRIALS 
 
 typedef struct {
     uint32_t pid, ppid;
-    int gpu, instance;
+    int gpu, instance; /* -1 for none */
     demo_rhythm rhythm;
     int sm_percent; /* at its height */
     int gpu_mib, rss_mib, cpu_percent;

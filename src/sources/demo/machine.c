@@ -125,6 +125,36 @@ static erg_status describe(erg_machine *machine, const erg_process *process, erg
     return ERG_OK;
 }
 
+static void list_processes(erg_machine *machine, erg_process_visitor *visit, void *context)
+{
+    for (const demo_job *job = erg__demo_jobs; job < erg__demo_jobs + erg__demo_job_count; job++) {
+        int64_t start_boot_ns;
+        uint32_t pid = erg__demo_state(job, erg__os_monotonic_ns()).pid;
+        if (find_job(machine, pid, &start_boot_ns))
+            visit(context, pid, job->ppid, start_boot_ns);
+    }
+}
+
+static erg_status environment(uint32_t pid, int64_t birth, erg_buffer *into)
+{
+    (void)birth;
+    static const char variables[] = "PATH=/opt/conda/bin:/usr/local/cuda/bin:/usr/bin:/bin\0"
+                                    "LANG=C.UTF-8\0"
+                                    "OMP_NUM_THREADS=8\0"
+                                    "NCCL_DEBUG=WARN\0"
+                                    "TOKENIZERS_PARALLELISM=false\0"
+                                    "TRACKER_API_KEY=only-a-demo\0"
+                                    "HUB_TOKEN=also-only-a-demo";
+    erg__put_bytes(into, variables, sizeof variables);
+    for (const demo_job *job = erg__demo_jobs; job < erg__demo_jobs + erg__demo_job_count; job++) {
+        if (job->gpu >= 0 && erg__demo_state(job, erg__os_monotonic_ns()).pid == pid) {
+            erg__put_format(into, "CUDA_VISIBLE_DEVICES=%d", job->gpu);
+            erg__put_char(into, '\0');
+        }
+    }
+    return ERG_OK;
+}
+
 static void close_machine(erg_machine *machine)
 {
     free(machine);
@@ -143,6 +173,8 @@ erg_machine *erg__demo_machine_open(void)
                                   .open_process = open_process,
                                   .close_process = close_process,
                                   .describe = describe,
+                                  .list_processes = list_processes,
+                                  .environment = environment,
                                   .close = close_machine};
     self->opened_ns = erg__os_monotonic_ns();
     return &self->machine;
