@@ -38,6 +38,7 @@ def test_the_reported_machine(machine, children, ergtop):
     limited.add_process(trainer, memory_bytes=12 * GIB, sm_percent=82)
     desktop.add_process(trainer, sm_percent=1)
     machine.simulate("group", (48, 100), (48, 700))
+    machine.simulate("load", (trainer.pid, 1000))
     machine.simulate("adapter", *ADAPTERS)
     machine.simulate("memory", memory(trainer, OTHER, 7 * MIB), memory(trainer, FIRST, 900 * MIB))
     machine.simulate(
@@ -65,7 +66,8 @@ def test_the_reported_machine(machine, children, ergtop):
         assert rows[2]["encoder_percent"] == pytest.approx(35, abs=slack)
         assert rows[2]["decoder_percent"] == 0
         [(pid, command, cpu_percent)] = {(r["pid"], r["command"], r["cpu_percent"]) for r in rows}
-        assert (pid, command) == (trainer.pid, "python train.py") and 0 < cpu_percent < 115
+        assert (pid, command) == (trainer.pid, "python train.py")
+        assert cpu_percent == pytest.approx(100, abs=slack)
     assert len({row["id"] for frame in stream.frames for row in frame["processes"]}) == 1
     assert ergtop.run("-1").stdout.count("python train.py") == 3
 

@@ -53,7 +53,8 @@ static void check_terminal(erg_findings *findings, const erg_look *look)
         erg__find(findings, "locale", ERG_LEVEL_OK, "UTF-8");
     else
         erg__find(findings, "locale", ERG_LEVEL_NOTE,
-                  "Not UTF-8, so ergtop draws in ASCII. Try `export LC_ALL=C.UTF-8`.");
+                  "Not UTF-8, so ergtop draws in ASCII. Try `export LC_ALL=C.UTF-8`, or on "
+                  "Windows `chcp 65001`.");
 
     int columns, rows;
     const char *name = getenv("TERM");

@@ -62,7 +62,7 @@ static void list_missing(erg_findings *findings, const erg_value *gpu, erg_statu
         erg__put(text, erg__metric(ERG_GPUS, id)->key);
     }
     if (text && reason == ERG_DENIED)
-        erg__put(text, ". `sudo ergtop` may have them.");
+        erg__put(text, ". Root (`sudo ergtop`) or an administrator may have them.");
 }
 
 static bool is_like(const erg_value *gpu, const erg_value *other)

@@ -68,13 +68,13 @@ static bool parse_fields(const char *list, int scope, erg_fields *fields, erg_bu
     return true;
 }
 
-/* "all", "default" and "+" fill every table, and are welcome. A key of another table would be lost
- * without a word. */
+/* "all", "default" and "+" fill every table but perhaps the tree, and are welcome. A key of another
+ * table would be lost without a word. */
 static bool keep_to_table(erg_fields *fields, erg_table_id table, erg_buffer *why)
 {
     int filled = 0, stray = -1;
     for (int other = 0; other < ERG_TABLE_COUNT; other++) {
-        filled += fields->count[other] > 0;
+        filled += fields->count[other] > 0 || other == ERG_TREE;
         stray = other != (int)table && fields->count[other] > 0 ? other : stray;
     }
     if (stray >= 0 && filled < ERG_TABLE_COUNT) {
@@ -83,6 +83,9 @@ static bool keep_to_table(erg_fields *fields, erg_table_id table, erg_buffer *wh
         return false;
     }
     erg_fields kept = {0};
+    /* The tree is no part of the default, and has only slow keys. */
+    for (size_t id = 0; fields->count[table] == 0 && id < erg__tables[table].width; id++)
+        erg__fields_add(&kept, table, (int)id);
     for (size_t i = 0; i < fields->count[table]; i++)
         erg__fields_add(&kept, table, fields->order[table][i]);
     *fields = kept;

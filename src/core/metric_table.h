@@ -90,7 +90,7 @@
     ROW(GPU_MAX_VIDEO_CLOCK,    "max_video_clock_mhz",         "VID-MAX",   INTEGER, MHZ,         ONCE,   "Highest video clock") \
     ROW(GPU_THROTTLE,           "throttle_reasons",            "THROTTLE",  WORDS,   PLAIN,       ALWAYS, "What holds the clocks down, idleness apart: `power_cap`, `sw_thermal`, `hw_thermal`, `hw_power_brake`, `hw_slowdown`, `application_clocks`, `display_clocks`, `sync_boost`, `board_limit`, `reliability`, `other`") \
     ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, "The board's draw as the driver reports it: a one-second mean on most cards since Ampere") \
-    ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       WANTED, "The power limit in force") \
+    ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       ALWAYS, "The power limit in force") \
     ROW(GPU_IDLE_POWER,         "idle_power_w",                "IDLE",      REAL,    WATTS,       ALWAYS, "The lowest draw since it was first seen at rest, or `--idle-power`; until it is known, nothing counts as idle") \
     ROW(GPU_ATTRIBUTION,        "attribution",                 "SHARED",    TEXT,    PLAIN,       ALWAYS, "How the energy above idle is shared now: by `use`, all to a `sole` process, or to `none`") \
     ROW(GPU_ENERGY,             "energy_j",                    "ENERGY",    REAL,    JOULES,      ALWAYS, "Energy used since this monitor started; `too_soon` for the first second") \
@@ -198,6 +198,7 @@
 #define ERG_TOTAL_METRICS(ROW) \
     ROW(TOTAL_BY,         "by",                 "BY",      TEXT,    PLAIN,  ALWAYS, "`user`, `job` (Slurm's), `container` or `pod`") \
     ROW(TOTAL_KEY,        "key",                "KEY",     TEXT,    PLAIN,  ALWAYS, "Its name. Missing as `hidden` for processes whose user is not known, and as `gone` for the sum of those that left longest ago.") \
+    ROW(TOTAL_ID,        "id",                 "ID",      TEXT,    PLAIN,  ALWAYS, "What tells it from others of that name: a container's id, a pod's UID, a job's SLUID; else the name") \
     ROW(TOTAL_PROCESSES,  "process_count",      "PROCS",   INTEGER, PLAIN,  ALWAYS, "Its processes on the GPUs now") \
     ROW(TOTAL_GPU_POWER,  "gpu_power_w",        "~POWER",  REAL,    WATTS,  ALWAYS, "Their GPU power now; an estimate") \
     ROW(TOTAL_GPU_ENERGY, "gpu_energy_j",       "~GPU-E",  REAL,    JOULES, ALWAYS, "GPU energy of its processes, ended ones included; an estimate") \

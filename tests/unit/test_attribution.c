@@ -44,6 +44,7 @@ static int set_up(void **unused __attribute__((unused)))
         w.gpus[gpu] = (erg_gpu_sample){"test", ERG_OK, .clients_status = ERG_OK};
         w.gpus[gpu].energy_uj.status = ERG_OK;
         w.gpus[gpu].values[ERG_GPU_MEMORY_USED] = erg__integer(0);
+        w.gpus[gpu].values[ERG_GPU_POWER_LIMIT] = erg__real(700);
         w.gives_use[gpu] = true;
         w.watts[gpu] = 100;
         memset(w.use[gpu], -1, sizeof w.use[gpu]);
@@ -167,9 +168,82 @@ TEST(a_pause_in_the_work_is_not_taken_for_idle)
     assert_real(GPU(IDLE_ENERGY), 0);
     w.use[0][0] = 0;
     w.watts[0] = 120;
-    step(1000);
-    step(1000);
+    for (int round = 0; round < 3; round++)
+        step(1000);
     assert_real(GPU(IDLE_POWER), 120);
+}
+
+TEST(nor_is_a_gap_between_jobs_or_pauses_seen_far_apart)
+{
+    w.watts[0] = 550;
+    step(0);
+    w.use[0][0] = 0;
+    for (int round = 0; round < 3; round++)
+        step(60000);
+    assert_int_equal(GPU(IDLE_POWER).status, ERG_TOO_SOON);
+}
+
+TEST(a_newcomer_is_not_charged_for_its_predecessor)
+{
+    w.gives_use[0] = false;
+    w.use[0][0] = 50;
+    step(0);
+    step(5000);
+    w.use[0][0] = -1;
+    w.use[0][1] = 50;
+    step(5000);
+    assert_real(GPU(UNATTRIBUTED_ENERGY), 500);
+    step(1000);
+    assert_real(PROCESS(0, ENERGY), 100);
+    assert_true(PROCESS(0, ENERGY_PARTIAL).integer);
+}
+
+TEST(a_slice_is_not_given_the_board)
+{
+    erg_instance_sample slice = {0};
+    w.gpus[0].instances = &slice;
+    w.gpus[0].instance_count = 1;
+    w.gpus[0].values[ERG_GPU_MEMORY_USED] = erg__missing(ERG_DENIED);
+    w.gives_use[0] = false;
+    w.use[0][0] = 50;
+    step(0);
+    assert_int_equal(PROCESS(0, POWER).status, ERG_UNSUPPORTED);
+}
+
+TEST(a_sum_says_when_it_lacks_a_gap_and_outlasts_an_absence)
+{
+    w.model.attribution.given_idle_w = erg__real(0);
+    w.use[0][0] = 50;
+    step(0);
+    step(1000);
+    w.use[0][0] = -1;
+    step(600000);
+    w.use[0][0] = 50;
+    step(1000);
+    assert_real(PROCESS(0, ENERGY), 200);
+    assert_false(PROCESS(0, ENERGY_PARTIAL).integer);
+
+    w.gpus[0].energy_uj.status = ERG_FAILED;
+    step(1000);
+    w.gpus[0].energy_uj.status = ERG_OK;
+    step(1000);
+    assert_real(PROCESS(0, ENERGY), 200);
+    assert_true(PROCESS(0, ENERGY_PARTIAL).integer && TOTAL(0, PARTIAL).integer);
+}
+
+TEST(pods_of_one_name_stay_apart)
+{
+    for (size_t slot = 0; slot < 2; slot++) {
+        w.use[0][slot] = 50;
+        erg__describe(&w.descriptions[slot], ERG_PROCESS_POD, "trainer-0");
+        erg__describe(&w.descriptions[slot], ERG_PROCESS_POD_UID, slot ? "b" : "a");
+    }
+    step(0);
+    step(1000);
+    assert_int_equal(erg__rows(w.frame, ERG_TOTALS), 4);
+    assert_string_equal(TOTAL(3, KEY).text, "trainer-0");
+    assert_string_equal(TOTAL(3, ID).text, "b");
+    assert_real(TOTAL(3, GPU_ENERGY), 50);
 }
 
 TEST(a_stepping_counter_does_not_turn_idle_into_work)
@@ -349,6 +423,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(what_is_above_idle_goes_by_use_and_stays_in_the_totals),
         CASE(a_pause_in_the_work_is_not_taken_for_idle),
+        CASE(nor_is_a_gap_between_jobs_or_pauses_seen_far_apart),
+        CASE(a_newcomer_is_not_charged_for_its_predecessor),
+        CASE(a_slice_is_not_given_the_board),
+        CASE(a_sum_says_when_it_lacks_a_gap_and_outlasts_an_absence),
+        CASE(pods_of_one_name_stay_apart),
         CASE(a_stepping_counter_does_not_turn_idle_into_work),
         CASE(without_use_only_a_sole_process_gets_a_share),
         CASE(nobody_is_charged_for_an_outsider),

@@ -60,7 +60,21 @@ static erg_status describe(erg_machine *machine, const erg_process *process, erg
     return real_machine.describe(machine, process, into);
 }
 
-static erg_feed *open_feed(void)
+static erg_status fail_to_start(void *state, erg_discovery *found)
+{
+    (void)state;
+    found->broken = true;
+    erg__notice_set(&found->notice, ERG_FAILED, "no such device");
+    return ERG_FAILED;
+}
+
+static void close_nothing(void *state)
+{
+    (void)state;
+}
+
+/* `other` is another vendor's source, or NULL. */
+static erg_feed *open_feed_after(const erg_source *other)
 {
     static const erg_source source = {"test",   open_source,  start_source,
                                       read_gpu, close_source, NULL};
@@ -73,7 +87,13 @@ static erg_feed *open_feed(void)
     real_machine = *machine;
     machine->describe = describe;
     closed_sources = 0;
-    return erg__monitor_open_on(machine, (const erg_source *[]){&source, NULL}, &options, NULL);
+    const erg_source *sources[] = {other, &source, NULL};
+    return erg__monitor_open_on(machine, sources + !other, &options, NULL);
+}
+
+static erg_feed *open_feed(void)
+{
+    return open_feed_after(NULL);
 }
 
 static void wait_until_closed(void)
@@ -251,6 +271,20 @@ TEST(a_driver_that_starts_late_is_reported_and_then_used)
     close_feed(feed);
 }
 
+TEST(a_source_that_fails_does_so_alone)
+{
+    static const erg_source other = {"other", open_source, fail_to_start, .close = close_nothing};
+    erg_feed *feed = open_feed_after(&other);
+    const erg_frame *frame = NULL;
+    advance(feed, &frame);
+    assert_string_equal(erg__row(frame, ERG_NOTICES, 0)[ERG_NOTICE_SOURCE].text, "other");
+    assert_int_equal(erg__rows(frame, ERG_GPUS), 2);
+    assert_int_equal(erg__row(frame, ERG_GPUS, 0)[ERG_GPU_UTIL].status, ERG_OK);
+    assert_int_equal(erg__rows(frame, ERG_PROCESSES), 2);
+    erg_frame_release(frame);
+    close_feed(feed);
+}
+
 TEST(closing_leaves_a_stuck_driver_alone_until_it_returns)
 {
     gpu_hangs = true;
@@ -269,6 +303,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reader_sees_a_spinner_spin_on_every_frame),
         cmocka_unit_test(closing_leaves_a_stuck_driver_alone_until_it_returns),
+        cmocka_unit_test(a_source_that_fails_does_so_alone),
         cmocka_unit_test(a_late_answer_is_not_shown_as_current),
         cmocka_unit_test(a_command_line_that_blocks_costs_only_itself),
         cmocka_unit_test(a_driver_that_starts_late_is_reported_and_then_used),

@@ -118,6 +118,35 @@ TEST(engines_that_stand_still_on_a_busy_gpu_are_not_believed)
     assert_int_equal(share_out(&still, 1, 90).use_percent[ERG_USE_SM].integer, 11);
 }
 
+/* Over one second, the desktop (PID 4) runs for 1% and an unlisted PID for `stranger_percent`. */
+static int64_t job_beside_a_desktop(uint64_t stranger_percent, int64_t *unlisted_percent)
+{
+    wddm_history history = {0};
+    wddm_usages usages = {0};
+    for (uint64_t second = 0; second < 2; second++) {
+        wddm_instance engines[] = {{CARD, 4, 0, ERG_USE_SM, second * 100000},
+                                   {CARD, 8, 0, ERG_USE_SM, 0},
+                                   {CARD, 20, 0, ERG_USE_SM, second * stranger_percent * 100000}};
+        erg__wddm_digest(&history, engines, 3, (int64_t)(second + 1) * ERG_NS_PER_S, &usages);
+    }
+    erg_client clients[] = {{.claim.pid = 4}, {.claim.pid = 8, .use_percent = {erg__integer(95)}}};
+    erg_gpu_sample gpu = {.clients = clients, .client_count = 2};
+    gpu.values[ERG_GPU_UTIL] = erg__integer(99);
+    erg__wddm_share_out(&usages, CARD, &gpu);
+    erg__wddm_history_free(&history);
+    free(usages.items);
+    *unlisted_percent = gpu.unlisted_use_percent;
+    return clients[1].use_percent[ERG_USE_SM].integer;
+}
+
+TEST(a_moving_desktop_does_not_vouch_for_a_job_that_stands_still)
+{
+    int64_t unlisted_percent;
+    assert_int_equal(job_beside_a_desktop(0, &unlisted_percent), 95);
+    assert_int_equal(job_beside_a_desktop(90, &unlisted_percent), 0);
+    assert_int_equal(unlisted_percent, 90);
+}
+
 TEST(an_adapter_is_found_by_bus_device_and_function)
 {
     wddm_answer answer = {.adapter_count = 4,
@@ -177,6 +206,7 @@ int main(void)
         cmocka_unit_test(a_process_gets_its_busiest_engine_on_this_adapter),
         cmocka_unit_test(impossible_counts_are_dropped),
         cmocka_unit_test(engines_that_stand_still_on_a_busy_gpu_are_not_believed),
+        cmocka_unit_test(a_moving_desktop_does_not_vouch_for_a_job_that_stands_still),
         cmocka_unit_test(an_adapter_is_found_by_bus_device_and_function),
         cmocka_unit_test(workers_that_ask_together_each_get_an_answer),
     };

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A process that is missing from one list, or leaves a GPU and returns, keeps its account. */
-#define KEEP_NS (60 * ERG_NS_PER_S)
+/* A process that is missing from one list, or leaves a GPU and returns, keeps its account. Only
+ * among so many others that are absent does the longest gone lose it. */
+enum { MAX_ABSENT = 4096 };
 
 static int by_key(const void *left, const void *right)
 {
@@ -28,7 +29,7 @@ erg_account *erg__account(erg_attribution *self, const erg_value *process, int64
     if (self->account_count - self->sorted_count > 32 + self->sorted_count / 8)
         sort(self);
     const char *id = erg__known(process[ERG_PROCESS_ID]) ? process[ERG_PROCESS_ID].text : "";
-    erg_account wanted = {.key = erg__hash((uint64_t)device << 32, id, strlen(id))};
+    erg_account wanted = {.key = erg__hash((uint64_t)device << 32, id, strlen(id)), .alone_ns = -1};
     erg_account *account =
         bsearch(&wanted, self->accounts, self->sorted_count, sizeof wanted, by_key);
     for (size_t i = self->sorted_count; !account && i < self->account_count; i++)
@@ -45,12 +46,19 @@ erg_account *erg__account(erg_attribution *self, const erg_value *process, int64
     return account;
 }
 
-void erg__accounts_tidy(erg_attribution *self, int64_t now_ns)
+static int by_latest_first(const void *left, const void *right)
 {
+    const erg_account *a = left, *b = right;
+    return (a->seen_ns < b->seen_ns) - (a->seen_ns > b->seen_ns);
+}
+
+void erg__accounts_tidy(erg_attribution *self, size_t process_rows)
+{
+    size_t present = 2 * process_rows;
+    if (self->account_count > present + MAX_ABSENT) {
+        qsort(self->accounts, self->account_count, sizeof *self->accounts, by_latest_first);
+        self->account_count = present + MAX_ABSENT / 2;
+        self->sorted_count = 0;
+    }
     sort(self);
-    size_t kept = 0;
-    for (size_t i = 0; i < self->account_count; i++)
-        if (now_ns - self->accounts[i].seen_ns <= KEEP_NS)
-            self->accounts[kept++] = self->accounts[i];
-    self->account_count = self->sorted_count = kept;
 }

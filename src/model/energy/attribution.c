@@ -29,7 +29,7 @@ bool erg__attribute(erg_attribution *self, const erg_sample *sample, erg_frame *
     self->failed = false;
     erg__attribute_gpus(self, sample, frame);
     erg__attribute_cpus(self, sample, frame);
-    erg__accounts_tidy(self, frame->at_ns);
+    erg__accounts_tidy(self, erg__rows(frame, ERG_PROCESSES));
     erg__add_totals(self, frame);
     return !self->failed;
 }

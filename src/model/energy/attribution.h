@@ -9,14 +9,15 @@
 /* What a process has used on one GPU or MIG device, or on the CPUs. */
 typedef struct {
     uint64_t key;
-    int64_t seen_ns;
+    int64_t seen_ns, alone_ns;
     uint64_t uj;
     bool has_share, is_partial; /* it was given a share at some time; at some time it was not */
 } erg_account;
 
 typedef struct {
-    int by; /* a place in the table of totals.c */
-    char *key;
+    int by;         /* a place in the table of totals.c */
+    char *key;      /* what tells it from others: a name or an id */
+    char name[256]; /* what it is shown as */
     erg_status key_status;
     int64_t seen_ns;
     uint64_t gpu_uj, cpu_uj;
@@ -51,6 +52,7 @@ typedef struct {
     struct erg_booking {
         uint64_t gpu_uj, cpu_uj;
         erg_status gpu_status, cpu_status;
+        bool lacks;    /* some of its GPU energy since the last frame */
         bool is_first; /* of its process's rows */
     } * bookings;
     size_t booking_capacity;
@@ -66,7 +68,7 @@ void erg__attribution_free(erg_attribution *self);
 /* accounts.c. `device` tells a process's accounts apart. It lasts until the next is asked for. */
 erg_account *erg__account(erg_attribution *self, const erg_value *process, int64_t device,
                           int64_t now_ns, bool *first_this_frame);
-void erg__accounts_tidy(erg_attribution *self, int64_t now_ns);
+void erg__accounts_tidy(erg_attribution *self, size_t process_rows);
 
 /* gpus.c, cpus.c and totals.c, in this order. */
 void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_frame *frame);

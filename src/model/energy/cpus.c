@@ -143,7 +143,7 @@ void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_fr
         /* The power is made from the counter, so it is nothing to fall back on. */
         const erg_value no_power = erg__missing(ERG_UNSUPPORTED);
         erg__ledger_watch_idle(&memory->ledger, work_of(cpu, erg__row(frame, ERG_HOST, 0)),
-                               memory->power_w[0], frame->at_ns);
+                               memory->power_w[0], no_power, frame->at_ns);
         active_uj[i] =
             erg__ledger_step(&memory->ledger, cpu->packages[i].energy_uj, no_power, frame->at_ns);
         memory->ledger.lacks_a_stretch |= cpu->packages[i].energy_uj.status == ERG_LOST;

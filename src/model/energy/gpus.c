@@ -40,7 +40,8 @@ static erg_value weight_of(const erg_value *process)
     return weight;
 }
 
-/* In a container the driver leaves outsiders out, and under WSL all of Windows. */
+/* In a container the driver leaves outsiders out, under MIG other people's instances, and under
+ * WSL all of Windows. */
 static bool is_alone(const erg_sample *sample, const erg_gpu_sample *gpu, const erg_value *row)
 {
     erg_value unlisted = row[ERG_GPU_MEMORY_UNLISTED];
@@ -48,7 +49,7 @@ static bool is_alone(const erg_sample *sample, const erg_gpu_sample *gpu, const 
         return false;
     if (sample->platform == ERG_WSL)
         return gpu->clients[0].kinds != ERG_KIND_GRAPHICS;
-    return !sample->in_pid_namespace ||
+    return (!sample->in_pid_namespace && gpu->instance_count == 0) ||
            (erg__known(unlisted) && !erg__is_more_than_overhead(sample, gpu, unlisted.integer));
 }
 
@@ -76,7 +77,7 @@ static division divide(const erg_sample *sample, size_t index, const erg_frame *
 }
 
 static void give_shares(erg_attribution *self, size_t index, division shares, uint64_t active_uj,
-                        erg_frame *frame)
+                        int64_t earlier_ns, erg_frame *frame)
 {
     erg_ledger *ledger = &self->gpus[index];
     erg_value power_w = erg__row(frame, ERG_GPUS, index)[ERG_GPU_POWER];
@@ -90,8 +91,17 @@ static void give_shares(erg_attribution *self, size_t index, division shares, ui
         erg_account *account = erg__account(self, process, device, frame->at_ns, NULL);
         struct erg_booking *booking = &self->bookings[i];
         process[ERG_PROCESS_POWER] = erg__missing(shares.status);
+
+        /* Only if it was alone in the last frame too was all the work between them its own. */
+        bool is_sole = strcmp(shares.method, "sole") == 0;
+        booking->lacks = shares.status != ERG_OK ? ledger->total_uj > 0 : ledger->withheld;
+        if (is_sole && account->alone_ns != earlier_ns) {
+            booking->lacks = booking->lacks || active_uj > 0;
+            active_uj = 0;
+        }
+        account->alone_ns = is_sole ? frame->at_ns : -1;
         if (shares.status == ERG_OK) {
-            int64_t weight = strcmp(shares.method, "sole") == 0 ? 1 : weight_of(process).integer;
+            int64_t weight = is_sole ? 1 : weight_of(process).integer;
             int64_t weights = shares.weights > 0 ? shares.weights : 1;
             booking->gpu_uj = active_uj / weights * weight + active_uj % weights * weight / weights;
             process[ERG_PROCESS_POWER] =
@@ -101,7 +111,7 @@ static void give_shares(erg_attribution *self, size_t index, division shares, ui
         account->uj += booking->gpu_uj;
         ledger->process_uj += booking->gpu_uj;
         account->has_share = account->has_share || shares.status == ERG_OK;
-        account->is_partial = account->is_partial || (shares.status != ERG_OK && ledger->total_uj);
+        account->is_partial = account->is_partial || booking->lacks;
         booking->gpu_status = shares.status == ERG_OK ? ledger->status : shares.status;
 
         erg_value energy_j =
@@ -141,12 +151,14 @@ void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_fr
         if (erg__known(self->given_idle_w))
             ledger->idle_w = self->given_idle_w;
         else
-            erg__ledger_watch_idle(ledger, work_of(row), row[ERG_GPU_POWER], frame->at_ns);
+            erg__ledger_watch_idle(ledger, work_of(row), row[ERG_GPU_POWER],
+                                   row[ERG_GPU_POWER_LIMIT], frame->at_ns);
+        int64_t earlier_ns = ledger->last_ns;
         uint64_t active_uj =
             erg__ledger_step(ledger, gpu->energy_uj, row[ERG_GPU_POWER], frame->at_ns);
 
         division shares = divide(sample, index, frame, first);
-        give_shares(self, index, shares, active_uj, frame);
+        give_shares(self, index, shares, active_uj, earlier_ns, frame);
         first = shares.end;
         row[ERG_GPU_ATTRIBUTION] =
             gpu->state == ERG_OK ? erg__text(shares.method) : erg__missing(gpu->state);

@@ -7,20 +7,29 @@
 /* A power reading can be a one-second mean, and so still show work that has ended. */
 #define AT_REST_NS (2 * ERG_NS_PER_S)
 
+/* A card at rest draws a tenth to a third of its limit, and most cards at work over half. */
+#define LOW_SHARE_OF_LIMIT 0.45
+
 /* How far a stepping counter can lag behind the clock. */
 #define LAG_S 0.25
 
-void erg__ledger_watch_idle(erg_ledger *ledger, erg_work work, erg_value power_w, int64_t now_ns)
+void erg__ledger_watch_idle(erg_ledger *ledger, erg_work work, erg_value power_w, erg_value limit_w,
+                            int64_t now_ns)
 {
-    if (work == ERG_WORKING || work == ERG_UNKNOWN_WORK ||
-        (work == ERG_PAUSED && !ledger->saw_work)) {
-        ledger->saw_work = true;
-        ledger->worked_ns = now_ns;
-    }
+    bool resting = work == ERG_PAUSED || work == ERG_VACANT;
+    if (resting && !ledger->resting)
+        ledger->resting_since_ns = now_ns;
+    ledger->resting = resting;
     if (!erg__known(power_w))
         return;
-    bool at_rest = !ledger->saw_work || now_ns - ledger->worked_ns >= AT_REST_NS;
-    if (erg__known(ledger->idle_w) ? power_w.real < ledger->idle_w.real : at_rest)
+    if (erg__known(ledger->idle_w)) {
+        ledger->idle_w = power_w.real < ledger->idle_w.real ? power_w : ledger->idle_w;
+        return;
+    }
+    /* Readings far apart can all fall into pauses, and then only the draw gives the work away. */
+    bool is_low = erg__known(limit_w) && power_w.real <= LOW_SHARE_OF_LIMIT * limit_w.real;
+    bool has_lasted = resting && now_ns - ledger->resting_since_ns >= AT_REST_NS;
+    if (work == ERG_VACANT ? is_low || has_lasted : has_lasted && (is_low || !erg__known(limit_w)))
         ledger->idle_w = power_w;
 }
 
@@ -33,7 +42,8 @@ static uint64_t count(erg_ledger *ledger, erg_counter counter_uj)
     if (last.status != ERG_OK)
         return 0;
     /* A count that falls was started again. Nobody knows from where, so that step adds nothing. */
-    ledger->lacks_a_stretch = ledger->lacks_a_stretch || counter_uj.count < last.count;
+    if (counter_uj.count < last.count)
+        ledger->lacks_a_stretch = ledger->withheld = true;
     return counter_uj.count < last.count ? 0 : counter_uj.count - last.count;
 }
 
@@ -98,6 +108,7 @@ uint64_t erg__ledger_step(erg_ledger *ledger, erg_counter counter_uj, erg_value 
         ledger->started = counter_uj.status == ERG_OK || erg__known(power_w);
         ledger->started_ns = ledger->last_ns = now_ns;
     }
+    ledger->withheld = false;
     double passed_s = erg__seconds(now_ns - ledger->last_ns);
     double integrated_uj = integrate(ledger, power_w, passed_s);
     uint64_t gained_uj = (uint64_t)integrated_uj;
@@ -117,6 +128,8 @@ uint64_t erg__ledger_step(erg_ledger *ledger, erg_counter counter_uj, erg_value 
     ledger->status = status_of(ledger, counter_uj.status, power_w.status, now_ns);
     ledger->total_uj += gained_uj;
     uint64_t active_uj = gained_uj - book_idle(ledger, gained_uj, passed_s);
+
+    ledger->withheld = ledger->withheld || (ledger->method != ERG_UNDECIDED && follows_a_gap);
 
     /* Who worked while the device could not be read is not known. */
     return follows_a_gap ? 0 : active_uj;

@@ -14,8 +14,10 @@ typedef struct {
     erg_status status;    /* of the total, after the last step */
     erg_value idle_w;
 
-    bool started, was_read, saw_work;
-    int64_t started_ns, last_ns, worked_ns;
+    bool withheld; /* the last step had energy that no process could be given, or lost some */
+
+    bool started, was_read, resting;
+    int64_t started_ns, last_ns, resting_since_ns;
     erg_counter last_uj;
     double undecided_uj, before_counter_uj, idle_owed_uj;
 } erg_ledger;
@@ -28,7 +30,8 @@ typedef enum {
 } erg_work;
 
 /* Learns the idle power: the lowest draw since the device was first seen at rest. */
-void erg__ledger_watch_idle(erg_ledger *ledger, erg_work work, erg_value power_w, int64_t now_ns);
+void erg__ledger_watch_idle(erg_ledger *ledger, erg_work work, erg_value power_w, erg_value limit_w,
+                            int64_t now_ns);
 
 /* Takes in a reading and books its idle part. Returns what the caller may give to the processes
  * that are there now, by adding to `process_uj`. Without a counter that moves, the power is

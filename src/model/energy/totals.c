@@ -1,4 +1,5 @@
 /* Energy by user, job and container. A process that ends leaves what it used here. */
+#include "core/text.h"
 #include "model/energy/attribution.h"
 
 #include <stdlib.h>
@@ -7,15 +8,16 @@
 /* Beyond this many, those that have been gone longest are summed in one row of their kind. */
 enum { MAX_ENDED = 256 };
 
+/* Names repeat, as a pod's does in another namespace, so rows go by the ids where there are any. */
 static const struct {
     const char *name;
-    int metric;
+    int shown, id;
     bool counts_unknown; /* everybody has a user, so these rows add up to all processes */
 } kinds[] = {
-    {"user", ERG_PROCESS_USER, true},
-    {"job", ERG_PROCESS_SLURM_JOB, false},
-    {"container", ERG_PROCESS_CONTAINER, false},
-    {"pod", ERG_PROCESS_POD, false},
+    {"user", ERG_PROCESS_USER, ERG_PROCESS_USER, true},
+    {"job", ERG_PROCESS_SLURM_JOB, ERG_PROCESS_SLURM_SLUID, false},
+    {"container", ERG_PROCESS_CONTAINER, ERG_PROCESS_CONTAINER_ID, false},
+    {"pod", ERG_PROCESS_POD, ERG_PROCESS_POD_UID, false},
 };
 
 static int compare(const erg_total *total, int by, erg_value key)
@@ -50,8 +52,8 @@ static erg_total *find(erg_attribution *self, int by, erg_value key)
     }
     erg_total *total = &self->totals[low];
     memmove(total + 1, total, (self->total_count++ - low) * sizeof *total);
-    *total =
-        (erg_total){by, memcpy(copy, text, strlen(text) + 1), key.status, .power_w = erg__real(0)};
+    *total = (erg_total){by, memcpy(copy, text, strlen(text) + 1), .key_status = key.status,
+                         .power_w = erg__real(0)};
     return total;
 }
 
@@ -70,8 +72,7 @@ static void book(erg_total *total, const erg_value *process, const struct erg_bo
     total->cpu_uj += booking->cpu_uj;
     total->gpu_status = settle(total->gpu_status, booking->gpu_status);
     total->cpu_status = settle(total->cpu_status, booking->cpu_status);
-    total->is_partial =
-        total->is_partial || (booking->gpu_status != ERG_OK && booking->gpu_status != ERG_TOO_SOON);
+    total->is_partial = total->is_partial || booking->lacks;
     erg_value power_w = process[ERG_PROCESS_POWER];
     if (erg__known(total->power_w))
         total->power_w =
@@ -123,7 +124,8 @@ static void add_row(const erg_total *total, erg_frame *frame)
     erg_value gpu_j = in_joules(total->gpu_uj, total->gpu_status, settled);
     const erg_value row[ERG_TOTALS_WIDTH] = {
         [ERG_TOTAL_BY] = erg__text(kinds[total->by].name),
-        [ERG_TOTAL_KEY] = {total->key_status, .text = total->key},
+        [ERG_TOTAL_KEY] = {total->key_status, .text = total->name},
+        [ERG_TOTAL_ID] = {total->key_status, .text = total->key},
         [ERG_TOTAL_PROCESSES] = erg__integer(total->processes),
         [ERG_TOTAL_GPU_POWER] = total->power_w,
         [ERG_TOTAL_GPU_ENERGY] = gpu_j,
@@ -142,12 +144,15 @@ void erg__add_totals(erg_attribution *self, erg_frame *frame)
     for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, i);
         for (int by = 0; by < (int)ERG_LENGTH(kinds); by++) {
-            erg_value key = process[kinds[by].metric];
-            if (!erg__known(key) && !kinds[by].counts_unknown)
+            erg_value name = process[kinds[by].shown], id = process[kinds[by].id];
+            if (!erg__known(name) && !kinds[by].counts_unknown)
                 continue;
-            erg_total *total = find(self, by, erg__known(key) ? key : erg__missing(ERG_HIDDEN));
-            if (total)
-                book(total, process, &self->bookings[i], frame->at_ns);
+            id = erg__known(id) ? id : name;
+            erg_total *total = find(self, by, erg__known(id) ? id : erg__missing(ERG_HIDDEN));
+            if (!total)
+                continue;
+            erg__copy_text(total->name, sizeof total->name, erg__known(name) ? name.text : "");
+            book(total, process, &self->bookings[i], frame->at_ns);
         }
     }
     fold_the_long_gone(self, frame->at_ns);

@@ -108,7 +108,6 @@ static void add_engine(wddm_usage *usage, engine *now, int64_t at_ns)
     erg_counter time = {now->key.count < 0 ? ERG_FAILED : ERG_OK, (uint64_t)now->key.count, at_ns};
     erg_counter from = erg__trail_follow(&now->trail, time, 0);
     erg_value percent = use_between(from, time);
-    usage->ran = usage->ran || (from.status == ERG_OK && time.count > from.count);
 
     erg_value *most = &usage->use_percent[now->key.use];
     if (most->status == ERG_UNREAD || !erg__known(percent) ||
@@ -167,14 +166,26 @@ void erg__wddm_history_free(wddm_history *history)
 
 /* ---- Clients ---- */
 
-/* With some drivers and hardware scheduling, the engines' counters stand still under any load. */
+static int64_t busiest_percent(const wddm_usage *usage)
+{
+    int64_t busiest = 0;
+    for (int use = 0; use < ERG_USE_COUNT; use++)
+        if (erg__known(usage->use_percent[use]) && usage->use_percent[use].integer > busiest)
+            busiest = usage->use_percent[use].integer;
+    return busiest;
+}
+
+/* With some drivers and hardware scheduling, a job's counters stand still under any load, while
+ * the desktop's go on. */
 static bool engines_tell(const wddm_usages *usages, uint64_t adapter, const erg_gpu_sample *gpu)
 {
+    int64_t sum_percent = 0;
     for (size_t i = 0; i < usages->count; i++)
-        if (usages->items[i].adapter == adapter && usages->items[i].ran)
-            return true;
+        if (usages->items[i].adapter == adapter)
+            sum_percent += busiest_percent(&usages->items[i]);
     erg_value util = gpu->values[ERG_GPU_UTIL];
-    return !erg__known(util) || util.integer < SURELY_BUSY_PERCENT;
+    return !erg__known(util) || util.integer < SURELY_BUSY_PERCENT ||
+           sum_percent >= util.integer / 4;
 }
 
 static void prefer(erg_value ours, erg_value *drivers)
@@ -187,14 +198,17 @@ void erg__wddm_share_out(const wddm_usages *usages, uint64_t adapter, erg_gpu_sa
 {
     bool with_use = engines_tell(usages, adapter, gpu);
     erg_value total = gpu->values[ERG_GPU_MEMORY_TOTAL];
+    int64_t unlisted_percent = 0;
     for (size_t i = 0, at = 0; i < usages->count; i++) {
         const wddm_usage *usage = &usages->items[i];
         if (usage->adapter != adapter)
             continue;
         while (at < gpu->client_count && gpu->clients[at].claim.pid < usage->pid)
             at++;
-        if (at == gpu->client_count || gpu->clients[at].claim.pid != usage->pid)
+        if (at == gpu->client_count || gpu->clients[at].claim.pid != usage->pid) {
+            unlisted_percent += busiest_percent(usage);
             continue;
+        }
         erg_value memory = usage->memory_bytes;
         if (erg__known(memory) && erg__known(total) && memory.integer > total.integer)
             memory = erg__missing(ERG_FAILED);
@@ -202,6 +216,8 @@ void erg__wddm_share_out(const wddm_usages *usages, uint64_t adapter, erg_gpu_sa
         for (int use = 0; with_use && use < ERG_USE_COUNT; use++)
             prefer(usage->use_percent[use], &gpu->clients[at].use_percent[use]);
     }
+    if (with_use && unlisted_percent > gpu->unlisted_use_percent)
+        gpu->unlisted_use_percent = unlisted_percent;
 }
 
 void erg__wddm_mark_desktop(erg_gpu_sample *gpu)

@@ -24,7 +24,6 @@ typedef struct {
     uint32_t pid;
     /* Unread where the counters have no instance. A use is that of the busiest engine for it. */
     erg_value memory_bytes, use_percent[ERG_USE_COUNT];
-    bool ran; /* at all, on any engine */
 } wddm_usage;
 
 typedef struct {
