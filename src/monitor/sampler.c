@@ -77,18 +77,37 @@ static void make_frame(erg_sampler *self, int64_t until_ns)
     }
 }
 
-static bool is_settling(erg_sampler *self)
+static bool is_machine_settling(erg_sampler *self)
 {
-    return (self->machine->is_settling && self->machine->is_settling(self->machine)) ||
-           (self->cpu_energy && wants(self, ERG_CPUS) &&
-            erg__cpu_energy_is_settling(self->cpu_energy));
+    return self->machine->is_settling && self->machine->is_settling(self->machine);
 }
 
-static void let_machine_settle(erg_sampler *self)
+static bool is_cpu_settling(erg_sampler *self)
+{
+    return self->cpu_energy && wants(self, ERG_CPUS) &&
+           erg__cpu_energy_is_settling(self->cpu_energy);
+}
+
+static void wait_while(erg_sampler *self, bool (*is_settling)(erg_sampler *))
 {
     while (!self->options.in_a_hurry && is_settling(self) &&
            erg__crew_sleep(&self->crew, erg__os_monotonic_ns() + SETTLING_CHECK_NS))
         continue;
+}
+
+/* Takes the sample before the first frame, and returns when that frame is due. */
+static int64_t prime(erg_sampler *self, int64_t until_ns)
+{
+    bool lacks_cpu_energy = !self->options.in_a_hurry && is_cpu_settling(self);
+    int64_t read_ns = take_sample(self, until_ns, NULL);
+
+    /* That sample has set the machine's slow helpers going, so these two waits overlap. */
+    if (lacks_cpu_energy) {
+        wait_while(self, is_cpu_settling);
+        read_ns = take_sample(self, until_ns, NULL);
+    }
+    wait_while(self, is_machine_settling);
+    return (read_ns ? read_ns : erg__os_monotonic_ns()) + self->options.sample_ns;
 }
 
 static void sample_on_schedule(erg_sampler *self)
@@ -97,11 +116,8 @@ static void sample_on_schedule(erg_sampler *self)
 
     /* The two samples behind the first frame share one deadline. */
     int64_t until_ns = due_ns + erg__gpus_patience_ns(&self->gpus) + self->options.sample_ns;
-    if (self->options.sample_ns > 0) {
-        due_ns = take_sample(self, until_ns - self->options.sample_ns, NULL);
-        due_ns = (due_ns ? due_ns : erg__os_monotonic_ns()) + self->options.sample_ns;
-        let_machine_settle(self);
-    }
+    if (self->options.sample_ns > 0)
+        due_ns = prime(self, until_ns - self->options.sample_ns);
     for (bool first = true; erg__crew_sleep(&self->crew, due_ns); first = false) {
         if (!first) {
             erg__gpus_tend(&self->gpus);

@@ -168,16 +168,17 @@ static void describe_all(erg_tracker *tracker)
 int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
                           bool clocks_only, bool whole_tree)
 {
-    /* Who the kin are shows only once the others have been read. Mostly they are as before. */
-    for (bool first = true;; first = false) {
+    /* Who the kin are shows only once the others have been read, and at the start a launcher's
+     * children only once it has. Mostly they are as before. */
+    for (int searches = tracker->kin.count == 0 && whole_tree ? 2 : 1;; searches--) {
         if (!read_all(tracker, gpus, gpu_count, clocks_only))
             return 0;
         int64_t read_ns = erg__os_monotonic_ns();
         describe_all(tracker);
-        if (first && !erg__kin_find(&tracker->kin, tracker->describers.machine, tracker->samples,
-                                    tracker->count, whole_tree))
+        if (searches > 0 && !erg__kin_find(&tracker->kin, tracker->describers.machine,
+                                           tracker->samples, tracker->count, whole_tree))
             return 0;
-        if (!first || !tracker->kin.changed)
+        if (searches == 0 || !tracker->kin.changed)
             return read_ns;
     }
 }

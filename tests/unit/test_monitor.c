@@ -80,6 +80,7 @@ static erg_feed *open_feed_after(const erg_source *other)
                                       read_gpu, close_source, NULL};
     erg_monitor_options options;
     erg__monitor_options_init(&options);
+    options.fields = (erg_fields){0}; /* or there may be a notice about CPU energy */
     options.interval_ns = 150 * ERG_NS_PER_MS;
     if (options.sample_ns < options.interval_ns)
         options.sample_ns = options.interval_ns;
