@@ -39,7 +39,8 @@ def test_the_example_program_runs_on_the_dll(machine, children, ergtop):
     child = children.sleeping("python", "train.py")
     machine.add(cards.h100(True)).add_process(child)
     output = subprocess.check_output(["wine", BUILD / "who.exe"], env=ergtop.env(), text=True)
-    gpu, process = output.splitlines()
+    gpu, process, *notices = output.splitlines()
+    assert all("CPU energy" in notice for notice in notices)
     assert gpu == "GPU 0, NVIDIA H100 80GB HBM3: 632 W"
     assert process.split()[0] == str(child.pid) and process.endswith("python train.py")
 

@@ -7,7 +7,7 @@ import pytest
 from harness.cpus import as_wsl, cpu_findings, cpu_notices, draws
 from harness.frames import why
 from harness.meters import INTEL, PcmServer, add_counters, add_meters
-from harness.program import Program
+from harness.program import Program, strict_json, wait_for
 from harness.standin import Machine
 from harness.wine import *  # noqa: F403
 
@@ -122,3 +122,18 @@ def test_wsl_passes_the_address_of_pcm_on(in_wsl):
         [row] = draws(stream, (120, 14))["cpus"]
         stream.stop()
     assert (row["source"], row["whole_host"]) == ("pcm", True)
+
+
+def test_a_window_in_wsl_has_the_energy_of_its_own_time(machine, in_wsl):
+    add_meters(machine, INTEL)
+    linux = in_wsl()
+
+    def measure():
+        """A busy machine can start the child too late for the meter."""
+        report = strict_json(linux.run("run", "--json", "--", "sleep", 0.3).stderr)
+        return report["cpus"] and report
+
+    report = wait_for(measure)
+    [row] = report["cpus"]
+    assert row["energy_j"] == pytest.approx(45 * report["elapsed_s"], rel=0.1)
+    assert row["dram_energy_j"] == pytest.approx(row["energy_j"] * 3 / 45, rel=0.01)
