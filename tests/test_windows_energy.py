@@ -116,6 +116,16 @@ def test_wsl_reads_the_meters_of_windows(machine, in_wsl):
     assert found["here"] == "ok: This ran on package 0"
 
 
+def test_a_single_frame_has_watts_too(ergtop, machine, in_wsl):
+    add_meters(machine, INTEL)
+    for program in (ergtop, in_wsl()):
+        wait_for(
+            lambda p=program: (
+                [row["power_w"] for row in p.frame()["cpus"]] == [pytest.approx(45, rel=0.1)]
+            )
+        )
+
+
 def test_wsl_passes_the_address_of_pcm_on(in_wsl):
     with PcmServer((120, 14)) as server:
         stream = in_wsl().follow("--pcm", server.address)

@@ -8,6 +8,8 @@
 
 #define SETTLING_NS (850 * ERG_NS_PER_MS)
 #define LATE_NS (4 * ERG_NS_PER_S)
+#define EAGER_NS (400 * ERG_NS_PER_MS)
+#define EAGER_PERIOD_NS (4 * ERG_NS_PER_MS)
 #define LONGEST_PAUSE_NS ERG_NS_PER_S
 #define CLOSE_PATIENCE_NS (150 * ERG_NS_PER_MS)
 #define SLEEP_NOISE_NS (500 * ERG_NS_PER_MS)
@@ -23,7 +25,7 @@ struct erg_cpu_energy {
     uv_mutex_t lock; /* for what follows, but a slow sensor's channels are the thread's own */
     uv_cond_t changed;
     int64_t read_ns, asked_ns, slept_ns;
-    int64_t wrap_period_ns, asked_gap_ns;
+    int64_t wrap_period_ns, asked_gap_ns, eager_until_ns;
     erg_buffer names[2]; /* of the channels that are apart, and of those that count */
     size_t named;
     bool answered, finished, abandoned;
@@ -47,6 +49,8 @@ static int64_t period_ns(const erg_cpu_energy *self)
     int64_t least_ns = self->sensor->slow_period_ns, quiet_ns = self->read_ns - self->asked_ns;
     if (!least_ns)
         return self->wrap_period_ns;
+    if (self->read_ns < self->eager_until_ns)
+        return EAGER_PERIOD_NS;
     int64_t wanted_ns = (quiet_ns > self->asked_gap_ns ? quiet_ns : self->asked_gap_ns) / 4;
     if (wanted_ns > LONGEST_PAUSE_NS)
         return LONGEST_PAUSE_NS;
@@ -149,6 +153,9 @@ static void follow_pace(erg_cpu_energy *self, int64_t now_ns)
     int64_t before_ns = period_ns(self);
     self->asked_gap_ns = now_ns - self->asked_ns;
     self->asked_ns = now_ns;
+    /* The two samples behind a first frame lie so close together that both have to be fresh. */
+    if (self->answered && !self->eager_until_ns)
+        self->eager_until_ns = now_ns + EAGER_NS;
     if (period_ns(self) < before_ns / 2)
         uv_cond_signal(&self->changed);
 }
