@@ -51,13 +51,10 @@ static void work(void *argument)
         if (!worker->job)
             break;
         uv_mutex_unlock(&crew->lock);
-        int64_t began_ns = erg__os_monotonic_ns();
         worker->job(worker->argument);
-        int64_t took_ns = erg__os_monotonic_ns() - began_ns;
 
         uv_mutex_lock(&crew->lock);
         worker->job = NULL;
-        worker->took_ns = took_ns;
         crew->overdue -= worker->overdue;
         /* Only the last to finish wakes the sampler. */
         if (worker->awaited && --crew->awaited == 0)

@@ -22,7 +22,6 @@ typedef struct {
     void (*job)(void *argument); /* runs without the lock; NULL once it has returned */
     void *argument;
     bool has_thread, awaited, overdue, leaving;
-    int64_t took_ns; /* of the last job that returned */
 } erg_worker;
 
 /* Neither needs the lock. */

@@ -6,17 +6,20 @@
 #define SLOWEST_DRIVER_NS (10 * ERG_NS_PER_S)
 #define SLOW_START_NS (ERG_NS_PER_S / 2)
 #define SLOWEST_START_NS (4 * ERG_NS_PER_S)
+#define ALONE_NS (3 * ERG_NS_PER_MS)
 #define FIRST_RETRY_NS ERG_NS_PER_S
 #define LONGEST_RETRY_NS (60 * ERG_NS_PER_S)
 
 typedef struct erg_gpu_slot {
     const erg_source_slot *owner;
-    size_t number; /* within its source */
-    erg_worker worker;
-    bool asked, late;
+    size_t number;     /* within its source */
+    erg_worker worker; /* there is one for each GPU, but any may read any */
+    enum { IDLE, QUEUED, READING, READ } stage;
+    bool late, given_up; /* it was still being read when this round began; when one ended */
+    int64_t took_ns;
     erg_gpu_sample shown; /* the sampler's */
 
-    /* The worker's while it is busy. */
+    /* The worker's while it is reading. */
     erg_fields fields;
     bool priming;
     erg_gpu_sample read;
@@ -129,7 +132,7 @@ int64_t erg__gpus_patience_ns(const erg_gpus *gpus)
 {
     int64_t quickest_ns = INT64_MAX;
     for (size_t i = 0; i < gpus->count; i++) {
-        int64_t took_ns = gpus->slots[i]->worker.took_ns;
+        int64_t took_ns = gpus->slots[i]->took_ns;
         if (took_ns > 0 && took_ns < quickest_ns)
             quickest_ns = took_ns;
     }
@@ -139,17 +142,54 @@ int64_t erg__gpus_patience_ns(const erg_gpus *gpus)
 
 static void read_job(void *argument)
 {
-    gpu_slot *slot = argument;
-    erg_request request = {&slot->fields, slot->priming};
-    slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
+    erg_gpus *gpus = argument;
+    uv_mutex_lock(&gpus->crew->lock);
+    for (size_t i = 0; i < gpus->count; i++) {
+        gpu_slot *slot = gpus->slots[i];
+        if (slot->stage != QUEUED)
+            continue;
+        slot->stage = READING;
+        uv_mutex_unlock(&gpus->crew->lock);
+        int64_t began_ns = erg__os_monotonic_ns();
+        erg_request request = {&slot->fields, slot->priming};
+        slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
+        int64_t took_ns = erg__os_monotonic_ns() - began_ns;
+        uv_mutex_lock(&gpus->crew->lock);
+        slot->stage = READ;
+        slot->took_ns = took_ns;
+        /* A worker that was given up on is waited for by nobody, and must take up nothing new. */
+        if (slot->given_up)
+            break;
+    }
+    uv_mutex_unlock(&gpus->crew->lock);
+}
+
+static erg_worker *idle_worker(erg_gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++)
+        if (!erg__worker_busy(&gpus->slots[i]->worker))
+            return &gpus->slots[i]->worker;
+    return NULL;
+}
+
+/* At most one for each GPU that is waiting for its turn. */
+static void send_workers(erg_gpus *gpus, size_t most)
+{
+    for (size_t i = 0; i < gpus->count && most > 0; i++) {
+        erg_worker *worker = gpus->slots[i]->stage == QUEUED ? idle_worker(gpus) : NULL;
+        most -= worker && erg__worker_give(worker, gpus->crew, read_job, gpus);
+    }
 }
 
 static void take_reading(gpu_slot *slot, int64_t boot_ns)
 {
     erg_gpu_sample *shown = &slot->shown;
-    if (slot->late || erg__worker_busy(&slot->worker)) {
+    bool was_read = slot->stage == READ;
+    slot->given_up = slot->stage == READING;
+    slot->stage = slot->given_up ? READING : IDLE;
+    if (slot->late || slot->given_up) {
         erg__gpu_sample_expire(shown, ERG_STALLED);
-    } else if (!slot->asked || !erg__gpu_sample_update(shown, &slot->read)) {
+    } else if (!was_read || !erg__gpu_sample_update(shown, &slot->read)) {
         erg__gpu_sample_expire(shown, ERG_STALLED);
         erg__notice_set(&shown->notice, ERG_FAILED,
                         "There is no memory or thread left to read it.");
@@ -165,7 +205,7 @@ static bool wait_for_readings(erg_gpus *gpus, bool priming, int64_t until_ns)
     for (size_t earlier = 0; !erg__crew_wait(gpus->crew, until_ns);) {
         size_t slow = 0;
         for (size_t i = 0; priming && i < gpus->count; i++)
-            slow += gpus->slots[i]->worker.took_ns > SLOW_START_NS;
+            slow += gpus->slots[i]->took_ns > SLOW_START_NS;
         if (slow == earlier || gpus->crew->closing)
             return false;
         earlier = slow;
@@ -177,16 +217,24 @@ static bool wait_for_readings(erg_gpus *gpus, bool priming, int64_t until_ns)
 bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns)
 {
     /* What a late worker has read since it was given up on is old by now, and is read again. */
+    int64_t last_round_ns = 0;
     for (size_t i = 0; i < gpus->count; i++) {
         gpu_slot *slot = gpus->slots[i];
-        slot->asked = false;
-        slot->late = erg__worker_busy(&slot->worker);
+        slot->late = slot->stage == READING;
         if (gpus->skip[i] || slot->late)
             continue;
+        slot->stage = QUEUED;
+        slot->given_up = false;
         slot->fields = *fields;
         slot->priming = priming;
-        slot->asked = erg__worker_give(&slot->worker, gpus->crew, read_job, slot);
+        last_round_ns += slot->took_ns;
     }
+    /* Where the driver is quick, waking a thread for each GPU costs more than reading them all. */
+    if (last_round_ns < ALONE_NS) {
+        send_workers(gpus, 1);
+        erg__crew_wait(gpus->crew, erg__os_monotonic_ns() + ALONE_NS);
+    }
+    send_workers(gpus, gpus->count);
     bool all_answered = wait_for_readings(gpus, priming, until_ns);
     int64_t boot_ns = gpus->machine->now(gpus->machine).boot_ns;
     for (size_t i = 0; i < gpus->count; i++) {
@@ -199,8 +247,9 @@ bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int6
 
 bool erg__gpus_employ(erg_gpus *gpus, size_t index, void (*job)(void *), void *argument)
 {
-    erg_worker *worker = &gpus->slots[index]->worker;
-    if (erg__worker_busy(worker) || !erg__worker_give(worker, gpus->crew, job, argument))
+    erg_worker *worker = idle_worker(gpus);
+    if (gpus->slots[index]->stage == READING || !worker ||
+        !erg__worker_give(worker, gpus->crew, job, argument))
         return false;
     erg__worker_give_up(worker);
     return true;
@@ -224,8 +273,9 @@ void erg__gpus_close(erg_gpus *gpus)
         erg__worker_dismiss(&gpus->sources[i].worker);
     uv_mutex_unlock(&gpus->crew->lock);
 
-    for (size_t i = 0; i < gpus->count; i++) {
+    for (size_t i = 0; i < gpus->count; i++)
         erg__worker_join(&gpus->slots[i]->worker);
+    for (size_t i = 0; i < gpus->count; i++) {
         erg__gpu_sample_free(&gpus->slots[i]->read);
         erg__gpu_sample_free(&gpus->slots[i]->shown);
         free(gpus->slots[i]);

@@ -48,7 +48,7 @@ int64_t erg__gpus_patience_ns(const erg_gpus *gpus);
 /* Brings `samples` up to date. False if a GPU was waited for in vain. */
 bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns);
 
-/* Hands a GPU's worker a job that nobody waits for. False while an earlier call has not returned,
+/* Hands a worker a job on this GPU that nobody waits for. False while a reading has not returned,
  * or if no thread could be had. */
 bool erg__gpus_employ(erg_gpus *gpus, size_t index, void (*job)(void *), void *argument);
 
