@@ -15,6 +15,7 @@ FOR_WINDOWS = -DCMAKE_TOOLCHAIN_FILE=cmake/mingw.cmake
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WERROR) $(2) >/dev/null
 
 .PHONY: all run demo install test test-confined lint format bench check-gpu clean tools asan tsan
+.PHONY: bench-monitor bench-energy
 .PHONY: windows test-windows
 .NOTPARALLEL:
 
@@ -77,11 +78,22 @@ format: tools
 test-confined: all asan
 	scripts/test-confined --ignore-glob='*/test_windows*' $(ARGS)
 
-bench: all tools
+bench: bench-monitor bench-energy
+
+bench-monitor: all tools
 	@scripts/setup bench
 	@$(call configure,build/bench,$(WITH_TESTS))
 	@cmake --build build/bench --target bench_programs
 	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ARGS)
+
+bench-energy: all tools
+	@$(call configure,build/bench,$(WITH_TESTS))
+	@cmake --build build/bench --target standin
+	@cmp -s bench/requirements.txt build/peers/installed.txt || { \
+	    echo "Installing Zeus into build/peers" && rm -rf build/peers && \
+	    $(PYTHON) -m pip install -q --disable-pip-version-check --no-deps --target build/peers \
+	        -r bench/requirements.txt && cp bench/requirements.txt build/peers/installed.txt; }
+	@PYTHONPATH=tests:scripts:build/peers $(PYTHON) bench/energy.py $(ARGS)
 
 # Asks nothing of the network or the package manager when the program is already built.
 check-gpu: $(if $(wildcard build/ergtop),,all)
