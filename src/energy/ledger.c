@@ -1,5 +1,6 @@
 #include "energy/ledger.h"
 
+#include "os/fork.h"
 #include "os/os.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ struct erg_window {
 };
 
 struct erg_ledger {
-    uv_pid_t owner_pid;
+    uint64_t generation;
     erg_roster *roster;
     size_t count; /* of sensors */
 
@@ -42,7 +43,7 @@ erg_ledger *erg__ledger_new(erg_roster *roster)
     if (self && uv_mutex_init(&self->lock) == 0) {
         if (uv_cond_init(&self->news) == 0) {
             if (uv_cond_init(&self->closing) == 0) {
-                self->owner_pid = uv_os_getpid();
+                self->generation = erg__os_generation();
                 self->roster = erg__roster_retain(roster);
                 self->count = roster->sensor_count;
                 self->references = 1;
@@ -80,7 +81,7 @@ void erg__ledger_release(erg_ledger *ledger)
 /* In a forked child there are no threads, and the lock may be held for good. */
 static bool is_inherited(const erg_ledger *self)
 {
-    return uv_os_getpid() != self->owner_pid;
+    return erg__os_generation() != self->generation;
 }
 
 static bool wait_on(erg_ledger *self, uv_cond_t *condition, int64_t until_ns)

@@ -1,6 +1,7 @@
 #include "energy/meter.h"
 
 #include "energy/ledger.h"
+#include "os/fork.h"
 #include "sources/cpu.h"
 #include "sources/gpus.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 } follower;
 
 struct erg_meter {
-    uv_pid_t owner_pid;
+    uint64_t generation;
     erg_buffer sysfs, pcm;
     erg_system system;
     erg_roster *roster;
@@ -27,7 +28,6 @@ struct erg_meter {
 
     /* The opener's, and then the keeper's. */
     erg_gpus gpus;
-    bool skip[ERG_MAX_GPUS];
     follower followers[ERG_MAX_GPUS]; /* by sensor: the GPUs come first */
     erg_cpu_energy *cpu_energy;
     erg_cpu_sample cpus;
@@ -121,7 +121,7 @@ static void keep(void *argument)
 
 void erg_meter_close(erg_meter *meter)
 {
-    if (!meter || uv_os_getpid() != meter->owner_pid)
+    if (!meter || erg__os_generation() != meter->generation)
         return;
     if (meter->ledger)
         erg__ledger_close(meter->ledger, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
@@ -205,7 +205,9 @@ static bool start(erg_meter *self, const erg_source *const *sources,
     size_t started = 0;
     start_followers(self, &started);
     int64_t until_ns = erg__os_monotonic_ns() + erg__gpus_patience_ns(&self->gpus);
+    uv_mutex_unlock(&self->crew.lock);
     erg__ledger_await_first(self->ledger, started, until_ns);
+    uv_mutex_lock(&self->crew.lock);
     read_cpus(self);
     return true;
 }
@@ -222,7 +224,7 @@ static erg_meter *create(erg_machine *machine, const erg_meter_options *options)
             machine->close(machine);
         return NULL;
     }
-    self->owner_pid = uv_os_getpid();
+    self->generation = erg__os_generation();
     erg__put(&self->sysfs, options->sysfs);
     erg__put(&self->pcm, options->pcm ? options->pcm : "");
     self->system = (erg_system){.platform = machine->platform,
@@ -232,7 +234,9 @@ static erg_meter *create(erg_machine *machine, const erg_meter_options *options)
                                 .pcm = options->pcm ? erg__buffer_text(&self->pcm) : NULL};
     self->gpus.crew = &self->crew;
     self->gpus.machine = machine;
-    self->gpus.skip = self->skip;
+    /* CUDA's numbering depends on all of them, so even those not chosen are asked who they are. */
+    static const bool none[ERG_MAX_GPUS];
+    self->gpus.skip = none;
     return self;
 }
 

@@ -8,15 +8,17 @@
 #include <string.h>
 
 #define LISTENING_GAP_NS ERG_NS_PER_MS
+#define RESTLESS_GAP_NS (30 * ERG_NS_PER_MS)
+#define FORGIVEN_NS (60 * ERG_NS_PER_S)
 #define RACING_GAP_NS (50 * ERG_NS_PER_MS)
 #define LONGEST_GAP_NS (250 * ERG_NS_PER_MS)
 #define MARGIN_NS (ERG_NS_PER_MS / 4)
 #define LEAST_JITTER_NS (ERG_NS_PER_MS / 20)
 
 /* Watching for a step takes three calls, so of a faster counter's steps some are let pass. */
-#define WATCH_EVERY_NS (85 * ERG_NS_PER_MS)
+#define WATCH_EVERY_NS (75 * ERG_NS_PER_MS)
 #define SHORTEST_PERIOD_NS (4 * ERG_NS_PER_MS)
-enum { CHANGES_BEFORE_RACING = 12 };
+enum { CHANGES_BEFORE_RACING = 12, MOST_DOUBTS = 2 };
 
 static double period_ns(const erg_rhythm *self)
 {
@@ -94,8 +96,15 @@ static erg_bracket narrowed(erg_bracket seen, erg_bracket expected)
     return erg__width_ns(both) >= 0 ? both : seen;
 }
 
+/* A counter that keeps to no beat must not be polled hard for ever. */
 static void listen_afresh(erg_rhythm *self, int64_t now_ns)
 {
+    if (!self->listening_gap_ns || now_ns - self->restless_since_ns > FORGIVEN_NS) {
+        self->restless_since_ns = now_ns;
+        self->listening_gap_ns = LISTENING_GAP_NS;
+    } else {
+        self->listening_gap_ns = erg__earlier(self->listening_gap_ns * 3, RESTLESS_GAP_NS);
+    }
     self->state = ERG_LISTENING;
     self->listening_since_ns = now_ns;
     self->count = 0;
@@ -137,10 +146,15 @@ static bool take_locked(erg_rhythm *self, erg_bracket seen, erg_bracket read, er
 {
     int64_t number = number_of(self, seen), period = (int64_t)period_ns(self);
     erg_bracket expected = expect(self, number);
+    /* The first call for an awaited step sees those that were let pass. Should that step have come
+     * early, it is among them, so the value's time is in doubt. */
+    if (number < self->awaited && erg__width_ns(seen) > period / 2)
+        return false;
     bool on_track = erg__width_ns(expected) < 2 * period;
     bool could_be_older = number - 1 > last_number(self) && expected.by_ns > read.after_ns &&
                           expect(self, number - 1).by_ns > seen.after_ns;
-    if (on_track && could_be_older && erg__width_ns(expected) < period / 2)
+    self->doubts = could_be_older ? self->doubts + 1 : 0;
+    if (could_be_older && self->doubts <= MOST_DOUBTS && erg__width_ns(expected) < period / 2)
         return false;
     if (on_track && !could_be_older) {
         remember(self, number, seen);
@@ -154,11 +168,23 @@ static bool take_locked(erg_rhythm *self, erg_bracket seen, erg_bracket read, er
     return true;
 }
 
+/* Steps are let pass only as far as the next can still be told from its neighbours, and none
+ * after a miss, as only the very next step can be seen to come early. */
+static int64_t next_awaited(const erg_rhythm *self)
+{
+    int64_t last = last_number(self), ahead = (int64_t)ceil(WATCH_EVERY_NS / period_ns(self));
+    if (last > self->awaited)
+        return last + 1;
+    while (ahead > 1 && (double)erg__width_ns(expect(self, last + ahead)) > period_ns(self) / 2)
+        ahead /= 2;
+    return last + ahead;
+}
+
 /* Just before the step can come, in the middle, just after, and from then on ever more rarely. */
 static int64_t next_watch_ns(erg_rhythm *self, int64_t now_ns)
 {
     if (last_number(self) >= self->awaited)
-        self->awaited = last_number(self) + (int64_t)ceil((double)WATCH_EVERY_NS / period_ns(self));
+        self->awaited = next_awaited(self);
     erg_bracket range = expect(self, self->awaited);
     int64_t late_ns = erg__earlier(self->lateness_ns, (int64_t)period_ns(self) / 8);
     int64_t early_ns = range.after_ns - MARGIN_NS - 2 * late_ns;
@@ -181,7 +207,7 @@ static int64_t next_read_ns(erg_rhythm *self, int64_t now_ns)
     /* A slow counter needs no more than a hundredth of its period. */
     int64_t quiet_ns =
         now_ns - (self->count ? self->steps[0].when.by_ns : self->listening_since_ns);
-    return now_ns + erg__earlier(erg__later(LISTENING_GAP_NS, quiet_ns / 100), RACING_GAP_NS);
+    return now_ns + erg__earlier(erg__later(self->listening_gap_ns, quiet_ns / 100), RACING_GAP_NS);
 }
 
 bool erg__rhythm_hear(erg_rhythm *rhythm, erg_bracket read, bool changed, erg_bracket *step)

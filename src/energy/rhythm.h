@@ -55,9 +55,10 @@ typedef struct {
     double shortest_ns, longest_ns;
     int64_t jitter_ns;
     int64_t awaited; /* the number of the step to watch for */
+    int doubts;      /* changes in a row that could have come from either of two steps */
 
     /* Not locked. */
-    int64_t listening_since_ns, staleness_ns;
+    int64_t listening_since_ns, listening_gap_ns, restless_since_ns, staleness_ns;
     int changes;
 } erg_rhythm;
 

@@ -64,13 +64,13 @@ static bool gain_of(const erg_timeline *self, int64_t now_ns, const erg_sensors 
                     uint64_t *gain_uj)
 {
     *gain_uj = sensors->count_uj - self->count_uj;
-    if (sensors->count_uj < self->count_uj) {
-        if (self->count_uj >= sensors->wrap_uj)
-            return false;
-        *gain_uj += sensors->wrap_uj;
-    }
-    double most_j = MOST_WATTS * erg__seconds(now_ns - self->moved_ns + ERG_SILENCE_NS);
-    return (double)*gain_uj / 1e6 <= most_j;
+    double since_s = erg__seconds(now_ns - self->moved_ns);
+    if (sensors->count_uj >= self->count_uj)
+        return (double)*gain_uj / 1e6 <= MOST_WATTS * (since_s + erg__seconds(ERG_SILENCE_NS));
+    /* A reset that passed for a wrap would add energy; the reverse costs only a little accuracy. */
+    *gain_uj += sensors->wrap_uj;
+    return self->count_uj < sensors->wrap_uj &&
+           (double)*gain_uj / 1e6 <= 2 * self->highest_w * since_s;
 }
 
 static void start_counting(erg_timeline *self, erg_bracket read, uint64_t count_uj, erg_spans *out)
@@ -200,7 +200,7 @@ static erg_status status_of(const erg_timeline *self, const erg_sensors *sensors
     if (power == ERG_OK || (power != ERG_UNSUPPORTED && power != ERG_UNREAD))
         return power;
     if (counter == ERG_UNREAD)
-        return self->status == ERG_OK ? power : self->status;
+        return self->status == ERG_OK ? ERG_FAILED : self->status;
     return counter == ERG_OK ? ERG_FAILED : counter;
 }
 
