@@ -108,7 +108,9 @@ def errors_of(records: list[dict[str, Any]], gpu: int, trace: Trace) -> Errors:
     )
 
 
-def measure_errors(folder: Path, loads: list[Load], seconds: float) -> dict[tuple[str, int], Errors]:
+def measure_errors(
+    folder: Path, loads: list[Load], seconds: float
+) -> dict[tuple[str, int], Errors]:
     machine, traces = Machine(folder / "accuracy", BUILT / "standin"), []
     for number, load in enumerate(loads):
         watts = recorded(RECORDINGS / f"{load.recording}_meter.csv") if load.recording else [300]
@@ -194,7 +196,9 @@ def print_results(
     rows = [
         *accuracy_targets(errors),
         target("Most driver calls a second for a GPU", "at most 40", most, most <= 40),
-        target("Opening and closing a window: worst time / Zeus's", "under 0.25", ratio, ratio < 0.25),
+        target(
+            "Opening and closing a window: worst time / Zeus's", "under 0.25", ratio, ratio < 0.25
+        ),
     ]
     print_table("Energy targets", ["Figure", "Target", "Measured"], rows)
     headings = ["ergtop, mean", "Zeus, mean", "ergtop, p95", "Zeus, p95"]

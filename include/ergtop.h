@@ -137,10 +137,10 @@ ERG_API erg_status erg_window_begin(erg_meter *meter, erg_window **window);
 ERG_API erg_status erg_window_end(erg_window *window);
 
 /* The energy of an ended window is final once each counter has stepped past its end, which takes
- * about 0.1 s at most, or a second where a sensor has stopped. This waits for that up to
- * `timeout_ms`, or as long as it takes if that is negative. What is not yet known then is
- * extrapolated, so 0 gives an estimate at once. An open window is estimated up to now, without
- * waiting. Release the result when done. Unless it returns ERG_OK, *result is NULL. */
+ * up to about 0.1 s, twice that just after opening, or a second where a sensor has stopped. This
+ * waits for that up to `timeout_ms`, or as long as it takes if that is negative. What is not yet
+ * known then is extrapolated, so 0 gives an estimate at once. An open window is estimated up to
+ * now, without waiting. Release the result when done. Unless it returns ERG_OK, *result is NULL. */
 ERG_API erg_status erg_window_result(erg_window *window, int timeout_ms, const erg_result **result);
 
 /* Both accept NULL. A window need not have ended. */
@@ -153,7 +153,7 @@ ERG_API void erg_result_release(const erg_result *result);
  *   total, gpus, cpus, dram   energy_j, uncertainty_j, method, mean_power_w, peak_power_w,
  *                             last_power_w
  *   total                     elapsed_s, start_time, includes, excludes, partial, final, simulated
- *   gpus                      index (the frame's), cuda_index, uuid, name, whole_card
+ *   gpus                      index (the frame's), cuda_index, uuid, name, whole_card, period_s
  *   cpus, dram                package, source, whole_host
  *   notices                   status, message
  *

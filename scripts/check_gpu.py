@@ -391,10 +391,20 @@ def summary(ergtop: str, frame: dict[str, Any], verdicts: Counter[str]) -> list[
     ]
 
 
+def check_meter(library: str, seconds: float) -> bool:
+    """In a process of its own, as it loads the driver."""
+    script = str(Path(__file__).with_name("check_meter.py"))
+    result = run(sys.executable, script, library, str(seconds))
+    print("\n" + (result.stdout if result.returncode == 1 and result.stdout else output_of(result)))
+    return result.returncode == 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ergtop", default=str(Path(__file__).parents[1] / "build" / "ergtop"))
     parser.add_argument("--nvidia-smi", default="nvidia-smi")
+    parser.add_argument("--library", default=str(Path(__file__).parents[1] / "build/libergtop.so"))
+    parser.add_argument("--meter-s", type=float, default=5, help="the meter's window; 0 for none")
     options = parser.parse_args()
     # These could hide GPUs or processes from ergtop alone.
     for name in [name for name in os.environ if name.startswith("NVITOP_")]:
@@ -407,6 +417,8 @@ def main() -> int:
         frame, results = check(options.ergtop, options.nvidia_smi)
         verdicts = Counter(result.verdict for result in results.values())
         print(*summary(options.ergtop, frame, verdicts), *table(results), sep="\n")
+        if options.meter_s > 0 and not check_meter(options.library, options.meter_s):
+            return 1
     except CannotCheckError as error:
         print(f"check-gpu: {error}", file=sys.stderr)
         return 2

@@ -10,7 +10,7 @@ OK, NONE, INVALID = 1, 2, 12
 ENERGY = "energy_j uncertainty_j method mean_power_w peak_power_w last_power_w "
 KEYS = {
     "total": ENERGY + "elapsed_s start_time includes excludes partial final simulated",
-    "gpus": ENERGY + "index cuda_index uuid name whole_card",
+    "gpus": ENERGY + "index cuda_index uuid name whole_card period_s",
     "cpus": ENERGY + "package source whole_host",
     "dram": ENERGY + "package source whole_host",
     "notices": "status message",

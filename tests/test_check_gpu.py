@@ -23,7 +23,14 @@ def check(ergtop, tmp_path):
             (tmp_path / "nvidia-smi").chmod(0o755)
         result = subprocess.run(
             # -S: without site-packages, as it may use only the standard library.
-            [sys.executable, "-S", ROOT / "scripts/check_gpu.py", "--ergtop", ergtop.path],
+            [
+                sys.executable,
+                "-S",
+                ROOT / "scripts/check_gpu.py",
+                "--ergtop",
+                ergtop.path,
+                "--meter-s=0",
+            ],
             env=ergtop.env({"PATH": tmp_path}),
             capture_output=True,
             text=True,

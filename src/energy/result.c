@@ -120,12 +120,15 @@ static erg_value of_device(const erg_result *self, erg_roster_row row, const cha
     if (value.status != ERG_INVALID)
         return value;
     const erg_sensor *sensor = &self->roster->sensors[row.sensor];
+    int64_t period_ns = self->tallies[row.sensor].period_ns;
     const cell of_gpus[] = {
         {"index", false, erg__real(sensor->number)},
         {"cuda_index", false,
          row.cuda_index < 0 ? erg__missing(ERG_NONE) : erg__real(row.cuda_index)},
         {"uuid", true, {sensor->uuid_status, .text = sensor->uuid}},
         {"name", true, {sensor->name_status, .text = sensor->name}},
+        {"period_s", false,
+         period_ns ? erg__real(erg__seconds(period_ns)) : erg__missing(ERG_NONE)},
         {"whole_card", false, erg__real(sensor->shared)},
     };
     const cell of_packages[] = {

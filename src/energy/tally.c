@@ -78,6 +78,7 @@ static void extrapolate(erg_tally *tally, double seconds, const erg_timeline *ti
 void erg__tally_finish(erg_tally *tally, erg_bracket window, const erg_timeline *timeline,
                        erg_status trouble)
 {
+    tally->period_ns = timeline->integrating ? 0 : erg__rhythm_period_ns(&timeline->rhythm);
     int64_t left_ns = window.by_ns - erg__later(window.after_ns, timeline->covered_ns);
     bool uncovered = window.by_ns > timeline->covered_ns;
     if (uncovered && trouble != ERG_OK && window.by_ns > timeline->heard_ns)

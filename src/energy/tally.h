@@ -11,6 +11,7 @@ typedef struct {
     erg_method method;
     double joules, doubt_j;
     double peak_w, last_w;
+    int64_t period_ns; /* of the counter when the tally was finished, or 0 */
 } erg_tally;
 
 /* `window` ends at INT64_MAX while it is open. */

@@ -157,7 +157,7 @@ static void misbehave(void)
     static const erg_status faults[] = {ERG_FAILED, ERG_LOST, ERG_UNSUPPORTED, ERG_ASLEEP};
     uint32_t choice = random_below(&gpu.seed, 16);
     gpu.counter_fault = choice < 4 ? faults[choice] : ERG_UNREAD;
-    gpu.power_fault = choice == 1 || choice == 3 || choice == 4 ? ERG_LOST : ERG_UNREAD;
+    gpu.power_fault = random_below(&gpu.seed, 2) ? ERG_LOST : ERG_UNREAD;
     gpu.stands_still = choice == 5;
     gpu.offset_uj -= choice == 6 ? gpu.count_uj : 0;
     gpu.call_ns = choice == 7 ? 300 * MS : 0;
