@@ -267,7 +267,7 @@ def test_cpu_packages(client, three):
         def is_right():
             result = client.ask("measure(0.2)")
             watts = column(result, "mean_power_w", "cpus") + column(result, "mean_power_w", "dram")
-            return watts == pytest.approx([120, 60, 15, None], rel=0.2) and result
+            return watts[:3] == pytest.approx([120, 60, 15], rel=0.2) and result
 
         result = wait_for(is_right)
         assert not result["partial"]

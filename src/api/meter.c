@@ -16,6 +16,11 @@ erg_meter *erg_meter_open(const char *const *options, char *why, size_t why_size
     return meter;
 }
 
+void erg_meter_close(erg_meter *meter)
+{
+    erg__meter_close(meter);
+}
+
 erg_status erg_result_number(const erg_result *result, const char *table, size_t row,
                              const char *key, double *value)
 {

@@ -207,10 +207,6 @@ void erg__rig_close(erg_rig *rig, int status)
     erg_frame_release(rig->frame);
     if (rig->feed)
         erg__close_feed(rig->feed, status);
-
-    /* It takes this long only if it gives up on a thread, and then exit handlers may hang too. */
-    int64_t until_ns = erg__os_monotonic_ns() + 250 * ERG_NS_PER_MS;
-    erg_meter_close(rig->meter);
-    if (erg__os_monotonic_ns() > until_ns)
+    if (!erg__meter_close(rig->meter))
         _Exit(status);
 }

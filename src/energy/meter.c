@@ -8,7 +8,9 @@
 #include <stdlib.h>
 
 #define CPU_GAP_NS (50 * ERG_NS_PER_MS)
-#define SETTLING_GAP_NS (10 * ERG_NS_PER_MS)
+
+/* Under WSL, the first reading waits for a Windows program to start. */
+#define CPU_PATIENCE_NS (5 * ERG_NS_PER_S)
 
 /* For windows to become final, and again for the driver to stop. */
 #define CLOSE_PATIENCE_NS (300 * ERG_NS_PER_MS)
@@ -119,10 +121,10 @@ static void keep(void *argument)
         destroy(self);
 }
 
-void erg_meter_close(erg_meter *meter)
+bool erg__meter_close(erg_meter *meter)
 {
     if (!meter || erg__os_generation() != meter->generation)
-        return;
+        return true;
     if (meter->ledger)
         erg__ledger_close(meter->ledger, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
 
@@ -139,10 +141,11 @@ void erg_meter_close(erg_meter *meter)
 
     if (!finished) {
         erg__os_thread_detach(&keeper);
-        return;
+        return false;
     }
     uv_thread_join(&keeper);
     destroy(meter);
+    return true;
 }
 
 erg_status erg_window_begin(erg_meter *meter, erg_window **window)
@@ -175,8 +178,7 @@ static bool find_gpus(erg_meter *self, const erg_source *const *sources,
 
 static bool find_cpus(erg_meter *self, const erg_choice *choice, erg_buffer *why)
 {
-    while (erg__cpu_energy_is_settling(self->cpu_energy))
-        erg__crew_sleep(&self->crew, erg__os_monotonic_ns() + SETTLING_GAP_NS);
+    erg__cpu_energy_wait(self->cpu_energy, CPU_PATIENCE_NS);
     read_cpus(self);
     return erg__roster_add_cpus(self->roster, choice, &self->cpus, why);
 }
@@ -256,7 +258,7 @@ erg_meter *erg__meter_open_on(erg_machine *machine, const erg_source *const *sou
         uv_sem_post(&self->ready);
         if (started)
             return self;
-        erg_meter_close(self);
+        erg__meter_close(self);
     }
     if (why->length == 0)
         erg__put(why, "out of memory, or at the limit on threads");

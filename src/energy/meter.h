@@ -12,4 +12,7 @@ erg_meter *erg__meter_open(const erg_meter_options *options, erg_buffer *why);
 erg_meter *erg__meter_open_on(erg_machine *machine, const erg_source *const *sources,
                               const erg_meter_options *options, erg_buffer *why);
 
+/* As erg_meter_close. False if a thread was left in a driver, whose exit handlers may hang too. */
+bool erg__meter_close(erg_meter *meter);
+
 #endif

@@ -207,9 +207,7 @@ class Gpu(Device):
     enforced_limit_mw: Number = None
     energy_mj: Number = None  # where the counter starts; setting it again resets the counter
     energy_step_us: int = 100_000
-    power_trace: Text = (
-        None  # the path of a harness.traces.Trace, to drive counter and instant power
-    )
+    power_trace: Text = None  # the path of a Trace, for the counter and instant power to follow
     pcie_tx_kib_s: Number = None
     pcie_rx_kib_s: Number = None
     pcie_generation: Number = None

@@ -75,6 +75,11 @@ static double number(const erg_result *result, const char *table, size_t row, co
     return value;
 }
 
+static bool is(const erg_result *result, const char *table, size_t row, const char *key)
+{
+    return number(result, table, row, key) == 1;
+}
+
 static const char *text(const erg_result *result, const char *key)
 {
     const char *value = NULL;
@@ -120,8 +125,8 @@ TEST(the_total_is_the_sum_of_what_it_includes_and_outlives_the_meter)
     assert_true(fabs(mean_w * number(result, "total", 0, "elapsed_s") / sum_j - 1) < 1e-9);
     assert_true(mean_w <= number(result, "total", 0, "peak_power_w"));
     assert_true(number(result, "total", 0, "peak_power_w") <= peaks_w * (1 + 1e-9));
-    assert_true(number(result, "total", 0, "final") && number(result, "total", 0, "simulated"));
-    assert_true(number(result, "gpus", 1, "whole_card") && !number(result, "total", 0, "partial"));
+    assert_true(is(result, "total", 0, "final") && is(result, "total", 0, "simulated"));
+    assert_true(is(result, "gpus", 1, "whole_card") && !is(result, "total", 0, "partial"));
     erg_result_release(result);
 }
 
@@ -131,7 +136,7 @@ TEST(mistakes_are_refused)
     erg_window *window = begin(meter), *none = window;
     const erg_result *result, *no_result;
     assert_int_equal(erg_window_result(window, -1, &result), ERG_OK);
-    assert_false(number(result, "total", 0, "final"));
+    assert_false(is(result, "total", 0, "final"));
     assert_string_equal(text(result, "method"), "extrapolated");
 
     double value = 7;
@@ -224,10 +229,10 @@ TEST(a_hung_gpu_holds_up_neither_results_nor_closing)
     result = finish(window);
     assert_string_equal(text(result, "includes"), "gpu0");
     assert_string_equal(text(result, "excludes"), "gpu1");
-    assert_true(number(result, "total", 0, "partial") && number(result, "total", 0, "final"));
+    assert_true(is(result, "total", 0, "partial") && is(result, "total", 0, "final"));
     erg_result_release(result);
 
-    erg_meter_close(meter);
+    assert_false(erg__meter_close(meter));
     assert_int_equal(closed_sources, 0);
     hangs = false;
     for (int waited_ms = 0; !closed_sources && waited_ms < PATIENCE_MS; waited_ms++)

@@ -211,7 +211,7 @@ TEST(a_long_window_loses_nothing)
     assert_figure(window, ERG_COUNTER, 2e-4);
     assert_float_equal(result_of(&gpu, window).peak_w, 470, 3);
 
-    int64_t month_ns = 30 * 86400 * SECOND;
+    int64_t month_ns = SECOND * 86400 * 30;
     erg_tally tally = {0};
     for (int64_t at_ns = 0; at_ns < month_ns; at_ns += 10 * SECOND)
         erg__tally_add(&tally, (erg_bracket){0, month_ns},
