@@ -71,7 +71,7 @@ static void call(simulated_gpu *gpu)
         const erg_span *span = &spans.spans[i];
         assert_int_equal(span->from_ns, covered_ns);
         assert_true(span->to_ns > span->from_ns && span->to_ns <= gpu->now_ns);
-        assert_true(span->joules >= 0 && isfinite(span->joules));
+        assert_true(span->joules >= 0 && span->joules < HUGE_VAL);
         covered_ns = span->to_ns;
         for (size_t window = 0; window < gpu->window_count; window++)
             erg__tally_add(&gpu->tallies[window], gpu->windows[window], span);
