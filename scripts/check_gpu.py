@@ -409,6 +409,7 @@ def main() -> int:
     # These could hide GPUs or processes from ergtop alone.
     for name in [name for name in os.environ if name.startswith("NVITOP_")]:
         del os.environ[name]
+    os.environ["ERGTOP_CONFIG"] = "none"
     try:
         if not shutil.which(options.nvidia_smi):
             raise CannotCheckError(

@@ -59,9 +59,10 @@ def metrics_page():
     return "\n".join(lines)
 
 
-def flags_in_help(ergtop):
+def flags_in_help(ergtop, *command):
     """Each spelling, and the values that it takes."""
-    lines = re.findall(r"^  (-\S+(?: -\S+)*)((?: \S+)*)", ergtop.run("--help").stdout, re.M)
+    text = ergtop.run(*command, "--help").stdout
+    lines = re.findall(r"^  (-\S+(?: -\S+)*)((?: \S+)*)", text, re.M)
     return {name: values.strip() for names, values in lines for name in names.split(", ")}
 
 

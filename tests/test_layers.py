@@ -15,7 +15,8 @@ MAY_INCLUDE = {
     "api": {"core", "monitor", "energy"},
     "export": {"core"},
     "tui": {"core", "os", "export"},
-    "cli": {"core", "os", "sources", "model", "monitor", "energy", "export", "tui"},
+    "select": {"core", "os", "export"},
+    "cli": {"core", "os", "sources", "model", "monitor", "energy", "export", "tui", "select"},
 }
 C11 = "assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef "
 C11 += "stdint stdio stdlib string time"

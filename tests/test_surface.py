@@ -47,6 +47,15 @@ def test_the_doctors_flags_and_keys(ergtop):
     )  # fmt: skip
 
 
+def test_the_flags_of_select(ergtop):
+    flags = flags_in_help(ergtop, "select").items()
+    check(
+        "select.txt", (f"{name} {re.sub('[A-Z]+', 'X', values)}".strip() for name, values in flags)
+    )
+    page = (ROOT / "docs/select.md").read_text() + (ROOT / "docs/usage.md").read_text()
+    assert [name for name, _ in flags if not re.search(rf"`{name}[` ]", page)] == []
+
+
 def test_variables():
     check("variables.txt", variables_in_source())
 

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/config.h"
 #include "core/text.h"
 #include "os/console.h"
 
@@ -46,10 +47,15 @@ erg_status erg__write_output(const erg_buffer *text)
     return status;
 }
 
-enum { HELP, VERSION, GENERAL_COUNT };
+enum { CONFIG, NO_CONFIG, HELP, VERSION, GENERAL_COUNT };
 enum { MAX_GROUPS = 12 };
 
 static const erg_flag general_flags[GENERAL_COUNT] = {
+    [CONFIG] = {{"--config"},
+                ERG_TAKES_ONE,
+                "FILE",
+                .help = "read settings from FILE, not from the usual one"},
+    [NO_CONFIG] = {{"--no-config"}, .help = "read no such file; --no-KEY undoes one setting"},
     [HELP] = {{"--help", "-h"}, .help = "print this and exit", .by_prefix = true},
     [VERSION] = {{"--version", "-V"}, .help = "print the version and exit", .by_prefix = true},
 };
@@ -67,6 +73,17 @@ static int print_about(const erg_command *command, const erg_flag_group *groups,
     erg_status written = erg__write_output(&text);
     erg__buffer_free(&text);
     return written == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
+}
+
+static bool configure(const erg_given *general, const erg_flag_group *groups, size_t count)
+{
+    erg_buffer why = {0};
+    const char *named = general[CONFIG].name ? general[CONFIG].values[0] : NULL;
+    bool fine = general[NO_CONFIG].name || erg__config_apply(named, groups, count, &why);
+    if (!fine)
+        erg__say("%s", erg__buffer_text(&why));
+    erg__buffer_free(&why);
+    return fine;
 }
 
 bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
@@ -87,14 +104,17 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
         fine = false;
     }
     bool about = general[HELP].name || general[VERSION].name;
+    bool goes_on = fine && !about && (command->is_internal || configure(general, all, count));
     if (!fine)
         *status = erg__wrong_usage(command, &why);
     else if (about)
         *status = print_about(command, all, count, general[HELP].name != NULL);
+    else if (!goes_on)
+        *status = ERG_EXIT_USAGE;
     else if (rest)
         *rest = after;
     erg__buffer_free(&why);
-    return fine && !about;
+    return goes_on;
 }
 
 const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns)

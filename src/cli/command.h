@@ -13,13 +13,15 @@ typedef struct {
 
     /* `arguments` follow the word, and end in NULL. Returns the exit status. */
     int (*run)(char **arguments);
+
+    bool is_internal; /* another ergtop starts it, so the config file has no say */
 } erg_command;
 
 extern const erg_command erg__watch_command, erg__doctor_command, erg__run_command,
-    erg__wsl_bridge_command;
+    erg__select_command, erg__wsl_bridge_command;
 
-/* Parses the groups, and --help and --version besides. False means that the command is over, with
- * *status. `rest` receives what follows "--"; if it is NULL, nothing may. */
+/* Parses the groups and the general flags, and fills in from the config file. False means that the
+ * command is over, with *status. `rest` receives what follows "--"; if it is NULL, nothing may. */
 bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
                         char **arguments, char ***rest, int *status);
 

@@ -3,6 +3,7 @@
 #include "cli/doctor.h"
 
 #include "cli/command.h"
+#include "cli/config.h"
 #include "cli/groups.h"
 #include "os/console.h"
 #include "os/os.h"
@@ -93,8 +94,10 @@ static void examine(const erg_checkup *checkup, const erg_frame *frame,
             check_build(findings);
         if (checkup->machine && sections[i].ask_system)
             sections[i].ask_system(checkup);
-        if (i == 0)
+        if (i == 0) {
             check_terminal(findings, look);
+            erg__config_check(findings);
+        }
         if (sections[i].vendor)
             erg__doctor_gpus(findings, frame, sections[i].vendor);
         if (sections[i].read_frame)

@@ -1,8 +1,10 @@
 #include "cli/flags.h"
 
+#include "cli/config.h"
 #include "core/parse.h"
 #include "core/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -52,8 +54,8 @@ static size_t find_by_prefix(const erg_parser *parser, const char *word, size_t 
     size_t count = 0;
     for (erg_spelling each = {0}; length > 2 && next_spelling(parser, &each);) {
         if (each.flag->by_prefix && strncmp(each.name, word, length) == 0) {
+            count += count == 0 || found->flag != each.flag;
             *found = each;
-            count++;
         }
     }
     return count;
@@ -124,7 +126,7 @@ static bool refuse_word(const erg_parser *parser, const char *word, bool first)
 
 bool erg__flag_refuse(const erg_given *flag, const char *wanted, const char *value, erg_buffer *why)
 {
-    erg__put_format(why, "%s takes %s, not ", flag->name, wanted);
+    erg__put_format(why, "%s takes %s, not ", flag->place ? flag->place : flag->name, wanted);
     erg__put_quoted(why, value);
     return false;
 }
@@ -173,7 +175,7 @@ static bool take_values(erg_parser *parser, const erg_spelling *found, char *att
     size_t least = limits[found->flag->takes][0], most = limits[found->flag->takes][1];
     if (attached)
         *parser->at = attached;
-    erg_given given = {found->name, parser->at + !attached, attached != NULL};
+    erg_given given = {found->name, parser->at + !attached, .count = attached != NULL};
     for (parser->at++; given.count < most && *parser->at && is_value(parser, *parser->at);
          parser->at++)
         given.count++;
@@ -215,6 +217,21 @@ static bool lacks_dash(const erg_parser *parser, const char *word)
     return false;
 }
 
+/* "--no-light" takes back what the config file, a variable or an earlier flag said. */
+static bool read_negation(erg_parser *parser)
+{
+    char name[64];
+    erg_spelling found;
+    if (strncmp(*parser->at, "--no-", strlen("--no-")) != 0)
+        return false;
+    snprintf(name, sizeof name, "--%s", *parser->at + strlen("--no-"));
+    if (!find_exact(parser, name, strlen(name), &found) || !erg__is_setting(*found.flag->names))
+        return false;
+    *found.given = (erg_given){.is_off = true};
+    parser->at++;
+    return true;
+}
+
 static bool read_flag(erg_parser *parser)
 {
     char *word = *parser->at;
@@ -223,6 +240,8 @@ static bool read_flag(erg_parser *parser)
     if (find_exact(parser, word, length, &found) ||
         (word[1] == '-' && find_by_prefix(parser, word, length, &found) == 1))
         return take_values(parser, &found, word[length] ? word + length + 1 : NULL);
+    if (read_negation(parser))
+        return true;
     if (word[1] == '-' || lacks_dash(parser, word))
         return refuse_flag(parser, word);
     return read_letters(parser);

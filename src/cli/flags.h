@@ -28,6 +28,9 @@ typedef struct {
     const char *name; /* as it is spelled in the table */
     char *const *values;
     size_t count;
+
+    bool is_off;       /* by its "--no-" form, so that no variable or file may set it */
+    const char *place; /* of a value from the config file, for messages; `name` is then the same */
 } erg_given;
 
 typedef struct {

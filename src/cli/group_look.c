@@ -87,7 +87,8 @@ static bool read_thresholds(const erg_given *flag, const char *variable, int thr
 {
     uint64_t pair[2];
     if (!flag->name) {
-        read_threshold_variable(variable, thresholds);
+        if (!flag->is_off)
+            read_threshold_variable(variable, thresholds);
         return true;
     }
     for (size_t i = 0; i < 2; i++)
@@ -97,14 +98,19 @@ static bool read_thresholds(const erg_given *flag, const char *variable, int thr
     return true;
 }
 
+static bool is_on(const erg_given *flag, const char *word, const char *opposite)
+{
+    return flag->name || (!flag->is_off && erg__mode_has(word) && !erg__mode_has(opposite));
+}
+
 bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *why)
 {
     const erg_given *given = flags->given;
     *look = (erg_look){
         .color = given[FORCE_COLOR].name || wants_color(),
         .ascii = given[ASCII].name || !erg__os_console_is_utf8(),
-        .colorful = given[COLORFUL].name || (erg__mode_has("colorful") && !erg__mode_has("plain")),
-        .light = given[LIGHT].name || (erg__mode_has("light") && !erg__mode_has("dark")),
+        .colorful = is_on(&given[COLORFUL], "colorful", "plain"),
+        .light = is_on(&given[LIGHT], "light", "dark"),
         .util_thresholds = {10, 75},
         .memory_thresholds = {10, 80},
     };

@@ -1,5 +1,7 @@
 #include "cli/groups.h"
 
+#include <string.h>
+
 /* Each is the monitor's option of the same name. */
 static const erg_flag table[] = {
     {{"--interval"}, ERG_TAKES_ONE, "S", "seconds between frames, at least 0.1 (default 1)", true},
@@ -43,11 +45,23 @@ erg_flag_group erg__machine_group(erg_group_flags *flags)
                             flags->given + TIMING};
 }
 
+static void forget_variable(const char *flag, erg_monitor_options *options)
+{
+    if (strcmp(flag, "--sysfs") == 0)
+        options->sysfs = "/sys";
+    else if (strcmp(flag, "--host-proc") == 0)
+        options->host_proc = NULL;
+    else if (strcmp(flag, "--pcm") == 0)
+        options->pcm = NULL;
+}
+
 bool erg__sampling_read(const erg_group_flags *flags, erg_monitor_options *options, erg_buffer *why)
 {
     erg__monitor_options_init(options);
     for (size_t i = 0; i < ERG_LENGTH(table); i++) {
         const erg_given *flag = &flags->given[i];
+        if (flag->is_off)
+            forget_variable(table[i].names[0], options);
         if (!flag->name)
             continue;
         erg__put_format(why, "%s ", flag->name);

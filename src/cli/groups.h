@@ -33,6 +33,9 @@ bool erg__read_numbers(const erg_given *flag, const char *wanted, erg_numbers *n
 erg_flag_group erg__look_group(erg_group_flags *flags);
 bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *why);
 
+/* The screen's own flags, which watch.c reads. */
+erg_flag_group erg__screen_group(erg_given *given);
+
 /* Whether the word is among those in NVITOP_MONITOR_MODE. */
 bool erg__mode_has(const char *word);
 

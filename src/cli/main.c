@@ -5,8 +5,9 @@
 #include <string.h>
 
 /* The first runs when no command word is given. */
-static const erg_command *const commands[] = {&erg__watch_command, &erg__doctor_command,
-                                              &erg__run_command, &erg__wsl_bridge_command, NULL};
+static const erg_command *const commands[] = {&erg__watch_command,      &erg__doctor_command,
+                                              &erg__run_command,        &erg__select_command,
+                                              &erg__wsl_bridge_command, NULL};
 
 int main(int argc, char **argv)
 {

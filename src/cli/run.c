@@ -184,8 +184,10 @@ static bool parse(request *self, char **arguments, int *status)
     for (char **argument = arguments; *argument; argument++)
         divided = divided || strcmp(*argument, "--") == 0;
     self->command = arguments;
-    if ((*arguments && **arguments != '-') ||
-        erg__command_parse(&erg__run_command, groups, ERG_LENGTH(groups), arguments, &self->command,
+    if (*arguments && **arguments != '-') /* no flags, but there may be settings */
+        return erg__command_parse(&erg__run_command, groups, ERG_LENGTH(groups), (char *[]){NULL},
+                                  NULL, status);
+    if (erg__command_parse(&erg__run_command, groups, ERG_LENGTH(groups), arguments, &self->command,
                            status))
         return true;
     if (*status == ERG_EXIT_USAGE && !divided)

@@ -19,6 +19,11 @@ static const erg_flag screen_flags[SCREEN_FLAG_COUNT] = {
     [READONLY] = {{"--readonly"}, .help = "never signal a process", .by_prefix = true},
 };
 
+erg_flag_group erg__screen_group(erg_given *given)
+{
+    return (erg_flag_group){"The screen", screen_flags, SCREEN_FLAG_COUNT, given};
+}
+
 enum { SCREEN_CHECK_MS = 500 };
 
 typedef struct {
@@ -43,7 +48,7 @@ static bool read_layout(const erg_given *flag, erg_layout *layout, erg_buffer *w
             matches++;
         }
     }
-    if (matches != 1)
+    if (matches != 1 || flag->is_off)
         *layout = ERG_LAYOUT_AUTO;
     return matches == 1 || flag->count == 0 ||
            erg__flag_refuse(flag, "auto, full or compact", flag->values[0], why);
@@ -146,10 +151,8 @@ static int run(char **arguments)
 {
     erg_watch watch = {0};
     const erg_flag_group groups[] = {
-        erg__output_group(&watch.output_flags),
-        {"The screen", screen_flags, SCREEN_FLAG_COUNT, watch.screen_given},
-        erg__sampling_group(&watch.sampling_flags),
-        erg__filter_group(&watch.filter_flags),
+        erg__output_group(&watch.output_flags),     erg__screen_group(watch.screen_given),
+        erg__sampling_group(&watch.sampling_flags), erg__filter_group(&watch.filter_flags),
         erg__look_group(&watch.look_flags),
     };
     int status;
@@ -169,6 +172,7 @@ static int run(char **arguments)
 const erg_command erg__watch_command = {
     .usage = "Usage: ergtop [FLAG...]\n"
              "       ergtop run -- COMMAND      the time and the energy that it takes\n"
+             "       ergtop select [FLAG...]    choose free GPUs, or run a command on them\n"
              "       ergtop doctor [FLAG...]    what works here, and what cures the rest\n"
              "\n"
              "Shows this machine's GPUs and who is using them: on the full screen in a\n"

@@ -64,7 +64,9 @@ static int run(char **arguments)
 }
 
 const erg_command erg__wsl_bridge_command = {
-    ERG_BRIDGE_COMMAND,
-    "Usage: ergtop.exe " ERG_BRIDGE_COMMAND " [--pcm ADDRESS]\n\n"
-    "Tells an ergtop under WSL the CPU energy of Windows. That one starts it by itself.\n",
-    run};
+    .word = ERG_BRIDGE_COMMAND,
+    .usage = "Usage: ergtop.exe " ERG_BRIDGE_COMMAND " [--pcm ADDRESS]\n\n"
+             "Tells an ergtop under WSL the CPU energy of Windows. That one starts it by itself.\n",
+    .run = run,
+    .is_internal = true,
+};

@@ -4,6 +4,7 @@
 #define ERG_OS_COMMAND_H
 
 #include "core/buffer.h"
+#include "os/lock.h"
 
 enum { ERG_EXIT_OWN_FAILURE = 125, ERG_EXIT_CANNOT_RUN = 126, ERG_EXIT_NOT_FOUND = 127 };
 
@@ -23,6 +24,10 @@ erg_runner *erg__os_runner_open(void);
 
 /* From the first start until this, signals sent to us go to the command. Accepts NULL. */
 void erg__os_runner_close(erg_runner *runner);
+
+/* The command is to hold this lock too, in case it outlives us. Not so on Windows, where it could
+ * not be taken back. */
+void erg__os_runner_bequeath(erg_runner *runner, erg_lock lock);
 
 /* `arguments` end in NULL, and are the last of our own: Windows passes them on as they were typed.
  * Returns 0, or one of the statuses above with the cause in `why`. */

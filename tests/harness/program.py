@@ -34,7 +34,7 @@ def scrubbed_environment():
         name: value
         for name, value in os.environ.items()
         if not name.startswith(_SCRUBBED) and name not in ("COLUMNS", "LINES")
-    }
+    } | {"ERGTOP_CONFIG": "none"}
 
 
 def strict_json(text):
@@ -119,7 +119,7 @@ class Program:
         self._machine, self._folder = machine, folder
         self.prefix = []  # a command that starts it, as in a namespace
         self._cleanup = contextlib.ExitStack()
-        for name in ("sys", "config", "reports"):
+        for name in ("sys", "config", "locks", "reports"):
             (folder / name).mkdir(parents=True)
 
     def env(self, changes=None):
@@ -129,6 +129,7 @@ class Program:
             **scrubbed_environment(),
             **self._machine.env(),
             "ERGTOP_SYSFS": self._folder / "sys",
+            "ERGTOP_LOCK_DIR": self._folder / "locks",
             "XDG_CONFIG_HOME": self._folder / "config",
             # Beside AddressSanitizer, gcc's UBSan ignores log_path: so it aborts, and the former
             # reports the abort.

@@ -66,6 +66,14 @@ erg_runner *erg__os_runner_open(void)
     return self;
 }
 
+void erg__os_runner_bequeath(erg_runner *runner, erg_lock lock)
+{
+    if (ERG_RESERVE(runner->inherited, runner->inherited_capacity, runner->inherited_count + 1)) {
+        runner->inherited[runner->inherited_count++] = (int)lock.handle;
+        fcntl((int)lock.handle, F_SETFD, 0);
+    }
+}
+
 void erg__os_runner_close(erg_runner *runner)
 {
     if (!runner)

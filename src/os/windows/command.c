@@ -25,6 +25,12 @@ erg_runner *erg__os_runner_open(void)
     return calloc(1, sizeof(erg_runner));
 }
 
+void erg__os_runner_bequeath(erg_runner *runner, erg_lock lock)
+{
+    (void)runner;
+    (void)lock;
+}
+
 void erg__os_runner_close(erg_runner *runner)
 {
     SetConsoleCtrlHandler(on_key, FALSE);

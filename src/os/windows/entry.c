@@ -9,6 +9,8 @@ int wmain(int count, wchar_t **wide);
 int wmain(int count, wchar_t **wide)
 {
     static char **arguments;
+    if (erg__windows_act_as_keeper(count, wide))
+        return EXIT_SUCCESS;
     arguments = calloc((size_t)count + 1, sizeof *arguments);
     for (int i = 0; arguments && i < count; i++) {
         size_t length = wcslen(wide[i]), size = 3 * length + 1;

@@ -29,4 +29,7 @@ bool erg__windows_console_has_vt(void);
 /* Writes UTF-8 to a console, whatever its code page. Allocates nothing. */
 bool erg__windows_console_write(HANDLE console, const char *bytes, size_t length);
 
+/* If erg__os_locks_keep started this process, waits out its time and returns true. */
+bool erg__windows_act_as_keeper(int count, wchar_t **arguments);
+
 #endif

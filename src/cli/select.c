@@ -1,0 +1,311 @@
+/* `ergtop select`: choose GPUs, then print them or run a command on them. */
+#include "cli/select.h"
+
+#include "cli/command.h"
+#include "core/text.h"
+#include "core/visible.h"
+#include "export/format.h"
+#include "os/command.h"
+#include "os/console.h"
+#include "os/os.h"
+#include "select/reservation.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_TOO_FEW = 4 };
+
+typedef struct {
+    erg_selection asked;
+    erg_runner *runner;
+    const erg_frame *frame;
+    erg_choice choice;
+    erg_reservation reservation;
+    int64_t reserved_until_ns;
+    erg_buffer text;
+} erg_selector;
+
+static int fail(const erg_selector *self, const char *why)
+{
+    if (why)
+        erg__say("%s", why);
+    return self->asked.command ? ERG_EXIT_OWN_FAILURE : ERG_EXIT_FAILURE;
+}
+
+/* ---- Explaining ---- */
+
+static void say_notices(const erg_frame *frame)
+{
+    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++) {
+        const erg_value *notice = erg__row(frame, ERG_NOTICES, i);
+        bool about_processes = strcmp(notice[ERG_NOTICE_STATUS].text, "hidden") == 0;
+        if (!erg__known(notice[ERG_NOTICE_GPU]) && !about_processes)
+            erg__say("%s", notice[ERG_NOTICE_MESSAGE].text);
+    }
+}
+
+static void say_candidate(erg_selector *self, const erg_candidate *candidate, const char *indent)
+{
+    erg__buffer_clear(&self->text);
+    erg__put_candidate(&self->text, candidate);
+    erg__put_char(&self->text, ' ');
+    erg__put_obstacle(&self->text, &self->asked.criteria, candidate);
+    erg__say("%s%s", indent, erg__buffer_text(&self->text));
+}
+
+/* By index, as people know their GPUs. */
+static void say_reasons(erg_selector *self, const char *opening)
+{
+    const erg_choice *choice = &self->choice;
+    size_t needed = self->asked.criteria.min_count;
+    if (needed > 0)
+        erg__say("%s: %zu needed, %zu to be had", opening, needed, choice->chosen_count);
+    else
+        erg__say("no GPU qualifies");
+    for (size_t listed = 0; listed < choice->count; listed++)
+        for (size_t i = 0; i < choice->count; i++)
+            if (choice->candidates[i].listed == listed)
+                say_candidate(self, &choice->candidates[i], "  ");
+    say_notices(self->frame);
+}
+
+static void say_list_fault(const erg_selector *self)
+{
+    const erg_criteria *criteria = &self->asked.criteria;
+    erg_visible visible;
+    char sentence[256];
+    erg__visible(self->frame, criteria->cuda_devices, criteria->cuda_order, &visible);
+    if (criteria->inherit && self->choice.count > 0 &&
+        erg__visible_explain(&visible, sentence, sizeof sentence))
+        erg__say("%s", sentence);
+}
+
+static void say_doubts(erg_selector *self)
+{
+    const erg_criteria *criteria = &self->asked.criteria;
+    if (self->choice.chosen_count == 0 && criteria->max_count > 0)
+        say_reasons(self, "");
+    for (size_t i = 0; i < self->choice.count && self->choice.chosen_count > 0; i++) {
+        const erg_candidate *candidate = &self->choice.candidates[i];
+        if (candidate->fault[0])
+            say_candidate(self, candidate, "");
+    }
+    erg_visible visible;
+    bool reads_indices = criteria->inherit && criteria->cuda_devices;
+    erg__visible(self->frame, self->asked.as_uuids ? criteria->cuda_devices : NULL,
+                 criteria->cuda_order, &visible);
+    if (visible.order_guessed && (reads_indices || !self->asked.as_uuids))
+        erg__say("%s", erg__visible_order_warning);
+}
+
+/* ---- Choosing ---- */
+
+/* Returns an exit status; "too few" has not been explained yet. */
+static int try_frame(erg_selector *self)
+{
+    const erg_selection *asked = &self->asked;
+    if (self->frame->driver_broken) {
+        say_notices(self->frame);
+        return fail(self, NULL);
+    }
+    if (!erg__choose(self->frame, &asked->criteria, &self->choice))
+        return fail(self, "out of memory");
+    erg__buffer_clear(&self->text);
+    bool reserves = asked->command || asked->reserve_ns > 0;
+    if (!erg__heed_reservations(&asked->criteria, &self->choice,
+                                reserves ? &self->reservation : NULL, &self->text))
+        return fail(self, erg__buffer_text(&self->text));
+    self->reserved_until_ns = erg__os_monotonic_ns() + asked->reserve_ns;
+    return self->choice.chosen_count < asked->criteria.min_count ? EXIT_TOO_FEW : ERG_EXIT_OK;
+}
+
+/* False if the time is up. */
+static bool await_frame(erg_selector *self, erg_feed *feed, int64_t since_ns)
+{
+    const erg_frame *frame = NULL;
+    erg_status status = ERG_TOO_SOON;
+    while (status == ERG_TOO_SOON) {
+        int64_t waited_ns = erg__os_monotonic_ns() - since_ns;
+        int64_t left_ms = (self->asked.patience_ns - waited_ns) / ERG_NS_PER_MS;
+        if (left_ms <= 0)
+            return false;
+        status = feed->next(feed, self->frame->sequence,
+                            (int)(left_ms < INT_MAX ? left_ms : INT_MAX), &frame);
+    }
+    if (frame) {
+        erg_frame_release(self->frame);
+        self->frame = frame;
+    }
+    return frame != NULL;
+}
+
+static int choose(erg_selector *self, erg_feed *feed)
+{
+    int64_t since_ns = erg__os_monotonic_ns();
+    if (!(self->frame = erg__first_frame(feed, 0)))
+        return fail(self, NULL);
+    if (erg__is_simulated(self->frame))
+        erg__say("these GPUs are simulated");
+    int status = try_frame(self);
+    say_list_fault(self);
+
+    const char *ending = "too few GPUs";
+    for (bool first = true; status == EXIT_TOO_FEW && self->asked.waits; first = false) {
+        if (erg__choice_is_hopeless(self->frame, &self->asked.criteria, &self->choice)) {
+            ending = "too few GPUs, and waiting would not help";
+            break;
+        }
+        if (first)
+            say_reasons(self, "waiting for GPUs");
+        if (!await_frame(self, feed, since_ns)) {
+            ending = "still too few GPUs";
+            break;
+        }
+        status = try_frame(self);
+    }
+    if (status == EXIT_TOO_FEW)
+        say_reasons(self, ending);
+    else if (status == ERG_EXIT_OK)
+        say_doubts(self);
+    return status;
+}
+
+/* ---- Handing over ---- */
+
+/* CUDA has no index for a MIG device. A NULL separator is a zero. */
+static void put_chosen(erg_selector *self, const char *separator)
+{
+    for (size_t i = 0, count = 0; i < self->choice.count; i++) {
+        const erg_candidate *candidate = &self->choice.candidates[i];
+        if (!candidate->chosen)
+            continue;
+        if (count++ > 0)
+            erg__put_bytes(&self->text, separator ? separator : "",
+                           separator ? strlen(separator) : 1);
+        if (self->asked.as_uuids || candidate->instance)
+            erg__put_visible(&self->text, candidate->uuid.text, true);
+        else
+            erg__put_integer(&self->text, candidate->gpu[ERG_GPU_INDEX].integer);
+    }
+}
+
+static bool leave_reserved(erg_selector *self)
+{
+    erg_reservation *reservation = &self->reservation;
+    int64_t left_ns = self->reserved_until_ns - erg__os_monotonic_ns();
+    if (left_ns <= 0 || reservation->count == 0)
+        return true;
+    if (!erg__os_locks_keep(reservation->locks, reservation->count, left_ns)) {
+        erg__say("cannot start a process to keep the reservation");
+        return false;
+    }
+    reservation->count = 0;
+    return true;
+}
+
+static int print(erg_selector *self)
+{
+    erg_buffer *text = &self->text;
+    if (!leave_reserved(self))
+        return ERG_EXIT_FAILURE;
+    /* Inside $(...) the user would not otherwise learn what they got. */
+    if (!erg__os_is_terminal(ERG_STDOUT)) {
+        erg__buffer_clear(text);
+        erg__put(text, "CUDA_VISIBLE_DEVICES=\"");
+        put_chosen(self, ",");
+        erg__put(text, "\"\n");
+        erg__os_write(ERG_STDERR, text->data, text->length);
+    }
+    erg__buffer_clear(text);
+    put_chosen(self, self->asked.separator);
+    if (self->asked.separator || self->choice.chosen_count > 0)
+        erg__put_char(text, self->asked.separator ? '\n' : '\0');
+    return erg__write_output(text) == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
+}
+
+static void say_chosen(erg_selector *self)
+{
+    erg__buffer_clear(&self->text);
+    for (size_t i = 0; i < self->choice.count; i++) {
+        if (self->choice.candidates[i].chosen) {
+            erg__put(&self->text, self->text.length > 0 ? ", " : "");
+            erg__put_candidate(&self->text, &self->choice.candidates[i]);
+        }
+    }
+    erg__say("running on %s", self->text.length > 0 ? self->text.data : "no GPU");
+}
+
+/* The command holds the locks too, in case we are killed. When it ends, we end them for whatever it
+ * has left running. */
+static int run_command(erg_selector *self)
+{
+    erg_buffer *text = &self->text;
+    say_chosen(self);
+    erg__buffer_clear(text);
+    put_chosen(self, ",");
+    /* Windows has no empty variables, and without one CUDA would take every GPU. */
+    if (text->failed || uv_os_setenv("CUDA_VISIBLE_DEVICES", text->length ? text->data : "-1") != 0)
+        return fail(self, "cannot set CUDA_VISIBLE_DEVICES");
+    for (size_t i = 0; i < self->reservation.count; i++)
+        erg__os_runner_bequeath(self->runner, self->reservation.locks[i]);
+
+    erg__buffer_clear(text);
+    int status = erg__os_runner_start(self->runner, self->asked.command, text);
+    if (status != 0) {
+        erg__say("cannot run '%s': %s", self->asked.command[0], erg__buffer_text(text));
+        return status;
+    }
+    while (!erg__os_runner_wait(self->runner, INT_MAX))
+        continue;
+    status = erg__os_runner_finish(self->runner).status;
+    erg__os_runner_close(self->runner);
+    self->runner = NULL;
+    leave_reserved(self);
+    return status;
+}
+
+/* The driver is let go first: neither a long job nor a reservation should keep it open. */
+static int start(erg_selector *self, bool *stuck)
+{
+    if (self->asked.command && !(self->runner = erg__os_runner_open()))
+        return fail(self, "out of memory");
+    erg_feed *feed = erg__monitor_open(&self->asked.monitor, &self->text);
+    if (!feed)
+        return fail(self, erg__buffer_text(&self->text));
+    int status = choose(self, feed);
+    *stuck = !feed->close(feed);
+    if (status != ERG_EXIT_OK)
+        return status;
+    return self->asked.command ? run_command(self) : print(self);
+}
+
+static int run(char **arguments)
+{
+    erg_selector self = {0};
+    bool stuck = false;
+    int status;
+    if (erg__selection_read(&self.asked, arguments, &status))
+        status = start(&self, &stuck);
+    erg__reservation_end(&self.reservation);
+    if (stuck)
+        _Exit(status);
+    erg__os_runner_close(self.runner);
+    erg__choice_free(&self.choice);
+    erg_frame_release(self.frame);
+    erg__buffer_free(&self.text);
+    erg__selection_free(&self.asked);
+    return status;
+}
+
+const erg_command erg__select_command = {
+    .word = "select",
+    .usage = "Usage: ergtop select [FLAG...] [-- COMMAND...]\n"
+             "\n"
+             "Chooses GPUs, the emptiest first, and prints them for CUDA_VISIBLE_DEVICES.\n"
+             "With a command, it runs that on them, and other selections pass them over\n"
+             "until it ends. If there are too few, it says why and exits with status 4.\n"
+             "\n"
+             "  ergtop select -n 2 -f 20GiB --wait -- python train.py\n",
+    .run = run,
+};
