@@ -137,6 +137,17 @@ TEST(a_fall_of_a_counter_that_cannot_wrap_adds_nothing)
     assert_gap_is_told_once(package);
 }
 
+TEST(a_fall_or_a_leap_that_no_cpu_could_have_drawn_adds_nothing)
+{
+    static const uint64_t counts_uj[] = {3, RANGE_UJ / 2};
+    for (size_t i = 0; i < ERG_LENGTH(counts_uj); i++) {
+        erg_cpu_channel *package = start(RANGE_UJ, 900000000);
+        package->uj.count = counts_uj[i];
+        read_unreported(50 * MS, false);
+        assert_gap_is_told_once(package);
+    }
+}
+
 TEST(an_hour_without_a_reading_may_hide_a_wrap)
 {
     erg_cpu_channel *package = start(RANGE_UJ, 1000);
@@ -201,6 +212,7 @@ int main(void)
         cmocka_unit_test(between_two_steps_there_is_no_news_and_a_long_halt_is_a_stall),
         cmocka_unit_test(a_restart_after_sleep_is_not_taken_for_a_wrap),
         cmocka_unit_test(a_fall_of_a_counter_that_cannot_wrap_adds_nothing),
+        cmocka_unit_test(a_fall_or_a_leap_that_no_cpu_could_have_drawn_adds_nothing),
         cmocka_unit_test(an_hour_without_a_reading_may_hide_a_wrap),
         cmocka_unit_test(one_die_without_a_reading_spoils_the_package_but_loses_nothing),
         cmocka_unit_test(a_count_that_has_not_been_renewed_is_not_current),

@@ -31,16 +31,27 @@ int64_t erg__cpu_wrap_period_ns(const erg_cpu_channels *channels)
     return period_ns;
 }
 
-/* False where we cannot know: the counter restarted, or had the time to wrap unseen. */
-static bool growth(erg_counter before, const erg_cpu_channel *channel, uint64_t *uj)
+/* A restart that passed for a wrap would add up to a whole range. A rise gets more credit. */
+static bool is_possible(uint64_t uj, int64_t since_ns, bool fell)
 {
-    erg_counter after = channel->uj;
+    double most_j = fell ? MOST_WATTS * erg__seconds(since_ns + HICCUP_NS)
+                         : 10 * MOST_WATTS * erg__seconds(since_ns + STALE_NS);
+    return (double)uj / 1e6 <= most_j;
+}
+
+/* False where we cannot know: the counter restarted or leapt, or had the time to wrap unseen. */
+static bool growth(const erg_channel_memory *memory, const erg_cpu_channel *channel, uint64_t *uj)
+{
+    erg_counter before = memory->last, after = channel->uj;
     int64_t gap_ns = after.at_ns - before.at_ns;
     if (channel->range_uj && gap_ns > HARMLESS_GAP_NS && (double)gap_ns > quickest_wrap_ns(channel))
         return false;
-    if (after.count < before.count && before.count > channel->range_uj)
+    bool fell = after.count < before.count;
+    uint64_t grown_uj = after.count - before.count + (fell ? channel->range_uj : 0);
+    if ((fell && before.count > channel->range_uj) ||
+        !is_possible(grown_uj, after.at_ns - memory->changed_ns, fell))
         return false;
-    *uj = after.count - before.count + (after.count < before.count ? channel->range_uj : 0);
+    *uj = grown_uj;
     return true;
 }
 
@@ -53,7 +64,7 @@ static erg_status add_channel(erg_part_tally *part, erg_channel_memory *memory,
         return now.status;
     uint64_t grown_uj = 0;
     bool first = memory->last.status != ERG_OK;
-    if (first ? part->whole.status == ERG_OK : slept || !growth(memory->last, channel, &grown_uj))
+    if (first ? part->whole.status == ERG_OK : slept || !growth(memory, channel, &grown_uj))
         part->broken = true;
     part->uj += grown_uj;
     memory->moved = memory->moved || grown_uj > 0;
