@@ -15,11 +15,11 @@ from meter_binding import Meter
 BATCHES, BATCH = 41, 500
 
 
-def zeus_monitor(gpus: int) -> Any:  # noqa: ANN401
-    # It warns of each window that reads zero.
+def zeus_monitor(gpus: int, **options: bool) -> Any:  # noqa: ANN401
+    # By default it warns of each window that reads zero.
     warnings.simplefilter("ignore")
     monitors = importlib.import_module("zeus.monitor.energy")
-    return monitors.ZeusMonitor(gpu_indices=list(range(gpus)), cpu_indices=[])
+    return monitors.ZeusMonitor(gpu_indices=list(range(gpus)), cpu_indices=[], **options)
 
 
 def timed(call: Callable[..., Any], *arguments: object) -> tuple[Any, list[int]]:
@@ -30,7 +30,8 @@ def timed(call: Callable[..., Any], *arguments: object) -> tuple[Any, list[int]]
 
 def accuracy(library: str, gpus: int, lengths_ms: list[int], windows: int, seconds: float) -> Any:  # noqa: ANN401
     """Overlapping windows at seeded random moments. Both tools take each, one after the other."""
-    zeus, meter = zeus_monitor(gpus), Meter(library, "cpus=none")
+    # This is Zeus's own cure for short windows. It changes only those that would read zero.
+    zeus, meter = zeus_monitor(gpus, approx_instant_energy=True), Meter(library, "cpus=none")
     chance, edges = random.Random(4), []
     for length_ms in lengths_ms:
         for number in range(windows):
