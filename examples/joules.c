@@ -19,7 +19,7 @@ static void work(void)
 
 static void print_row(const erg_result *result, const char *table, size_t row, const char *label)
 {
-    double joules, doubt = 0, watts = 0;
+    double joules, doubt = 0, watts = 0, partial = 0, simulated = 0;
     const char *method = "";
     erg_status status = erg_result_number(result, table, row, "energy_j", &joules);
     if (status != ERG_OK) {
@@ -29,7 +29,10 @@ static void print_row(const erg_result *result, const char *table, size_t row, c
     erg_result_number(result, table, row, "uncertainty_j", &doubt);
     erg_result_number(result, table, row, "mean_power_w", &watts);
     erg_result_text(result, table, row, "method", &method);
-    printf("%-8s %9.3f J +- %.3f  %7.1f W  %s\n", label, joules, doubt, watts, method);
+    erg_result_number(result, table, row, "partial", &partial); /* only a total has these two */
+    erg_result_number(result, table, row, "simulated", &simulated);
+    printf("%-8s %9.3f J +- %.3f  %7.1f W  %s%s%s\n", label, joules, doubt, watts, method,
+           partial > 0 ? "  PARTIAL" : "", simulated > 0 ? "  SIMULATED" : "");
 }
 
 static void print_devices(const erg_result *result, const char *table, const char *key)

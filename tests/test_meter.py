@@ -312,6 +312,12 @@ def test_the_example(ergtop, three):
     assert labels == [b"step"] * 5 + [b"loop", b"gpus 1"]
 
 
+def test_the_example_marks_a_partial_total(ergtop, three, machine):
+    machine.lose(three[1])
+    output = subprocess.check_output([BUILD / "examples/joules"], env=ergtop.env(), text=True)
+    assert re.findall(r"^(\w+) .* PARTIAL$", output, re.M) == ["step"] * 5 + ["loop"]
+
+
 def test_the_check_for_real_gpus(sanitizer, ergtop, machine, tmp_path):
     machine.add(cards.h100())
     machine.add(cards.h100(energy_mj=None))

@@ -6,22 +6,26 @@
 #define RIPPLE 0.03
 #define SAMPLING_DOUBT 0.01
 
+/* Of a span. With no such limit, all of a change could lie in a window of a microsecond. */
+#define SHORTEST_BURST 0.05
+
 static void worsen(erg_tally *tally, erg_method method)
 {
     if (method > tally->method)
         tally->method = method;
 }
 
-/* A span's energy is shared out evenly, though the load may have changed within it. If it changed
- * once, the energy up to a point is off by at most the time until then, times the difference
- * from the span before. `from` and `to` are fractions of the span. */
+/* A span's energy is shared out evenly, though the load may have changed within it. All that it
+ * differs by from the spans before may lie inside the window, as when that is put around a short
+ * kernel, or all outside. `from` and `to` are fractions of the span. */
 static double shape_doubt_j(const erg_span *span, double from, double to)
 {
     double inside = to - from, lesser = fmin(inside, 1 - inside);
     if (span->to_ns - span->from_ns > ERG_SILENCE_NS)
         return lesser * span->joules;
     double change_j = span->change_w * erg__seconds(span->to_ns - span->from_ns);
-    double shift_j = fmin(change_j * (to < 1 ? to : from), 2 * lesser * (span->joules + change_j));
+    double most_j = fmax(2 * (span->joules + change_j), change_j / SHORTEST_BURST);
+    double shift_j = fmin(change_j * (1 - lesser), most_j * lesser);
     return shift_j + RIPPLE * span->joules * sqrt(inside * (1 - inside));
 }
 

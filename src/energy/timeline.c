@@ -37,8 +37,12 @@ static void add_span(erg_timeline *self, erg_span span, erg_spans *out)
     span.from_ns = self->covered_ns;
     span.status = ERG_OK;
     span.change_w = erg__known(self->last_w) ? fabs(watts - self->last_w.real) : 0;
+    /* A burst across a step raises two spans alike. */
+    if (erg__known(self->earlier_w) && span.method == ERG_COUNTER)
+        span.change_w = fmax(span.change_w, watts - self->earlier_w.real);
     out->spans[out->count++] = span;
 
+    self->earlier_w = self->last_w;
     self->last_w = erg__real(watts);
     self->highest_w = fmax(self->highest_w, watts);
     self->covered_ns = self->summed_ns = span.to_ns;
@@ -261,13 +265,19 @@ erg_spans erg__timeline_take_dated(erg_timeline *timeline, int64_t now_ns, erg_c
         timeline->status = erg__is_reason(counter_uj.status) ? counter_uj.status : ERG_UNSUPPORTED;
         /* Through any other failure it goes on counting. */
         timeline->has_count = timeline->has_count && counter_uj.status != ERG_LOST;
+    } else if (timeline->has_count && counter_uj.count == timeline->count_uj) {
+        /* No news is not the same as no power, and after long the count cannot be trusted. */
+        timeline->stands_still = at_ns - timeline->covered_ns > 2 * ERG_SILENCE_NS;
+        if (now_ns - timeline->heard_ns > 2 * ERG_SILENCE_NS)
+            timeline->status = ERG_STALLED;
     } else if (at_ns > timeline->covered_ns) {
         erg_bracket from = {timeline->covered_ns, timeline->covered_ns}, to = {at_ns, at_ns};
-        if (timeline->has_count && counter_uj.count >= timeline->count_uj)
+        if (timeline->has_count && counter_uj.count > timeline->count_uj && !timeline->stands_still)
             add_steps(timeline, from, to, counter_uj.count - timeline->count_uj, &out);
         else
             add_gap(timeline, at_ns, &out);
         timeline->has_count = true;
+        timeline->stands_still = false;
         timeline->count_uj = counter_uj.count;
         timeline->status = ERG_OK;
         timeline->heard_ns = now_ns;

@@ -18,7 +18,7 @@ typedef struct {
     erg_method method;
     double joules;
     int64_t from_slack_ns, to_slack_ns; /* by how much each end may be off */
-    double change_w;                    /* how far its power is from that of the span before */
+    double change_w; /* from the span before, or its rise over the last but one */
 } erg_span;
 
 /* One reading ends at most this many. */
@@ -50,6 +50,7 @@ typedef struct {
     erg_bracket held_step; /* the first one seen */
     uint64_t held_uj;
     int64_t moved_ns, counter_due_ns;
+    erg_value earlier_w; /* of the span before the last */
     erg_value sample_w;
     int64_t sampled_ns, summed_ns;
     double summed_j; /* from power, between covered_ns and summed_ns */

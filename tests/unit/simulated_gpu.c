@@ -8,8 +8,8 @@
 static double joules_until(const simulated_gpu *gpu, int64_t time_ns)
 {
     int64_t cycle_ns = gpu->cycle_ns ? gpu->cycle_ns : 1;
-    int64_t bursts_ns =
-        time_ns / cycle_ns * (cycle_ns / 2) + erg__earlier(time_ns % cycle_ns, cycle_ns / 2);
+    int64_t burst_ns = gpu->burst_ns ? gpu->burst_ns : cycle_ns / 2;
+    int64_t bursts_ns = time_ns / cycle_ns * burst_ns + erg__earlier(time_ns % cycle_ns, burst_ns);
     return gpu->watts * erg__seconds(time_ns) + gpu->burst_w * erg__seconds(bursts_ns);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     int64_t period_ns;
     double burst_w;
     int64_t cycle_ns;
+    int64_t burst_ns; /* instead of that half */
 
     int64_t phase_ns, jitter_ns; /* a step comes up to that much late */
     int64_t call_ns;

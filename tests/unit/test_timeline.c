@@ -90,6 +90,26 @@ TEST(the_uncertainty_covers_changes_of_load)
     }
 }
 
+/* People put their windows around the work, not at random moments. */
+TEST(the_uncertainty_covers_a_window_around_a_lone_burst)
+{
+    enum { BURSTS = 100 };
+    for (int64_t burst_ms = 10; burst_ms < 200; burst_ms *= 2) {
+        start((simulated_gpu){70, 100 * MS, 400, 537 * MS, burst_ms * MS, .lateness_ns = MS / 5},
+              2 * SECOND);
+        int64_t first_ns = gpu.cycle_ns - gpu.now_ns % gpu.cycle_ns;
+        for (int i = 0; i < BURSTS; i++)
+            add_window(&gpu, first_ns + i * gpu.cycle_ns, gpu.burst_ns);
+        run_for(&gpu, (BURSTS + 2) * gpu.cycle_ns);
+        double covered = 0;
+        for (size_t i = 0; i < BURSTS; i++) {
+            erg_tally tally = result_of(&gpu, i);
+            covered += fabs(tally.joules - true_joules(&gpu, gpu.windows[i])) <= tally.doubt_j;
+        }
+        assert_below(0.9, covered / BURSTS, "share covered");
+    }
+}
+
 TEST(the_period_is_found)
 {
     start((simulated_gpu){300, 101 * MS, .lateness_ns = MS / 5}, 3 * SECOND);
@@ -378,11 +398,26 @@ TEST(a_dated_counter_is_taken_at_its_own_times)
     assert_int_equal(dated(window, readings, ERG_LENGTH(readings)).gap, ERG_LOST);
 }
 
+TEST(a_dated_counter_that_stands_still_is_not_counted_as_no_power)
+{
+    enum { COUNT = 100, STOPS = 10, RESUMES = 80 };
+    erg_counter readings[COUNT];
+    for (int64_t i = 0, steps = 0; i < COUNT; i++) {
+        steps += i < STOPS || i >= RESUMES;
+        readings[i] = (erg_counter){ERG_OK, (uint64_t)steps * 5000000, (i + 1) * 50 * MS};
+    }
+    erg_bracket across = {100 * MS, 2 * SECOND}, after = {4500 * MS, 4600 * MS};
+    assert_int_equal(dated(across, readings, RESUMES).gap, ERG_STALLED);
+    assert_int_equal(dated(across, readings, COUNT).gap, ERG_STALLED);
+    assert_float_equal(dated(after, readings, COUNT).joules, 10, 1e-5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_windows_are_right_on_every_kind_of_counter_and_timer),
         cmocka_unit_test(the_uncertainty_covers_changes_of_load),
+        cmocka_unit_test(the_uncertainty_covers_a_window_around_a_lone_burst),
         cmocka_unit_test(the_period_is_found),
         cmocka_unit_test(a_window_begun_at_the_first_reading_is_right),
         cmocka_unit_test(an_edge_is_known_within_one_step),
@@ -400,6 +435,7 @@ int main(void)
         cmocka_unit_test(a_passing_error_costs_nothing_and_a_hung_call_is_trouble),
         cmocka_unit_test(sensors_that_read_zero_give_no_figure),
         cmocka_unit_test(a_dated_counter_is_taken_at_its_own_times),
+        cmocka_unit_test(a_dated_counter_that_stands_still_is_not_counted_as_no_power),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
