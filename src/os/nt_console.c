@@ -85,3 +85,16 @@ erg_key erg__nt_key(erg_nt_key record, uint16_t *half)
     bool alt = (record.modifiers & ALT) && !(record.modifiers & CONTROL);
     return (record.unit == '\n' ? ERG_KEY_ENTER : record.unit) | (alt ? ERG_KEY_ALT : 0);
 }
+
+erg_key erg__nt_mouse_key(erg_nt_mouse record, uint32_t *held)
+{
+    enum { LEFT_AND_RIGHT = 0x3, MOVED = 0x1, WHEELED = 0x4, TILTED = 0x8 };
+    bool negative = record.buttons >> 31; /* the high half is how far the wheel went */
+    if (record.flags & TILTED)
+        return erg__wheel_key(negative, true, false);
+    if (record.flags & WHEELED)
+        return erg__wheel_key(!negative, record.modifiers & SHIFT, record.modifiers & CONTROL);
+    uint32_t pressed = record.buttons & ~*held & LEFT_AND_RIGHT;
+    *held = record.buttons;
+    return pressed && !(record.flags & MOVED) ? ERG_KEY_CLICK : 0;
+}

@@ -22,4 +22,12 @@ typedef struct {
 /* Returns the key that this record completes, or 0. `half` keeps the first of a surrogate pair. */
 erg_key erg__nt_key(erg_nt_key record, uint16_t *half);
 
+/* From MOUSE_EVENT_RECORD. */
+typedef struct {
+    uint32_t buttons, modifiers, flags;
+} erg_nt_mouse;
+
+/* Returns a click, a turn of the wheel, or 0. `held` keeps the buttons that were down. */
+erg_key erg__nt_mouse_key(erg_nt_mouse record, uint32_t *held);
+
 #endif

@@ -53,9 +53,22 @@ enum {
     ERG_KEY_INSERT,
     ERG_KEY_DELETE,
     ERG_KEY_BACK_TAB,
+    ERG_KEY_CLICK, /* of the left or right button */
+    ERG_KEY_WHEEL_UP,
+    ERG_KEY_WHEEL_DOWN,
+    ERG_KEY_WHEEL_LEFT, /* or up, with Shift */
+    ERG_KEY_WHEEL_RIGHT,
+    ERG_KEY_WHEEL_FAST_UP, /* with Ctrl */
+    ERG_KEY_WHEEL_FAST_DOWN,
     ERG_KEY_F1,
     ERG_KEY_ALT = 1 << 24, /* joined to a character */
 };
+
+/* `back` is up or to the left. */
+static inline erg_key erg__wheel_key(bool back, bool sideways, bool fast)
+{
+    return (sideways ? ERG_KEY_WHEEL_LEFT : fast ? ERG_KEY_WHEEL_FAST_UP : ERG_KEY_WHEEL_UP) + !back;
+}
 
 typedef enum {
     ERG_EVENT_TIMEOUT,
@@ -69,6 +82,7 @@ typedef enum {
 typedef struct {
     erg_event_kind kind;
     erg_key key;
+    int x, y; /* the cell of a click, from 0 */
     int exit_status; /* 0 for Ctrl-C, otherwise 128 and the signal's number */
 } erg_event;
 
@@ -95,6 +109,10 @@ void erg__terminal_forget(erg_terminal *terminal);
 
 /* Sleeps until something happens, or for `timeout_ms` unless that is negative. */
 erg_event erg__terminal_wait(erg_terminal *terminal, int timeout_ms);
+
+/* While `as_key` is set, a typed Ctrl-C comes as a key. One that is typed before the last was
+ * taken still ends us, as output may be held up for good. */
+void erg__terminal_pass_ctrl_c(erg_terminal *terminal, bool as_key);
 
 /* Any thread may call it while the terminal is open. It never blocks. */
 void erg__terminal_wake(erg_terminal *terminal);

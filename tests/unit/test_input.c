@@ -43,6 +43,11 @@ TEST(each_terminals_spelling_gives_the_same_key)
         {ERG_KEY_BACKSPACE, {"\177", "\b"}},
         {ERG_KEY_CTRL('E'), {"\005"}},
         {ERG_KEY_ALT | 'j', {"\033j"}},
+        {ERG_KEY_CLICK, {"\033[<0;10;5M", "\033[<2;300;100M", "\033[M qq"}},
+        {ERG_KEY_WHEEL_UP, {"\033[<64;1;1M", "\033[M`qq"}},
+        {ERG_KEY_WHEEL_DOWN, {"\033[<65;1;1M"}},
+        {ERG_KEY_WHEEL_LEFT, {"\033[<68;1;1M", "\033[<66;1;1M"}},
+        {ERG_KEY_WHEEL_FAST_DOWN, {"\033[<81;1;1M"}},
         {0xe9, {"é"}},
         {0x1f600, {"\xf0\x9f\x98\x80"}},
     };
@@ -65,8 +70,8 @@ TEST(a_lone_escape_is_known_by_the_silence_after_it)
 TEST(pastes_and_reports_press_nothing)
 {
     EXPECT("\033[200~q K\033[A \033[201 \033\033[201~x", 'x');
-    EXPECT("\033[<0;10;5Mx", 'x'); /* the mouse, new and old */
-    EXPECT("\033[Mqqqx", 'x');
+    EXPECT("\033[<0;10;5mx\033[M#qqx", 'x', 'x'); /* a button let go, new and old */
+    EXPECT("\033[<32;10;5Mx\033[<1;1;1Mx\033[<0;1Mx\033[<0;1;1;1Mx", 'x', 'x', 'x', 'x');
     EXPECT("\033[?62;4cx\033[24;80Rx\033[Ix", 'x', 'x', 'x'); /* identity, cursor, focus */
     EXPECT("\033[?2004;1$yx", 'x');
     EXPECT("\033]11;rgb:cafe/cafe/cafe\033\\x\033]2;q\ax", 'x', 'x');
@@ -82,7 +87,7 @@ TEST(bad_utf8_is_dropped_and_costs_no_key)
 
 TEST(after_any_junk_and_a_pause_keys_work_again)
 {
-    static const char likely[] = "\033\033[[O0129;~$M]P\\";
+    static const char likely[] = "\033\033[[O0129;<~$M]P\\";
     uint64_t seed = 1;
     erg_key_decoder decoder = {0};
     for (int round = 0; round < 20000; round++) {

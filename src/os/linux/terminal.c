@@ -43,6 +43,7 @@ struct erg_terminal {
     struct sigaction actions[ERG_LENGTH(signals)];
     volatile sig_atomic_t on_screen, modes_changed;
     volatile sig_atomic_t resized, stopping, continued, crashed, ended_by;
+    volatile sig_atomic_t passes_ctrl_c, ctrl_c_typed;
 
     erg_painter painter;
     erg_key_decoder decoder;
@@ -145,8 +146,12 @@ static int exit_status(const erg_terminal *terminal)
 
 static void on_ending(int number, siginfo_t *info, void *context)
 {
-    (void)info, (void)context;
-    if (!the_terminal.ended_by) {
+    (void)context;
+    bool typed = number == SIGINT && info->si_code == SI_KERNEL;
+    if (typed && the_terminal.passes_ctrl_c && !the_terminal.ctrl_c_typed) {
+        the_terminal.ctrl_c_typed = true;
+        erg__terminal_wake(&the_terminal);
+    } else if (!the_terminal.ended_by) {
         the_terminal.ended_by = number;
         alarm(GRACE_S);
         erg__terminal_wake(&the_terminal);
@@ -235,9 +240,17 @@ static bool key_event(erg_event *event, erg_key key)
 static bool typed_event(erg_terminal *terminal, erg_event *event)
 {
     erg_key key = 0;
+    if (terminal->ctrl_c_typed) {
+        terminal->ctrl_c_typed = false;
+        key = ERG_KEY_CTRL('C');
+    }
     while (!key && terminal->typed_at < terminal->typed_length)
         key = erg__decode_key(&terminal->decoder, terminal->typed[terminal->typed_at++]);
-    return key_event(event, key);
+    if (!key_event(event, key))
+        return false;
+    event->x = terminal->decoder.mouse[1] - 1;
+    event->y = terminal->decoder.mouse[2] - 1;
+    return true;
 }
 
 static void read_typed(erg_terminal *terminal)
@@ -389,4 +402,9 @@ bool erg__terminal_show(erg_terminal *terminal, const erg_cell *cells, int colum
 void erg__terminal_forget(erg_terminal *terminal)
 {
     terminal->painter.columns = 0;
+}
+
+void erg__terminal_pass_ctrl_c(erg_terminal *terminal, bool as_key)
+{
+    terminal->passes_ctrl_c = as_key;
 }

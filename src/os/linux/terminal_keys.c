@@ -11,6 +11,7 @@ enum {
     SHIFTED,     /* ESC O */
     CONSOLE_KEY, /* ESC [ [ */
     MOUSE,       /* ESC [ M, which three bytes of any kind follow */
+    MOUSE_NUMBERS, /* ESC [ < */
     STRING,      /* a terminal's answer to some other program */
     STRING_END,
     PASTE,
@@ -61,6 +62,40 @@ static erg_key key_of_letter(unsigned char letter)
     }
 }
 
+static erg_key end_mouse(erg_key_decoder *decoder, bool pressed)
+{
+    enum { BUTTON = 3, SIDEWAYS = 2, SHIFT = 4, CTRL = 16, MOTION = 32, WHEEL = 64, OTHERS = 128 };
+    int code = decoder->mouse[0];
+    decoder->state = GROUND;
+    if (!pressed || code < 0 || code >= OTHERS || code & MOTION)
+        return 0;
+    if (code & WHEEL)
+        return erg__wheel_key(code % 2 == 0, code & (SIDEWAYS | SHIFT), code & CTRL);
+    return (code & BUTTON) % 2 == 0 ? ERG_KEY_CLICK : 0;
+}
+
+static erg_key in_mouse_bytes(erg_key_decoder *decoder, unsigned char byte)
+{
+    decoder->mouse[decoder->count++] = byte - ' ';
+    return decoder->count < 3 ? 0 : end_mouse(decoder, true);
+}
+
+static erg_key in_mouse_numbers(erg_key_decoder *decoder, unsigned char byte)
+{
+    int *number = &decoder->mouse[decoder->count];
+    if (byte < ' ' || byte > '~')
+        return enter(decoder, byte == ESC ? ESCAPE : GROUND, 0);
+    if (byte >= '@')
+        return end_mouse(decoder, byte == 'M' && decoder->count == 2 && !decoder->foreign);
+    if (byte == ';' && decoder->count < 2)
+        decoder->count++;
+    else if (byte >= '0' && byte <= '9' && *number < 10000)
+        *number = *number * 10 + byte - '0';
+    else
+        decoder->foreign = true;
+    return 0;
+}
+
 static erg_key end_sequence(erg_key_decoder *decoder, unsigned char last)
 {
     bool bare = decoder->state == CONTROL && decoder->number == 0 && decoder->count == 0;
@@ -80,6 +115,8 @@ static erg_key in_sequence(erg_key_decoder *decoder, unsigned char byte)
 {
     if (byte < ' ' || byte > '~')
         return enter(decoder, byte == ESC ? ESCAPE : GROUND, 0);
+    if (byte == '<' && decoder->state == CONTROL && decoder->number == 0 && !decoder->foreign)
+        return enter(decoder, MOUSE_NUMBERS, 0);
     /* rxvt ends a shifted key with '$', which elsewhere stands inside a report. */
     if (byte >= '@' || (byte == '$' && !decoder->foreign && decoder->count == 0))
         return end_sequence(decoder, byte);
@@ -150,7 +187,9 @@ erg_key erg__decode_key(erg_key_decoder *decoder, unsigned char byte)
     case CONSOLE_KEY:
         return enter(decoder, GROUND, byte >= 'A' && byte <= 'E' ? ERG_KEY_F1 + byte - 'A' : 0);
     case MOUSE:
-        return ++decoder->count < 3 ? 0 : enter(decoder, GROUND, 0);
+        return in_mouse_bytes(decoder, byte);
+    case MOUSE_NUMBERS:
+        return in_mouse_numbers(decoder, byte);
     case STRING:
         return byte == ESC || byte == '\a' ? enter(decoder, byte == ESC ? STRING_END : GROUND, 0)
                                            : 0;

@@ -5,9 +5,10 @@
 
 #include "os/painter.h"
 
-/* The other screen, no cursor, no wrapping at the edge, pastes in brackets; and the reverse. */
-#define ERG_VT_ENTER "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h"
-#define ERG_VT_LEAVE "\x1b[m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
+/* The other screen, no cursor, no wrapping at the edge, pastes in brackets, the mouse's
+ * buttons; and the reverse. */
+#define ERG_VT_ENTER "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1000h\x1b[?1006h"
+#define ERG_VT_LEAVE "\x1b[m\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
 
 /* Zeroed is ready. */
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     int number;   /* a sequence's first parameter, or a character's bits so far */
     int count;    /* parameters passed, bytes awaited, or bytes of a paste's end matched */
     bool foreign; /* the sequence is a report of some kind, and no key */
+    int mouse[3]; /* a button, a column and a row, from 1; they outlast their sequence */
 } erg_key_decoder;
 
 /* Returns the key that this byte completes, or 0. Pastes and unknown sequences give none. */

@@ -22,7 +22,7 @@ struct erg_terminal {
     HANDLE input, found_screen, screen;
     DWORD found_input_mode, found_output_mode;
     bool vt;
-    atomic_bool taken;
+    atomic_bool taken, passes_ctrl_c, ctrl_c_typed;
     atomic_int exit_status;
     LPTOP_LEVEL_EXCEPTION_FILTER found_filter;
     void (*found_abort)(int);
@@ -34,6 +34,8 @@ struct erg_terminal {
     uint16_t half_key;
     erg_key held_key;
     WORD repeats;
+    uint32_t buttons;
+    COORD pointer;
 };
 
 /* Handlers can reach nothing else. They run on threads of their own, so the events stay open. */
@@ -71,10 +73,11 @@ static SMALL_RECT window_of(const erg_terminal *terminal)
 static void take(erg_terminal *terminal)
 {
     const DWORD cooked =
-        ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_MOUSE_INPUT | ENABLE_VIRTUAL_TERMINAL_INPUT;
+        ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_QUICK_EDIT_MODE | ENABLE_VIRTUAL_TERMINAL_INPUT;
     terminal->taken = true;
+    /* Quick Edit would keep the mouse for selecting text. */
     SetConsoleMode(terminal->input, (terminal->found_input_mode & ~cooked) |
-                                        ENABLE_PROCESSED_INPUT | ENABLE_WINDOW_INPUT);
+                                        ENABLE_PROCESSED_INPUT | ENABLE_WINDOW_INPUT | ENABLE_MOUSE_INPUT | ENABLE_EXTENDED_FLAGS);
     if (terminal->vt) {
         SetConsoleMode(terminal->screen, terminal->found_output_mode | ENABLE_PROCESSED_OUTPUT |
                                              ENABLE_VIRTUAL_TERMINAL_PROCESSING);
@@ -96,6 +99,9 @@ static void end_by(erg_terminal *terminal, int exit_status)
 
 static BOOL WINAPI on_ending(DWORD kind)
 {
+    if (kind == CTRL_C_EVENT && the_terminal.passes_ctrl_c &&
+        !atomic_exchange(&the_terminal.ctrl_c_typed, true))
+        return SetEvent(wakeup);
     bool typed = kind == CTRL_C_EVENT || kind == CTRL_BREAK_EVENT;
     end_by(&the_terminal, !typed ? BY_CLOSING : kind == CTRL_C_EVENT ? BY_CTRL_C : BY_CTRL_BREAK);
     /* Output may be held up for good. And when the window closes, returning ends the process. */
@@ -127,6 +133,15 @@ void erg__terminal_wake(erg_terminal *terminal)
     SetEvent(wakeup);
 }
 
+static void take_mouse(erg_terminal *terminal, const MOUSE_EVENT_RECORD *mouse)
+{
+    terminal->held_key = erg__nt_mouse_key(
+        (erg_nt_mouse){mouse->dwButtonState, mouse->dwControlKeyState, mouse->dwEventFlags},
+        &terminal->buttons);
+    terminal->repeats = terminal->held_key != 0;
+    terminal->pointer = mouse->dwMousePosition;
+}
+
 /* Leaves a key in `held_key`, if one has been typed. */
 static void read_records(erg_terminal *terminal)
 {
@@ -141,6 +156,8 @@ static void read_records(erg_terminal *terminal)
         }
         if (record.EventType == WINDOW_BUFFER_SIZE_EVENT)
             terminal->resized = true; /* the cells may have moved even if the size is back */
+        if (record.EventType == MOUSE_EVENT)
+            take_mouse(terminal, &record.Event.MouseEvent);
         if (record.EventType != KEY_EVENT)
             continue;
         const KEY_EVENT_RECORD *key = &record.Event.KeyEvent;
@@ -160,9 +177,13 @@ static bool pending_event(erg_terminal *terminal, erg_event *event)
         *event = (erg_event){.kind = ERG_EVENT_ENDED, .exit_status = terminal->exit_status};
         return true;
     }
+    if (atomic_exchange(&terminal->ctrl_c_typed, false)) {
+        *event = (erg_event){.kind = ERG_EVENT_KEY, .key = ERG_KEY_CTRL('C')};
+        return true;
+    }
     if (terminal->repeats > 0) {
         terminal->repeats--;
-        *event = (erg_event){.kind = ERG_EVENT_KEY, .key = terminal->held_key};
+        *event = (erg_event){.kind = ERG_EVENT_KEY, .key = terminal->held_key, .x = terminal->pointer.X - terminal->window.Left, .y = terminal->pointer.Y - terminal->window.Top};
         return true;
     }
     /* No record comes when only the window changes, and its buffer does not. */
@@ -326,4 +347,9 @@ bool erg__terminal_show(erg_terminal *terminal, const erg_cell *cells, int colum
 void erg__terminal_forget(erg_terminal *terminal)
 {
     terminal->painter.columns = 0;
+}
+
+void erg__terminal_pass_ctrl_c(erg_terminal *terminal, bool as_key)
+{
+    terminal->passes_ctrl_c = as_key;
 }
