@@ -12,6 +12,7 @@ from harness.peer import Peer  # noqa: E402
 from harness.processes import Children  # noqa: E402
 from harness.program import BUILD, SHARED, Program  # noqa: E402
 from harness.standin import LIBRARY, Machine  # noqa: E402
+from harness.tmux import Tmux  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -76,3 +77,12 @@ def outside_data():
         return SHARED / "data" / name
 
     return folder
+
+
+@pytest.fixture
+def tmux(ergtop, tmp_path_factory):
+    """Returns the screen, started with these arguments in a private tmux."""
+    with contextlib.ExitStack() as started:
+        yield lambda *args, **options: started.enter_context(
+            contextlib.closing(Tmux(tmp_path_factory.mktemp("tmux"), ergtop, *args, **options))
+        )

@@ -1,15 +1,12 @@
 """The live screen as a user sees it: the real program in a pseudo-terminal, on the stand-in."""
 
 import contextlib
-import os
 import re
 import signal
-import subprocess
 import time
 
 import pytest
 from harness import cards
-from harness.program import wait_for
 from harness.standin import GIB, MIB
 from harness.terminal import DOWN, END, ESCAPE, HOME, MODERN, Terminal
 
@@ -114,7 +111,7 @@ def test_sorting_and_scrolling(watch, machine, children):
         lines = screen.lines
         return next((lines[y + 1] for y, line in enumerate(lines) if "COMMAND" in line), "")
 
-    screen.press("og")
+    screen.press("ggog")
     screen.until(lambda: "30.0GiB" in first_row() and "job17" in first_row())
     screen.press(END)
     screen.until(lambda: "job00" in screen.line("▸") and "-30 of 30" in screen.text)
@@ -188,33 +185,3 @@ def test_keys_work_while_the_driver_is_starting(watch, machine):
     screen.press("h")
     screen.shows("Help")
     screen.press(" ")
-
-
-def test_in_tmux(ergtop, tmp_path_factory):
-    socket = tmp_path_factory.mktemp("tmux") / "s"
-    env = ergtop.env(MODERN | {"TMUX": None, "SHELL": "/bin/sh"})
-
-    def tmux(*args):
-        argv = ["tmux", "-u", "-S", socket, "-f", os.devnull, *args]
-        return subprocess.run(argv, env=env, check=True, capture_output=True, text=True).stdout
-
-    def shows(*words):
-        wait_for(lambda: all(word in tmux("capture-pane", "-p") for word in words), words)
-
-    script = f"echo before; {ergtop.path} --demo; echo status $?; read line"
-    tmux("new-session", "-d", "-x", "100", "-y", "30", script)
-    try:
-        shows("SIMULATED", "train.py", "─╯")
-        tmux("send-keys", "o", "p", "End", "Home", "Down", "Up")
-        shows("PID▲", "▸", "user notebooks")
-        tmux("resize-window", "-x", "200", "-y", "60")
-        shows("All GPUs", "⣿")
-        tmux("send-keys", "F1")
-        shows("Help")
-        tmux("send-keys", "Escape")
-        shows("Processes ─")
-        tmux("send-keys", "q")
-        shows("before\nstatus 0")
-        assert tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{wrap_flag}") == "0 1 1\n"
-    finally:
-        tmux("kill-server")

@@ -67,7 +67,10 @@ enum {
 /* `back` is up or to the left. */
 static inline erg_key erg__wheel_key(bool back, bool sideways, bool fast)
 {
-    return (sideways ? ERG_KEY_WHEEL_LEFT : fast ? ERG_KEY_WHEEL_FAST_UP : ERG_KEY_WHEEL_UP) + !back;
+    return (sideways ? ERG_KEY_WHEEL_LEFT
+            : fast   ? ERG_KEY_WHEEL_FAST_UP
+                     : ERG_KEY_WHEEL_UP) +
+           !back;
 }
 
 typedef enum {
@@ -82,7 +85,7 @@ typedef enum {
 typedef struct {
     erg_event_kind kind;
     erg_key key;
-    int x, y; /* the cell of a click, from 0 */
+    int x, y;        /* the cell of a click, from 0 */
     int exit_status; /* 0 for Ctrl-C, otherwise 128 and the signal's number */
 } erg_event;
 

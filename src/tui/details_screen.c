@@ -150,25 +150,33 @@ static void add_hints(erg_view *view)
     erg__add_hint(view, 0, "q", "back");
 }
 
-static bool on_key(erg_view *view, erg_key key)
+/* On the selected process's GPU, if there is one. */
+static void opened(erg_view *view)
+{
+    for (int row = 0; view->processes.selected && row < erg__count(view, ERG_GPUS); row++)
+        if (erg__at(view, ERG_GPUS, row)[ERG_GPU_INDEX].integer == view->processes.gpu)
+            view->details_gpu = row;
+}
+
+static bool act(erg_view *view, erg_action action)
 {
     int count = view->frame ? erg__max(erg__count(view, ERG_GPUS), 1) : 1;
-    int step = erg__key_step(key, view->scroll.page);
+    int step = erg__action_step(action, view->scroll.page);
     if (step != 0)
         view->details_metric = erg__clamp(view->details_metric + step, 0, ERG_GPUS_WIDTH - 1);
-    else if (key == ERG_KEY_RIGHT || key == ']')
+    else if (action == ERG_DO_RIGHT)
         view->details_gpu = (view->details_gpu + 1) % count;
-    else if (key == ERG_KEY_LEFT || key == '[')
+    else if (action == ERG_DO_LEFT)
         view->details_gpu = (view->details_gpu + count - 1) % count;
-    else if (key == 'd')
-        erg__view_open(view, &erg__main_screen);
     else
         return false;
     return true;
 }
 
-const erg_screen erg__details_screen = {.add_fields = add_fields,
+const erg_screen erg__details_screen = {.place = ERG_ON_PAGE,
+                                        .opened = opened,
+                                        .add_fields = add_fields,
                                         .draw = draw,
                                         .add_hints = add_hints,
-                                        .key = on_key,
+                                        .act = act,
                                         .needs_frame = true};

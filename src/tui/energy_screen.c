@@ -287,33 +287,14 @@ static void draw(erg_view *view, erg_area body)
     erg__span_text(&view->line, view->theme.title, 0, "Energy");
     erg__add_fact(view, 1, "over", ERG_FRAME, erg__at(view, ERG_FRAME, 0), ERG_FRAME_ELAPSED);
     erg__draw_label(view, &box.top, ERG_LEFT);
-    int rows = draw_page(view, erg__row_of(box.inside, -1), 0);
-    int top = erg__scroll_fit(&view->scroll, rows, box.inside.height);
-    draw_page(view, box.inside, top);
-    erg__add_position(view, top, box.inside.height, rows, view->theme.glyphs.up_down);
-    erg__draw_label(view, &box.bottom, ERG_RIGHT);
+    erg__draw_page(view, &box, draw_page);
     erg__span_text(&view->line, view->theme.faint, 1, "~ estimated");
     erg__span_text(&view->line, view->theme.faint, 2, "  OTHER is unattributed");
     erg__draw_label(view, &box.bottom, ERG_LEFT);
 }
 
-static void add_hints(erg_view *view)
-{
-    erg__add_hint(view, 1, "h", "help");
-    erg__add_hint(view, 0, "q", "back");
-}
-
-static bool on_key(erg_view *view, erg_key key)
-{
-    int step = erg__key_step(key, view->scroll.page);
-    erg__scroll_by(&view->scroll, step);
-    if (key == 'w')
-        erg__view_open(view, &erg__main_screen);
-    return step != 0 || key == 'w';
-}
-
-const erg_screen erg__energy_screen = {.add_fields = add_fields,
+const erg_screen erg__energy_screen = {.place = ERG_ON_PAGE,
+                                       .add_fields = add_fields,
                                        .draw = draw,
-                                       .add_hints = add_hints,
-                                       .key = on_key,
+                                       .add_hints = erg__add_page_hints,
                                        .needs_frame = true};

@@ -7,8 +7,8 @@
 
 enum { ERG_GAUGE_WORK, ERG_GAUGE_MEMORY, ERG_GAUGE_THIRD /* power, or swap */, ERG_GAUGES };
 
-/* Whose gauges they are. A GPU is ERG_OF_GPU plus its index. */
-enum { ERG_OF_HOST, ERG_OF_ALL_GPUS, ERG_OF_GPU };
+/* Whose gauges they are. The selected process has six. A GPU is ERG_OF_GPU plus its index. */
+enum { ERG_OF_HOST, ERG_OF_ALL_GPUS, ERG_OF_SUBJECT, ERG_OF_GPU = ERG_OF_SUBJECT + 2 };
 
 typedef struct {
     const char *label;

@@ -34,12 +34,12 @@ static const struct {
     [NAME] = {"NAME", WORDS, 0, {.width = 4, .rank = 14}},
     [UTIL] = {"UTIL", FIGURE, ERG_GAUGE_WORK, {.width = 4}},
     [UTIL_BAR] = {"", BAR, ERG_GAUGE_WORK, {.width = 6, .rank = 12, .growth = 14, .tight = true}},
-    [UTIL_PAST] = {"", PAST, ERG_GAUGE_WORK, {.width = 8, .rank = 5, .growth = 52, .tight = true}},
+    [UTIL_PAST] = {"", PAST, ERG_GAUGE_WORK, {.width = 8, .rank = 6, .growth = 52, .tight = true}},
     [MEMORY] = {"MEM GiB", FIGURE, ERG_GAUGE_MEMORY, {.width = 9, .rank = 2}},
     [MEMORY_BAR] = {"",
                     BAR,
                     ERG_GAUGE_MEMORY,
-                    {.width = 5, .rank = 6, .growth = 15, .tight = true}},
+                    {.width = 5, .rank = 8, .growth = 15, .tight = true}},
     [POWER] = {"POWER W", FIGURE, ERG_GAUGE_THIRD, {.width = 7, .rank = 3}},
     [POWER_PAST] = {"",
                     PAST,
@@ -48,13 +48,20 @@ static const struct {
     [TEMPERATURE] = {"TEMP", NUMBER, ERG_GPU_TEMPERATURE, {.width = 4, .rank = 4}},
     [FAN] = {"FAN", NUMBER, ERG_GPU_FAN, {.width = 4, .rank = 10}},
     [CLOCK] = {"CLOCK", NUMBER, ERG_GPU_SM_CLOCK, {.width = 7, .rank = 10}},
-    [ENERGY] = {"ENERGY", NUMBER, ERG_GPU_ENERGY, {.width = 7, .rank = 8}},
-    [USERS] = {"WHO", WORDS, 0, {.width = 5, .rank = 11}},
+    [ENERGY] = {"ENERGY", NUMBER, ERG_GPU_ENERGY, {.width = 7, .rank = 7}},
+    [USERS] = {"WHO", WORDS, 0, {.width = 5, .rank = 5}},
     [STATE] = {"STATE", WORDS, 0, {.width = 7, .rank = 1}},
     [STATE_DETAIL] = {"", WORDS, 0, {.rank = 13, .tight = true}},
 };
 
-enum { MIXED_NAME_RANK = 5, WIDEST_WORDS = 24, BLOCK_COLUMNS = 48, BLOCK_GAP = 3, AIRY = 110 };
+enum {
+    MIXED_NAME_RANK = 5,
+    WIDEST_NAME = 24,
+    WIDEST_USERS = 16,
+    BLOCK_COLUMNS = 48,
+    BLOCK_GAP = 3,
+    AIRY = 110
+};
 
 static void add_cell(erg_view *view, int column, const erg_value *gpu, const erg_gauges *gauges)
 {
@@ -89,7 +96,7 @@ static void widen_for(erg_view *view, erg_column *columns, const erg_value *gpu,
         }
         int width = erg__line_measure(&view->line);
         if (column == NAME || column == USERS)
-            width = erg__min(width, WIDEST_WORDS);
+            width = erg__min(width, column == NAME ? WIDEST_NAME : WIDEST_USERS);
         columns[column].width = erg__max(columns[column].width, width);
     }
 }
@@ -106,6 +113,8 @@ static void fit(erg_view *view, erg_column *columns, int width)
         fans = fans || erg__known(gpu[ERG_GPU_FAN]);
     }
     columns[STATE_DETAIL].width = erg__max(whole_state - columns[STATE].width, 0);
+    if (erg__count(view, ERG_PROCESSES) == 0)
+        columns[USERS].width = 0;
     if (!fans)
         columns[FAN].width = 0;
     if (!erg__gpus_are_alike(view))

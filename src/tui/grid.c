@@ -137,3 +137,16 @@ void erg__restyle(erg_area area, erg_style keep, erg_style add)
         }
     }
 }
+
+int erg__scroll_fit(erg_scroll *scroll, int count, int page)
+{
+    scroll->page = erg__max(page, 1);
+    scroll->last = erg__max(count - scroll->page, 0);
+    erg__scroll_by(scroll, 0);
+    return scroll->top;
+}
+
+void erg__scroll_by(erg_scroll *scroll, int rows)
+{
+    scroll->top = erg__clamp(scroll->top + rows, 0, scroll->last);
+}

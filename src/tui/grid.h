@@ -52,6 +52,21 @@ static inline erg_area erg__row_of(erg_area area, int y)
     return erg__part(area, 0, y, area.width, 1);
 }
 
+/* Whether that cell of the grid is in the area. */
+static inline bool erg__holds(erg_area area, int x, int y)
+{
+    return x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height;
+}
+
+/* A window onto more rows than fit. */
+typedef struct {
+    int top, page, last; /* `last` is the greatest top */
+} erg_scroll;
+
+/* Keeps the window within `count` rows, and returns its first. */
+int erg__scroll_fit(erg_scroll *scroll, int count, int page);
+void erg__scroll_by(erg_scroll *scroll, int rows);
+
 /* Each takes a strip off the area, and returns it. */
 erg_area erg__cut_top(erg_area *area, int height);
 erg_area erg__cut_bottom(erg_area *area, int height);

@@ -6,24 +6,6 @@ typedef struct {
     const char *term, *meaning;
 } entry;
 
-static const entry keys[] = {
-    {"Processes", NULL},
-    {"Up Down Tab", "move the cursor; Esc hides it"},
-    {"PgUp PgDn", "by a page; Home and End to the first and last"},
-    {"Left Right", "scroll long commands; ^ and $ to either end"},
-    {"o, a letter", "sort by n GPU, p PID, u user, g GPU memory, s SM, b memory bandwidth, c CPU, "
-                    "m RSS, t time, w watts or e energy; a capital inverts"},
-    {", . /", "sort by the previous or next column; invert"},
-    {"Screens", NULL},
-    {"a f c", "automatic, full or compact layout"},
-    {"[ ]", "scroll the GPUs, when they do not all fit"},
-    {"d", "GPU details: every figure, and what it means"},
-    {"w", "energy by device, user and job"},
-    {"n", "notices and Xid errors"},
-    {"r", "draw everything again"},
-    {"q", "back, or quit; Ctrl-C always quits, Ctrl-Z suspends"},
-};
-
 static const entry marks[] = {
     {"State of a GPU", NULL},
     {"FREE busy", "nobody computes on it; it is working"},
@@ -43,34 +25,49 @@ static const entry marks[] = {
     {"a gap", "in a graph: no reading, whereas zero is a low line"},
 };
 
-enum { TERM_CELLS = 16, SECTION_CELLS = 70, GAP = 4 };
+enum { TERM_CELLS = 29, SECTION_CELLS = 76, GAP = 3 };
 
-/* Returns the row after them. */
-static int draw_entries(erg_view *view, erg_area area, int y, const entry *entries, size_t count)
+/* Returns the row after it. */
+static int draw_entry(erg_view *view, erg_area area, int y, bool first, entry item)
 {
-    erg_area meanings = erg__part(area, TERM_CELLS, 0, area.width, area.height);
-    for (size_t i = 0; i < count; i++) {
-        if (!entries[i].meaning) {
-            y += i > 0;
-            erg__draw_text(erg__row_of(area, y++), 0, view->theme.title, entries[i].term);
-            continue;
-        }
-        erg__draw_text(erg__row_of(area, y), 1, view->theme.key, entries[i].term);
-        y += erg__draw_wrapped(view, meanings, y, 0, entries[i].meaning);
+    if (!item.meaning) {
+        y += !first;
+        erg__draw_text(erg__row_of(area, y), 0, view->theme.title, item.term);
+        return y + 1;
     }
-    return y;
+    erg_area terms = erg__cut_left(&area, erg__min(TERM_CELLS + 1, area.width * 2 / 5));
+    terms = erg__part(terms, 1, 0, terms.width - 1, terms.height);
+    erg__cut_left(&area, 1);
+    int rows = erg__draw_wrapped(view, terms, y, view->theme.key, item.term);
+    return y + erg__max(rows, erg__draw_wrapped(view, area, y, 0, item.meaning));
 }
 
-/* Returns the rows that it takes. */
+static entry entry_at(size_t i)
+{
+    if (i >= erg__binding_count)
+        return marks[i - erg__binding_count];
+    const erg_binding *binding = &erg__bindings[i];
+    return binding->keys ? (entry){binding->keys, binding->meaning}
+                         : (entry){binding->meaning, NULL};
+}
+
+/* In two columns if they fit, divided at the first heading past the middle. Returns the rows. */
 static int draw_text(erg_view *view, erg_area area, int top)
 {
+    size_t count = erg__binding_count + ERG_LENGTH(marks), first = 0;
     bool beside = area.width >= 2 * SECTION_CELLS + GAP;
-    erg_area left = beside ? erg__cut_left(&area, SECTION_CELLS) : area;
-    erg__cut_left(&area, beside ? GAP : 0);
-    int keys_end = draw_entries(view, left, -top, keys, ERG_LENGTH(keys));
-    int marks_end =
-        draw_entries(view, area, beside ? -top : keys_end + 1, marks, ERG_LENGTH(marks));
-    return erg__max(keys_end, marks_end) + top;
+    erg_area column = beside ? erg__cut_left(&area, SECTION_CELLS) : area;
+    int y = -top, end = y;
+    for (size_t i = 0; i < count; i++) {
+        if (beside && first == 0 && i > count / 2 && !entry_at(i).meaning) {
+            column = erg__part(area, GAP, 0, area.width, area.height);
+            y = -top;
+            first = i;
+        }
+        y = draw_entry(view, column, y, i == first, entry_at(i));
+        end = erg__max(end, y);
+    }
+    return end + top;
 }
 
 static void draw(erg_view *view, erg_area body)
@@ -80,12 +77,7 @@ static void draw(erg_view *view, erg_area body)
     erg__draw_label(view, &box.top, ERG_LEFT);
     erg__span_text(&view->line, view->theme.faint, 1, "ergtop " ERG_VERSION);
     erg__draw_label(view, &box.top, ERG_RIGHT);
-
-    int rows = draw_text(view, erg__row_of(box.inside, -1), 0);
-    int top = erg__scroll_fit(&view->scroll, rows, box.inside.height);
-    draw_text(view, box.inside, top);
-    erg__add_position(view, top, box.inside.height, rows, view->theme.glyphs.up_down);
-    erg__draw_label(view, &box.bottom, ERG_RIGHT);
+    erg__draw_page(view, &box, draw_text);
 }
 
 static void add_hints(erg_view *view)
@@ -95,14 +87,13 @@ static void add_hints(erg_view *view)
     erg__add_hint(view, 0, view->scroll.last > 0 ? "other keys" : "any key", "back");
 }
 
-static bool on_key(erg_view *view, erg_key key)
+static bool take_key(erg_view *view, erg_key key)
 {
-    int step = view->scroll.last > 0 ? erg__key_step(key, view->scroll.page) : 0;
-    if (step != 0)
-        erg__scroll_by(&view->scroll, step);
-    else
-        erg__view_open(view, view->before_help);
-    return key != ERG_KEY_CTRL('C');
+    bool scrolls = view->scroll.last > 0 && erg__action_step(erg__action_of(key, ERG_ON_PAGE), 1);
+    if (!scrolls)
+        erg__view_back(view);
+    return !scrolls;
 }
 
-const erg_screen erg__help_screen = {.draw = draw, .add_hints = add_hints, .key = on_key};
+const erg_screen erg__help_screen = {
+    .place = ERG_ON_PAGE, .draw = draw, .add_hints = add_hints, .take_key = take_key};

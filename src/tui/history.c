@@ -12,35 +12,53 @@ static void advance(erg_history *history, int64_t slots)
     history->slots += slots;
 }
 
+void erg__history_forget(erg_history *history, int first_series, int count)
+{
+    for (int i = first_series; i < first_series + count && (size_t)i < history->count; i++) {
+        erg_series *series = &history->series[i];
+        series->whole = 0;
+        series->peak = gap;
+        for (int slot = 0; slot < ERG_HISTORY_SLOTS; slot++)
+            series->samples[slot] = gap;
+    }
+}
+
 static bool make_room(erg_history *history, size_t count)
 {
     if (!ERG_RESERVE(history->series, history->capacity, count))
         return false;
-    for (; history->count < count; history->count++) {
-        erg_series *series = &history->series[history->count];
-        series->whole = series->peak = 0;
-        for (int slot = 0; slot < ERG_HISTORY_SLOTS; slot++)
-            series->samples[slot] = gap;
-    }
+    while (history->count < count)
+        erg__history_forget(history, (int)history->count++, 1);
     return true;
+}
+
+bool erg__history_record(erg_history *history, const erg_gauge *gauge)
+{
+    if (gauge->series < 0 || !erg__known(gauge->now))
+        return true;
+    if (!make_room(history, (size_t)gauge->series + 1))
+        return false;
+    /* A total is kept as a mean, so that losing a GPU does not look like a fall in use. */
+    erg_series *series = &history->series[gauge->series];
+    float sample = (float)(gauge->now.real / gauge->parts);
+    series->samples[(history->slots - 1) % ERG_HISTORY_SLOTS] = sample;
+    if (sample > series->peak)
+        series->peak = sample;
+    if (erg__known(gauge->whole))
+        series->whole = (float)(gauge->whole.real / gauge->parts);
+    return true;
+}
+
+float erg__history_peak(const erg_history *history, int series)
+{
+    return (size_t)series < history->count ? history->series[series].peak : gap;
 }
 
 static bool record(erg_history *history, erg_gauges gauges)
 {
-    for (const erg_gauge *gauge = gauges.of; gauge < gauges.of + ERG_GAUGES; gauge++) {
-        if (gauge->series < 0 || !erg__known(gauge->now))
-            continue;
-        if (!make_room(history, (size_t)gauge->series + 1))
+    for (int i = 0; i < ERG_GAUGES; i++)
+        if (!erg__history_record(history, &gauges.of[i]))
             return false;
-        /* A total is kept as a mean, so that losing a GPU does not look like a fall in use. */
-        erg_series *series = &history->series[gauge->series];
-        float sample = (float)(gauge->now.real / gauge->parts);
-        series->samples[(history->slots - 1) % ERG_HISTORY_SLOTS] = sample;
-        if (sample > series->peak)
-            series->peak = sample;
-        if (erg__known(gauge->whole))
-            series->whole = (float)(gauge->whole.real / gauge->parts);
-    }
     return true;
 }
 

@@ -8,7 +8,7 @@ enum { ERG_HISTORY_SLOTS = 512 };
 
 typedef struct {
     float samples[ERG_HISTORY_SLOTS]; /* negative in a gap */
-    float whole, peak;                /* the last whole known, and the most ever seen */
+    float whole, peak;                /* the last whole known, and the most ever seen, or a gap */
 } erg_series;
 
 /* Zeroed is empty. */
@@ -21,6 +21,13 @@ typedef struct {
 
 /* False if memory has run out. */
 bool erg__history_add(erg_history *history, const erg_frame *frame);
+
+/* Adds a gauge of the frame that was added last. False if memory has run out. */
+bool erg__history_record(erg_history *history, const erg_gauge *gauge);
+void erg__history_forget(erg_history *history, int first_series, int count);
+
+/* Negative before the first reading. */
+float erg__history_peak(const erg_history *history, int series);
 
 /* Lets the time in which no frame came pass as gaps. */
 void erg__history_skip(erg_history *history, int64_t now_ns);

@@ -1,4 +1,4 @@
-/* How the main screen shares its rows among the GPUs, the host, notices and processes. */
+/* How the main screen shares its rows among the GPUs, the host, notices, processes and events. */
 #include "tui/panels.h"
 
 enum {
@@ -14,12 +14,20 @@ typedef struct {
     int notices;
 } needs;
 
+/* The details of a process have a further row for its job. */
+static int rows_for_all(const erg_view *view)
+{
+    int count = view->most_processes;
+    int details = ERG_DETAIL_ROWS + erg__list_has_jobs(&view->processes);
+    return erg__border_rows(view) + 1 + (count > 0 ? erg__max(count, FEW_PROCESSES) + details : 0);
+}
+
 static needs needs_of(erg_view *view, erg_area body)
 {
     int borders = erg__border_rows(view), count = view->most_processes;
     int least = borders + 1 + erg__min(count, erg__max(FEW_PROCESSES, body.height / 5));
     least = erg__min(least, body.height / 2);
-    int all = borders + 1 + (count > 0 ? erg__max(count, FEW_PROCESSES) + ERG_DETAIL_ROWS : 0);
+    int all = rows_for_all(view);
     int wanted = erg__clamp(all, least, body.height * 2 / 5);
 
     int spare = body.height - erg__gpu_table_height(view, body.width, body.height) - 1 - wanted;
@@ -173,12 +181,27 @@ static void draw_without_gpus(erg_view *view, erg_area body)
         draw_host_row(view, erg__row_of(body, 0));
 }
 
+/* Events are the first to go: they get only rows that the GPUs' table and every process leave. */
+static int event_rows(erg_view *view, erg_area body)
+{
+    enum { ROWS_PER_EVENT = 12, BORDERS = 2 };
+    int processes = rows_for_all(view);
+    int spare = body.height - erg__gpu_table_height(view, body.width, body.height) - 1 -
+                needs_of(view, body).notices - processes - BORDERS;
+    int rows = erg__min(erg__event_count(&view->events), body.height / ROWS_PER_EVENT);
+    rows = erg__min(rows, spare);
+    return view->boxed && rows > 0 ? rows + BORDERS : 0;
+}
+
 void erg__draw_main(erg_view *view, erg_area body)
 {
     if (erg__count(view, ERG_GPUS) == 0) {
         draw_without_gpus(view, body);
         return;
     }
+    int events = event_rows(view, body);
+    if (events > 0)
+        erg__draw_events(view, erg__cut_bottom(&body, events));
     needs need = needs_of(view, body);
     if (!draw_full(view, &body, &need))
         draw_compact(view, &body, &need);

@@ -1,7 +1,6 @@
 /* The main screen's fields and keys; layout.c draws it. */
+#include "core/text.h"
 #include "tui/panels.h"
-
-enum { SHIFT_CELLS = 8, LONGEST_SHIFT = 1 << 20 };
 
 void erg__tui_fields(erg_fields *fields)
 {
@@ -46,114 +45,234 @@ void erg__tui_fields(erg_fields *fields)
 
 static void add_order_hints(erg_view *view)
 {
-    erg__span_text(&view->line, view->theme.title, 1, " Sort:");
-    for (int i = 0; i < ERG_ORDER_COUNT; i++)
-        erg__add_hint(view, 0, (const char[]){erg__orders[i].key, '\0'}, erg__orders[i].name);
-    erg__span_text(&view->line, view->theme.faint, 2, "  (a capital inverts)");
+    for (int i = 0; i < ERG_ORDER_COUNT; i++) {
+        erg__put_format(erg__span(&view->line, view->theme.key, 0), " %c", erg__orders[i].key);
+        erg__put_format(erg__span(&view->line, view->theme.faint, 0), " %s", erg__orders[i].name);
+    }
+    erg__span_text(&view->line, view->theme.faint, 1, "  (a capital inverts)");
+}
+
+static void add_filter_hints(erg_view *view)
+{
+    erg__span_text(&view->line, view->theme.title, 0, " Filter: ");
+    erg__put_visible(erg__span(&view->line, 0, 0), view->grouping.filter, view->look.ascii);
+    erg__span_text(&view->line, ERG_REVERSE, 0, " ");
+    erg__add_hint(view, 1, "Enter", "keep");
+    erg__add_hint(view, 1, "Esc", "clear");
+}
+
+/* Those for the selected line, if there is one. */
+static void add_list_hints(erg_view *view)
+{
+    const erg_list_line *line = erg__selected(&view->processes);
+    if (!line && view->processes.tags.count == 0) {
+        erg__add_hint(view, 2, view->theme.glyphs.up_down, "select");
+        erg__add_hint(view, 4, "o", "sort");
+        erg__add_hint(view, 6, "g", "group");
+        erg__add_hint(view, 5, "F4", "filter");
+        erg__add_hint(view, 3, "t", "tree");
+        return;
+    }
+    erg__add_hint(view, 2, "Enter", "graphs");
+    erg__add_hint(view, 2, "t", "tree");
+    erg__add_hint(view, 2, "e", "env");
+    if (line && line->group)
+        erg__add_hint(view, 2, "z", line->group->folded ? "unfold" : "fold");
+    erg__add_hint(view, 2, "Space", "tag");
+    if (!view->readonly)
+        erg__add_hint(view, 2, "T/K/I", "signal");
 }
 
 static void add_hints(erg_view *view)
 {
-    if (view->choosing_order) {
-        add_order_hints(view);
+    if (view->typing != ERG_TYPING_NOTHING) {
+        (view->typing == ERG_TYPING_ORDER ? add_order_hints : add_filter_hints)(view);
         return;
     }
     erg__add_hint(view, 1, "h", "help");
     if (!view->boxed && view->gpu_scroll.last > 0)
         erg__add_hint(view, 1, "[ ]", "more GPUs");
-    if (view->processes.count > 0) {
-        erg__add_hint(view, 3, view->theme.glyphs.up_down, "select");
-        erg__add_hint(view, 7, view->theme.glyphs.left_right, "scroll");
-        erg__add_hint(view, 4, "o", "sort");
-        erg__add_hint(view, 6, "/", "invert");
-    }
+    if (view->processes.count > 0)
+        add_list_hints(view);
     if (view->frame && erg__count(view, ERG_GPUS) > 0) {
-        erg__add_hint(view, 2, "d", "GPU details");
-        erg__add_hint(view, 2, "w", "energy");
-        erg__add_hint(view, 5, "a/f/c", "layout");
+        erg__add_hint(view, 3, "w", "energy");
+        erg__add_hint(view, 7, "d", "GPU details");
+        erg__add_hint(view, 8, "E", "events");
+        erg__add_hint(view, 9, "a/f/c", "layout");
     }
     erg__add_hint(view, 0, "q", "quit");
 }
 
-static bool choose_order(erg_process_list *list, erg_key key)
+/* After a change of order or of content, a list without a cursor shows its beginning. */
+static void relist_from_top(erg_view *view)
 {
+    erg__view_relist(view);
+    if (!view->processes.selected)
+        view->processes.cursor = view->processes.top = 0;
+}
+
+static void sort(erg_view *view, int order, bool inverted)
+{
+    view->grouping.order = (order + ERG_ORDER_COUNT) % ERG_ORDER_COUNT;
+    view->grouping.inverted = inverted;
+    relist_from_top(view);
+}
+
+/* ---- Keys that are not in the table: the letter of an order, and a filter's text ---- */
+
+static bool type_order(erg_view *view, erg_key key)
+{
+    view->typing = ERG_TYPING_NOTHING;
     for (int i = 0; i < ERG_ORDER_COUNT; i++) {
         if (key == erg__orders[i].key || key == erg__orders[i].key - 'a' + 'A') {
-            erg__list_sort(list, i, key != erg__orders[i].key);
+            sort(view, i, key != erg__orders[i].key);
             return true;
         }
     }
-    return key == ERG_KEY_ESCAPE;
+    /* Whatever else was meant, it was not a signal. */
+    return key == ERG_KEY_ESCAPE || key == 'k' || key == 'K' || key == 'I';
 }
 
-static bool on_list_key(erg_process_list *list, erg_key key)
+static void append(char *text, size_t size, int32_t code)
 {
-    int step = erg__key_step(key, list->page);
-    if (step != 0)
-        erg__list_move(list, step);
-    else if (key == ERG_KEY_ESCAPE)
-        list->selected = false;
-    else if (key == '/')
-        erg__list_sort(list, list->order, !list->inverted);
-    else if (key == ',' || key == '<')
-        erg__list_sort(list, (list->order + ERG_ORDER_COUNT - 1) % ERG_ORDER_COUNT, false);
-    else if (key == '.' || key == '>')
-        erg__list_sort(list, (list->order + 1) % ERG_ORDER_COUNT, false);
-    else if (key == ERG_KEY_LEFT || key == (ERG_KEY_ALT | 'h'))
-        list->shift = erg__max(list->shift - SHIFT_CELLS, 0);
-    else if (key == ERG_KEY_RIGHT || key == (ERG_KEY_ALT | 'l'))
-        list->shift = erg__min(list->shift + SHIFT_CELLS, LONGEST_SHIFT);
-    else if (key == '^' || key == ERG_KEY_CTRL('A'))
-        list->shift = 0;
-    else if (key == '$' || key == ERG_KEY_CTRL('E'))
-        list->shift = LONGEST_SHIFT;
-    else
+    size_t length = strlen(text);
+    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    if (length + (size_t)tail + 1 >= size)
+        return;
+    text[length++] = (char)(tail ? 0xff00 >> (tail + 1) | code >> 6 * tail : code);
+    while (tail-- > 0)
+        text[length++] = (char)(0x80 | (code >> 6 * tail & 0x3f));
+    text[length] = '\0';
+}
+
+static bool type_filter(erg_view *view, erg_key key)
+{
+    char *filter = view->grouping.filter;
+    size_t length = strlen(filter);
+    if (key == ERG_KEY_BACKSPACE) {
+        while (length > 0 && (filter[--length] & 0xc0) == 0x80)
+            continue;
+        filter[length] = '\0';
+    } else if (key >= ' ' && key < ERG_KEY_UP) {
+        append(filter, sizeof view->grouping.filter, key);
+    } else {
+        view->typing = ERG_TYPING_NOTHING;
+        if (key != ERG_KEY_ESCAPE)
+            return key == ERG_KEY_ENTER;
+        filter[0] = '\0';
+    }
+    relist_from_top(view);
+    return true;
+}
+
+static bool take_key(erg_view *view, erg_key key)
+{
+    return view->typing != ERG_TYPING_NOTHING &&
+           (view->typing == ERG_TYPING_ORDER ? type_order : type_filter)(view, key);
+}
+
+/* ---- Actions ---- */
+
+/* The cursor goes to the line that heads its group. Returns that group, or NULL. */
+static const erg_group *leave_member(erg_process_list *list)
+{
+    while (list->selected && list->lines[list->cursor].depth > 0)
+        erg__list_select(list, list->cursor - 1);
+    return list->selected ? list->lines[list->cursor].group : NULL;
+}
+
+static void fold(erg_view *view)
+{
+    const erg_group *group = leave_member(&view->processes);
+    if (!group)
+        return;
+    if (!erg__ids_set(&view->grouping.opened, group->id, group->folded) ||
+        !erg__ids_set(&view->grouping.closed, group->id, !group->folded))
+        view->failed = true;
+    erg__view_relist(view);
+}
+
+static void fold_all(erg_view *view, erg_folding folding)
+{
+    if (folding == ERG_FOLD_ALL)
+        leave_member(&view->processes);
+    view->grouping.folding = folding;
+    view->grouping.opened.count = view->grouping.closed.count = 0;
+    erg__view_relist(view);
+}
+
+/* On a heading it sorts, and on a selected group it folds. */
+static bool click(erg_view *view)
+{
+    const erg_process_list *list = &view->processes;
+    const erg_grouping *grouping = &view->grouping;
+    for (int order = 0; order < ERG_ORDER_COUNT; order++) {
+        if (erg__holds(view->order_headings[order], view->pointer_x, view->pointer_y)) {
+            sort(view, order, order == grouping->order && !grouping->inverted);
+            return true;
+        }
+    }
+    if (!erg__heads_group(erg__selected(list)) ||
+        !erg__holds(erg__row_of(list->area, list->cursor - list->top), view->pointer_x,
+                    view->pointer_y))
         return false;
+    fold(view);
     return true;
 }
 
-static void set_layout(erg_view *view, erg_layout layout)
+/* The GPUs and the processes page as if they were one long screen. */
+static bool page_gpus(erg_view *view, erg_action action)
 {
-    view->layout = layout;
-    view->gpu_scroll.top = 0;
+    erg_scroll *gpus = &view->gpu_scroll;
+    bool down = action == ERG_DO_PAGE_DOWN;
+    if (down ? gpus->top == gpus->last : gpus->top == 0 || view->processes.top > 0)
+        return false;
+    erg__scroll_by(gpus, erg__action_step(action, gpus->page));
+    return true;
 }
 
-/* On the selected process's GPU, if there is one. */
-static void open_details(erg_view *view)
+static bool arrange(erg_view *view, erg_action action)
 {
-    for (int row = 0; view->processes.selected && row < erg__count(view, ERG_GPUS); row++)
-        if (erg__at(view, ERG_GPUS, row)[ERG_GPU_INDEX].integer == view->processes.gpu)
-            view->details_gpu = row;
-    erg__view_open(view, &erg__details_screen);
+    erg_grouping *grouping = &view->grouping;
+    if (action == ERG_DO_SORT || action == ERG_DO_FILTER) {
+        view->typing = action == ERG_DO_SORT ? ERG_TYPING_ORDER : ERG_TYPING_FILTER;
+    } else if (action == ERG_DO_SORT_PREVIOUS || action == ERG_DO_SORT_NEXT) {
+        sort(view, grouping->order + (action == ERG_DO_SORT_NEXT ? 1 : -1), false);
+    } else if (action == ERG_DO_INVERT) {
+        sort(view, grouping->order, !grouping->inverted);
+    } else if (action == ERG_DO_GROUP) {
+        grouping->by = (grouping->by + 1) % ERG_BY_COUNT;
+        relist_from_top(view);
+    } else if (action == ERG_DO_FOLD) {
+        fold(view);
+    } else if (action == ERG_DO_FOLD_ALL || action == ERG_DO_UNFOLD_ALL) {
+        fold_all(view, action == ERG_DO_FOLD_ALL ? ERG_FOLD_ALL : ERG_FOLD_NONE);
+    } else if (action == ERG_DO_CLEAR) {
+        grouping->filter[0] = '\0';
+        erg__view_relist(view);
+    } else {
+        return false;
+    }
+    return true;
 }
 
-static bool on_key(erg_view *view, erg_key key)
+static bool act(erg_view *view, erg_action action)
 {
-    bool choosing = view->choosing_order;
-    view->choosing_order = key == 'o';
-    if (key == 'o' || (choosing && choose_order(&view->processes, key)))
+    if (action == ERG_DO_AUTO || action == ERG_DO_FULL || action == ERG_DO_COMPACT) {
+        view->layout = action == ERG_DO_AUTO   ? ERG_LAYOUT_AUTO
+                       : action == ERG_DO_FULL ? ERG_LAYOUT_FULL
+                                               : ERG_LAYOUT_COMPACT;
+        view->gpu_scroll.top = 0;
         return true;
-
-    if (key == 'a')
-        set_layout(view, ERG_LAYOUT_AUTO);
-    else if (key == 'f')
-        set_layout(view, ERG_LAYOUT_FULL);
-    else if (key == 'c')
-        set_layout(view, ERG_LAYOUT_COMPACT);
-    else if (key == '[' || key == (ERG_KEY_ALT | 'K'))
-        erg__scroll_by(&view->gpu_scroll, -view->gpu_scroll.page);
-    else if (key == ']' || key == (ERG_KEY_ALT | 'J'))
-        erg__scroll_by(&view->gpu_scroll, view->gpu_scroll.page);
-    else if (key == 'd')
-        open_details(view);
-    else if (key == 'w')
-        erg__view_open(view, &erg__energy_screen);
-    else if (key == 'n')
-        erg__view_open(view, &erg__notices_screen);
-    else
-        return on_list_key(&view->processes, key);
-    return true;
+    }
+    bool paging = action == ERG_DO_PAGE_UP || action == ERG_DO_PAGE_DOWN;
+    return (paging && page_gpus(view, action)) || (action == ERG_DO_CLICK && click(view)) ||
+           erg__list_act(view, &view->processes, action) || arrange(view, action);
 }
 
-const erg_screen erg__main_screen = {
-    .draw = erg__draw_main, .add_hints = add_hints, .key = on_key, .needs_frame = true};
+const erg_screen erg__main_screen = {.place = ERG_ON_MAIN,
+                                     .draw = erg__draw_main,
+                                     .add_hints = add_hints,
+                                     .take_key = take_key,
+                                     .act = act,
+                                     .needs_frame = true};

@@ -85,29 +85,9 @@ static void draw(erg_view *view, erg_area body)
 {
     erg_box box = erg__draw_box(view, body);
     draw_title(view, &box);
-    int rows = draw_all(view, erg__row_of(box.inside, -1), 0);
-    int top = erg__scroll_fit(&view->scroll, rows, box.inside.height);
-    draw_all(view, box.inside, top);
-    if (rows == 0)
+    if (erg__draw_page(view, &box, draw_all) == 0)
         erg__draw_text(box.inside, 0, view->theme.faint, "There is nothing to report.");
-    erg__add_position(view, top, box.inside.height, rows, view->theme.glyphs.up_down);
-    erg__draw_label(view, &box.bottom, ERG_RIGHT);
-}
-
-static void add_hints(erg_view *view)
-{
-    erg__add_hint(view, 1, "h", "help");
-    erg__add_hint(view, 0, "q", "back");
-}
-
-static bool on_key(erg_view *view, erg_key key)
-{
-    int step = erg__key_step(key, view->scroll.page);
-    erg__scroll_by(&view->scroll, step);
-    if (key == 'n')
-        erg__view_open(view, &erg__main_screen);
-    return step != 0 || key == 'n';
 }
 
 const erg_screen erg__notices_screen = {
-    .draw = draw, .add_hints = add_hints, .key = on_key, .needs_frame = true};
+    .place = ERG_ON_PAGE, .draw = draw, .add_hints = erg__add_page_hints, .needs_frame = true};

@@ -42,12 +42,27 @@ void erg__draw_host_row(erg_view *view, erg_area row);
 int erg__notice_rows(erg_view *view, int width);
 void erg__draw_notices(erg_view *view, erg_area area);
 
+/* events_screen.c: as many of the newest as fit. */
+void erg__draw_events(erg_view *view, erg_area area);
+
+/* graphs_screen.c: adds the selected line to its graphs. False if memory has run out. */
+bool erg__record_subject(erg_view *view);
+
+/* list_actions.c: false for an action that is not a list's. */
+bool erg__list_act(erg_view *view, erg_process_list *list, erg_action action);
+bool erg__is_tagged(const erg_process_list *list, const erg_list_line *line);
+void erg__add_tag_count(erg_view *view, const erg_process_list *list);
+
 /* process_panel.c */
 enum { ERG_DETAIL_ROWS = 3 };
 void erg__draw_processes(erg_view *view, erg_area area);
+void erg__draw_no_processes(erg_view *view, erg_area area);
+void erg__add_line_title(erg_view *view, const erg_list_line *line);
 
-/* process_table.c: the headings, and as many of view->processes as fit below them. */
-void erg__draw_process_table(erg_view *view, erg_area area);
+/* process_table.c: the headings and as many lines as fit, in a box drawn round `outside`. */
+void erg__draw_process_table(erg_view *view, erg_process_list *list, erg_area outside,
+                             erg_box *box);
+void erg__add_gpus_of(erg_view *view, int rank, const erg_list_line *line);
 
 /* The command, or what is known in its place, made visible as far as `cells`; in view->text. */
 const char *erg__command_text(erg_view *view, const erg_value *process, int cells);

@@ -1,4 +1,5 @@
 /* The box round the process list: what the list lacks, and details of the selected process. */
+#include "core/text.h"
 #include "export/energy_text.h"
 #include "tui/panels.h"
 
@@ -31,14 +32,16 @@ static void add_unknown_lists(erg_view *view)
                         erg_status_name(reason));
 }
 
-static void draw_empty(erg_view *view, erg_area area)
+void erg__draw_no_processes(erg_view *view, erg_area area)
 {
     add_unknown_lists(view);
     int parts;
     erg_value listed = erg__gpu_sum(view->frame, ERG_GPU_PROCESS_COUNT, &parts);
     if (view->line.count == 0) {
         erg_buffer *text = erg__span(&view->line, view->theme.faint, 0);
-        if (erg__known(listed) && listed.real > 0)
+        if (erg__count(view, ERG_PROCESSES) > 0)
+            erg__put(text, "No process matches the filter; Esc clears it");
+        else if (erg__known(listed) && listed.real > 0)
             erg__put_format(text, "No process passes the filter; the driver lists %d",
                             (int)listed.real);
         else
@@ -47,7 +50,21 @@ static void draw_empty(erg_view *view, erg_area area)
     erg__line_draw(&view->line, erg__row_of(area, (area.height - 1) / 2), ERG_CENTER);
 }
 
-static void add_facts(erg_view *view, const erg_value *process)
+void erg__add_line_title(erg_view *view, const erg_list_line *line)
+{
+    if (erg__heads_group(line)) {
+        int count = line->summary->processes;
+        erg__put_format(erg__span(&view->line, view->theme.accent, 0), "%s%d process%s",
+                        view->grouping.by == ERG_BY_JOB ? "Job of " : "", count,
+                        count > 1 ? "es" : "");
+    } else {
+        erg__add_value(view, view->theme.accent, 0, ERG_PROCESSES, line->values, ERG_PROCESS_PID);
+        erg__add_fact(view, 2, "name", ERG_PROCESSES, line->values, ERG_PROCESS_NAME);
+    }
+    erg__add_fact(view, 1, "user", ERG_PROCESSES, line->values, ERG_PROCESS_USER);
+}
+
+static void add_facts(erg_view *view, const erg_list_line *line)
 {
     static const struct {
         const char *label;
@@ -62,14 +79,17 @@ static void add_facts(erg_view *view, const erg_value *process)
         {"encoder", ERG_PROCESS_ENCODER, 7},
         {"decoder", ERG_PROCESS_DECODER, 7},
     };
-    if (!erg__is_true(process[ERG_PROCESS_LOCAL])) {
+    const erg_value *process = line->values;
+    if (!line->summary && !erg__is_true(process[ERG_PROCESS_LOCAL])) {
         erg_style style = view->theme.tones[ERG_TONE_WARNING];
         erg__span_text(&view->line, style, 0, "The driver's PID names no process of ours");
         erg__span_text(&view->line, style, 1, "; do not signal it.");
         return;
     }
     for (size_t i = 0; i < ERG_LENGTH(facts); i++)
-        erg__add_fact(view, facts[i].rank, facts[i].label, ERG_PROCESSES, process, facts[i].metric);
+        if (!erg__is_partial(line, facts[i].metric))
+            erg__add_fact(view, facts[i].rank, facts[i].label, ERG_PROCESSES, process,
+                          facts[i].metric);
 }
 
 static void add_job(erg_view *view, const erg_value *process)
@@ -95,6 +115,8 @@ static void draw_details(erg_view *view, erg_box *box)
     if (!list->selected || box->inside.height < 1 + LEAST_ROWS_WITH_DETAILS + ERG_DETAIL_ROWS)
         return;
     const erg_value *process = erg__list_row(list, list->cursor);
+    if (erg__heads_group(erg__selected(list)) && view->grouping.by == ERG_BY_USER)
+        return;
     const char *command = erg__command_text(view, process, MOST_COMMAND_ROWS * box->inside.width);
     int needed = erg__draw_wrapped(view, erg__row_of(box->inside, -1), 0, 0, command);
     int spare = erg__max(box->inside.height - list->count - 3, box->inside.height / 7);
@@ -103,11 +125,9 @@ static void draw_details(erg_view *view, erg_box *box)
                    box->inside.height > 1 + LEAST_ROWS_WITH_DETAILS + ERG_DETAIL_ROWS;
 
     erg_box details = erg__split_box(view, box, 1 + job_row + rows);
-    erg__add_value(view, view->theme.accent, 0, ERG_PROCESSES, process, ERG_PROCESS_PID);
-    erg__add_fact(view, 2, "name", ERG_PROCESSES, process, ERG_PROCESS_NAME);
-    erg__add_fact(view, 1, "user", ERG_PROCESSES, process, ERG_PROCESS_USER);
+    erg__add_line_title(view, erg__selected(list));
     erg__draw_label(view, &details.top, ERG_LEFT);
-    add_facts(view, process);
+    add_facts(view, erg__selected(list));
     erg__line_draw(&view->line, erg__cut_top(&details.inside, 1), ERG_LEFT);
     if (job_row) {
         add_job(view, process);
@@ -117,14 +137,6 @@ static void draw_details(erg_view *view, erg_box *box)
     if (needed > rows)
         erg__draw_char(details.inside, details.inside.width - 1, rows - 1, view->theme.faint,
                        view->theme.glyphs.cut);
-}
-
-static bool shows_a_stranger(const erg_process_list *list)
-{
-    for (int at = list->top; at < erg__min(list->top + list->page, list->count); at++)
-        if (!erg__is_true(erg__list_row(list, at)[ERG_PROCESS_LOCAL]))
-            return true;
-    return false;
 }
 
 static void add_idle_caveat(erg_view *view)
@@ -137,37 +149,48 @@ static void add_idle_caveat(erg_view *view)
                     erg__buffer_text(&view->text));
 }
 
-static void draw_labels(erg_view *view, erg_box *box)
+static void add_title(erg_view *view)
 {
-    const erg_process_list *list = &view->processes;
+    static const char *const by[ERG_BY_COUNT] = {"", " by user", ", ungrouped"};
+    const erg_grouping *grouping = &view->grouping;
     erg__span_text(&view->line, view->theme.title, 0, "Processes");
-    erg__draw_label(view, &box->top, ERG_LEFT);
-    if (list->count == 0)
-        return;
-    add_unknown_lists(view);
-    erg__draw_label(view, &box->top, ERG_RIGHT);
-    erg__add_position(view, list->top, list->page, list->count, NULL);
-    erg__draw_label(view, &box->bottom, ERG_RIGHT);
-    if (shows_a_stranger(list)) {
-        erg__span_text(&view->line, view->theme.tones[ERG_TONE_WARNING] | ERG_BOLD, 1, "*");
-        erg__span_text(&view->line, view->theme.faint, 1, " not a PID of ours");
-        erg__draw_label(view, &box->bottom, ERG_LEFT);
+    erg__span_text(&view->line, view->theme.title, 1, by[grouping->by]);
+    if (grouping->filter[0]) {
+        erg_buffer *text = erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0);
+        erg__put(text, "  filter: ");
+        erg__put_visible(text, grouping->filter, view->look.ascii);
+        erg__put_format(text, " (%d of %d)", grouping->members.count,
+                        erg__count(view, ERG_PROCESSES));
     }
-    add_idle_caveat(view);
-    erg__draw_label(view, &box->bottom, ERG_LEFT);
+    erg__add_tag_count(view, &view->processes);
+    if (view->readonly)
+        erg__span_text(&view->line, view->theme.faint, 2, "  read-only");
+}
+
+/* Groups fold by themselves when their lines do not all fit. */
+static void fold_to_fit(erg_view *view, int rows)
+{
+    bool cramped = view->grouping.unfolded_lines > rows;
+    if (cramped == view->grouping.cramped)
+        return;
+    view->grouping.cramped = cramped;
+    erg__view_relist(view);
 }
 
 void erg__draw_processes(erg_view *view, erg_area area)
 {
     erg_box box = erg__draw_box(view, area);
+    fold_to_fit(view, box.inside.height - 1);
+    add_title(view);
+    erg__draw_label(view, &box.top, ERG_LEFT);
     if (view->processes.count == 0) {
-        draw_empty(view, box.inside);
-    } else {
-        draw_details(view, &box);
-        /* The cursor stands in the margin. */
-        int margin = box.top.height;
-        erg__draw_process_table(
-            view, erg__part(area, margin, margin, area.width - 2 * margin, box.inside.height));
+        erg__draw_no_processes(view, box.inside);
+        return;
     }
-    draw_labels(view, &box);
+    add_unknown_lists(view);
+    erg__draw_label(view, &box.top, ERG_RIGHT);
+    draw_details(view, &box);
+    erg__draw_process_table(view, &view->processes, area, &box);
+    add_idle_caveat(view);
+    erg__draw_label(view, &box.bottom, ERG_LEFT);
 }

@@ -3,12 +3,14 @@
 #include "os/os.h"
 #include "tui/view.h"
 
+#include <string.h>
+
 typedef struct {
     erg_feed *feed;
     erg_terminal *terminal;
     erg_terminal_traits traits;
     erg_view view;
-    const erg_screen *reading_for;
+    erg_fields asked;
     int64_t zone_minute;
     int exit_status;
 } session;
@@ -43,11 +45,11 @@ static bool take_frame(session *run)
 
 static void ask_for_fields(session *run)
 {
-    if (run->view.screen->add_fields == run->reading_for->add_fields)
-        return;
-    run->reading_for = run->view.screen;
     erg_fields fields = {0};
     erg__view_fields(&run->view, &fields);
+    if (memcmp(&fields, &run->asked, sizeof fields) == 0)
+        return;
+    run->asked = fields;
     run->feed->want(run->feed, &fields);
 }
 
@@ -65,13 +67,20 @@ static bool show(session *run)
 
 static void await_change(session *run)
 {
+    erg__terminal_pass_ctrl_c(run->terminal, erg__view_takes_ctrl_c(&run->view));
     erg_event event = erg__terminal_wait(run->terminal, erg__view_lasts_ms(&run->view));
     for (int keys = 1; event.kind == ERG_EVENT_KEY; keys++) {
-        erg__view_key(&run->view, event.key);
+        run->view.pointer_x = event.x;
+        run->view.pointer_y = event.y;
+        erg__view_key(&run->view, event.key, erg__os_monotonic_ns());
         if (run->view.quit || keys == KEYS_PER_DRAWING)
             return;
         event = erg__terminal_wait(run->terminal, 0);
     }
+    if (event.kind == ERG_EVENT_TIMEOUT)
+        erg__view_quiet(&run->view, erg__os_monotonic_ns());
+    if (event.kind == ERG_EVENT_RESUMED)
+        run->view.signalling.confirming = false;
     if (event.kind == ERG_EVENT_RESIZED || event.kind == ERG_EVENT_RESUMED)
         run->view.repaint = true;
     if (event.kind == ERG_EVENT_ENDED) {
@@ -82,14 +91,14 @@ static void await_change(session *run)
 
 int erg__tui_run(erg_feed *feed, const erg_tui_options *options, erg_buffer *why)
 {
-    session run = {
-        .feed = feed, .terminal = erg__terminal_open(why), .reading_for = &erg__main_screen};
+    session run = {.feed = feed, .terminal = erg__terminal_open(why)};
     if (!run.terminal)
         return 1;
     run.traits = erg__terminal_traits(run.terminal);
     erg_tui_options chosen = *options;
     chosen.look.ascii = chosen.look.ascii || run.traits.small_font;
-    erg__view_init(&run.view, &chosen, run.traits.colors, erg__os_monotonic_ns());
+    erg__tui_fields(&run.asked);
+    erg__view_init(&run.view, feed, &chosen, run.traits.colors, erg__os_monotonic_ns());
 
     feed->notify(feed, wake, run.terminal);
     while (!run.view.quit && take_frame(&run) && show(&run)) {

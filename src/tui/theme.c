@@ -7,7 +7,7 @@ static const erg_glyphs unicode = {
     .bar = U'■', .track = U'·', .spark = {U'▁', U'▂', U'▃', U'▄', U'▅', U'▆', U'▇'},
     .cut = U'…', .cursor = U'▸', .rising = U'▲', .falling = U'▼',
     .times = "×", .branch = "├", .last_branch = "└", .up_down = "↑↓", .left_right = "←→",
-    .at_least = "≥",
+    .at_least = "≥", .rail = "│", .open = "▾", .folded = "►", .tag = U'●',
 };
 
 static const erg_glyphs ascii = {
@@ -15,7 +15,7 @@ static const erg_glyphs ascii = {
     .bar = '#', .track = '.', .spark = {'_', '.', ':', '-', '=', '*', '#'},
     .cut = '>', .cursor = '>', .rising = '^', .falling = 'v',
     .times = "x", .branch = "|", .last_branch = "`", .up_down = "Up/Down", .left_right = "Left/Right",
-    .at_least = ">=",
+    .at_least = ">=", .rail = "|", .open = "-", .folded = "+", .tag = '+',
 };
 
 #define SHADES(a, b, c, d, e) {ERG_FG(a), ERG_FG(b), ERG_FG(c), ERG_FG(d), ERG_FG(e)}
@@ -78,6 +78,7 @@ erg_theme erg__theme(const erg_look *look, int colors)
         theme = rich(look);
     else if (look->color && look->light)
         theme.heading = theme.accent = theme.key = ERG_FG(BLUE) | ERG_BOLD;
+    theme.tagged = theme.tones[ERG_TONE_WARNING] | ERG_BOLD;
     theme.glyphs = look->ascii ? ascii : unicode;
     return theme;
 }

@@ -10,6 +10,7 @@ typedef enum { ERG_LAYOUT_AUTO, ERG_LAYOUT_FULL, ERG_LAYOUT_COMPACT } erg_layout
 typedef struct {
     erg_look look;
     erg_layout layout;
+    bool readonly; /* every signal is refused */
 } erg_tui_options;
 
 /* Adds what the first screen shows, so that the feed can be opened with it. */

@@ -7,12 +7,15 @@ static const int64_t allowance_ns = 2500 * ERG_NS_PER_MS;
 
 enum { BOXED_COLUMNS = 40, BOXED_ROWS = 16, HINTED_ROWS = 8, FAR = 1 << 24 };
 
-void erg__view_init(erg_view *view, const erg_tui_options *options, int colors, int64_t now_ns)
+void erg__view_init(erg_view *view, erg_feed *feed, const erg_tui_options *options, int colors,
+                    int64_t now_ns)
 {
     *view = (erg_view){
         .look = options->look,
         .theme = erg__theme(&options->look, colors),
         .layout = options->layout,
+        .readonly = options->readonly,
+        .feed = feed,
         .screen = &erg__main_screen,
         .started_ns = now_ns,
         .now_ns = now_ns,
@@ -25,19 +28,41 @@ void erg__view_free(erg_view *view)
     erg_frame_release(view->frame);
     erg__history_free(&view->history);
     erg__list_free(&view->processes);
+    erg__list_free(&view->tree_list);
+    erg__grouping_free(&view->grouping);
+    erg__tree_free(&view->tree);
+    erg__events_free(&view->events);
+    erg__signalling_free(&view->signalling);
+    erg__indices_free(&view->environment.starts);
+    erg__buffer_free(&view->environment.title);
+    erg__buffer_free(&view->environment.remark);
+    erg__buffer_free(&view->environment.variables);
+    erg__buffer_free(&view->subject.command);
+    erg__buffer_free(&view->message);
     erg__grid_free(&view->grid);
     erg__buffer_free(&view->line.text);
     erg__buffer_free(&view->text);
     erg__buffer_free(&view->raw);
 }
 
+void erg__view_relist(erg_view *view)
+{
+    if (!erg__grouping_apply(&view->grouping, view->frame, &view->processes))
+        view->failed = true;
+    view->most_processes = erg__max(view->most_processes, view->grouping.unfolded_lines);
+}
+
 bool erg__view_accept(erg_view *view, const erg_frame *frame)
 {
+    bool room = erg__events_find(&view->events, view->frame, frame, &view->look);
     erg_frame_release(view->frame);
     view->frame = frame;
-    bool listed = erg__list_update(&view->processes, frame);
-    view->most_processes = erg__max(view->most_processes, view->processes.count);
-    return erg__history_add(&view->history, frame) && listed;
+    erg__view_relist(view);
+    if (erg__view_has_open(view, &erg__tree_screen))
+        room = erg__tree_apply(&view->tree, frame, &view->tree_list) && room;
+    room = room && erg__history_add(&view->history, frame) && erg__record_subject(view);
+    erg__signalling_accept(view);
+    return room && !view->failed;
 }
 
 static int64_t stale_at_ns(const erg_frame *frame)
@@ -54,7 +79,10 @@ int erg__view_lasts_ms(const erg_view *view)
 {
     int64_t left_ns = view->frame ? stale_at_ns(view->frame) - view->now_ns : 0;
     if (left_ns <= 0)
-        return 1000; /* seconds are being counted */
+        left_ns = ERG_NS_PER_S; /* seconds are being counted */
+    int64_t due_ns = erg__signalling_due_ns(&view->signalling);
+    if (due_ns < view->now_ns + left_ns)
+        left_ns = due_ns > view->now_ns ? due_ns - view->now_ns : 0;
     return left_ns / ERG_NS_PER_MS < FAR ? (int)(left_ns / ERG_NS_PER_MS) + 1 : FAR;
 }
 
@@ -76,10 +104,22 @@ static void draw_waiting(erg_view *view, erg_area body)
     erg__line_draw(line, erg__row_of(body, middle + 1), ERG_CENTER);
 }
 
+static void draw_hints(erg_view *view, erg_area row)
+{
+    if (view->signalling.stage != ERG_DIALOG_CLOSED)
+        erg__add_dialog_hints(view);
+    else if (view->message.length > 0)
+        erg__put_format(erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0), " %s",
+                        erg__buffer_text(&view->message));
+    else
+        view->screen->add_hints(view);
+    erg__line_draw(&view->line, row, ERG_LEFT);
+}
+
 bool erg__view_draw(erg_view *view, int columns, int rows, int64_t now_ns)
 {
     if (columns != view->grid.columns || rows != view->grid.rows)
-        view->most_processes = view->processes.count;
+        view->most_processes = view->grouping.unfolded_lines;
     if (!erg__grid_reset(&view->grid, columns, rows))
         return false;
     view->now_ns = now_ns;
@@ -97,50 +137,20 @@ bool erg__view_draw(erg_view *view, int columns, int rows, int64_t now_ns)
         draw_waiting(view, body);
     if (stale && view->screen->needs_frame)
         erg__restyle(body, ERG_REVERSE, view->theme.faint);
-    view->screen->add_hints(view);
-    erg__line_draw(&view->line, hints, ERG_LEFT);
-    return true;
+    if (view->signalling.stage != ERG_DIALOG_CLOSED)
+        erg__draw_dialog(view, body);
+    draw_hints(view, hints);
+    return !view->failed;
 }
 
-void erg__view_open(erg_view *view, const erg_screen *screen)
+/* The tree takes a look at every process. It is asked for as soon as the cursor is on a job, so
+ * that the dialog before a signal seldom has to wait for it. */
+static bool wants_tree(const erg_view *view)
 {
-    view->screen = screen;
-    view->scroll.top = 0;
-}
-
-void erg__view_key(erg_view *view, erg_key key)
-{
-    if (view->screen->key(view, key))
-        return;
-    switch (key) {
-    case 'q':
-    case 'Q':
-        view->quit = view->screen == &erg__main_screen;
-        erg__view_open(view, &erg__main_screen);
-        break;
-    case ERG_KEY_ESCAPE:
-        erg__view_open(view, &erg__main_screen);
-        break;
-    case ERG_KEY_CTRL('C'):
-        view->quit = true;
-        break;
-    case 'h':
-    case '?':
-    case ERG_KEY_F(1):
-        view->before_help = view->screen;
-        erg__view_open(view, &erg__help_screen);
-        break;
-    case 'r':
-    case 'R':
-    case ERG_KEY_CTRL('R'):
-    case ERG_KEY_CTRL('L'):
-    case ERG_KEY_F(5):
-        view->repaint = true;
-        view->most_processes = view->processes.count;
-        break;
-    default:
-        break;
-    }
+    bool on_job =
+        erg__heads_group(erg__selected(&view->processes)) && view->grouping.by == ERG_BY_JOB;
+    return on_job || view->signalling.stage == ERG_DIALOG_GATHERING ||
+           erg__view_has_open(view, &erg__tree_screen);
 }
 
 void erg__view_fields(const erg_view *view, erg_fields *fields)
@@ -149,41 +159,6 @@ void erg__view_fields(const erg_view *view, erg_fields *fields)
     erg__tui_fields(fields);
     if (view->screen->add_fields)
         view->screen->add_fields(fields);
-}
-
-int erg__key_step(erg_key key, int page)
-{
-    switch (key) {
-    case ERG_KEY_UP:
-    case ERG_KEY_BACK_TAB:
-    case ERG_KEY_ALT | 'k':
-        return -1;
-    case ERG_KEY_DOWN:
-    case '\t':
-    case ERG_KEY_ALT | 'j':
-        return 1;
-    case ERG_KEY_PAGE_UP:
-        return -erg__max(page, 1);
-    case ERG_KEY_PAGE_DOWN:
-        return erg__max(page, 1);
-    case ERG_KEY_HOME:
-        return -FAR;
-    case ERG_KEY_END:
-        return FAR;
-    default:
-        return 0;
-    }
-}
-
-int erg__scroll_fit(erg_scroll *scroll, int count, int page)
-{
-    scroll->page = erg__max(page, 1);
-    scroll->last = erg__max(count - scroll->page, 0);
-    erg__scroll_by(scroll, 0);
-    return scroll->top;
-}
-
-void erg__scroll_by(erg_scroll *scroll, int rows)
-{
-    scroll->top = erg__clamp(scroll->top + rows, 0, scroll->last);
+    for (int id = 0; id < ERG_TREE_WIDTH && wants_tree(view); id++)
+        erg__fields_add(fields, ERG_TREE, id);
 }

@@ -91,6 +91,17 @@ int erg__draw_wrapped(erg_view *view, erg_area area, int y, erg_style style, con
     return rows;
 }
 
+void erg__draw_shifted(erg_view *view, erg_area row, int shift, erg_style style,
+                       const char *visible)
+{
+    int32_t cut = view->theme.glyphs.cut;
+    int end = erg__draw_text(row, -shift, style, visible);
+    if (end >= row.width - 1 && visible[erg__text_fit(visible, (size_t)shift + (size_t)row.width)])
+        erg__draw_char(row, row.width - 1, 0, view->theme.faint, cut);
+    if (shift > 0)
+        erg__draw_char(row, 0, 0, view->theme.faint, view->look.ascii ? '<' : cut);
+}
+
 /* Returns the part that labels may take. */
 static erg_area draw_rule(erg_view *view, erg_area row, const int32_t ends[2])
 {
@@ -138,4 +149,20 @@ void erg__draw_label(erg_view *view, erg_area *border, erg_align align)
     cut(border, 1);
     erg__fill(label, 0, ' ');
     erg__line_draw(&view->line, erg__part(label, 1, 0, label.width - 2, 1), ERG_LEFT);
+}
+
+int erg__draw_page(erg_view *view, erg_box *box, int (*draw)(erg_view *, erg_area, int top))
+{
+    int rows = draw(view, erg__row_of(box->inside, -1), 0);
+    int top = erg__scroll_fit(&view->scroll, rows, box->inside.height);
+    draw(view, box->inside, top);
+    erg__add_position(view, top, box->inside.height, rows, view->theme.glyphs.up_down);
+    erg__draw_label(view, &box->bottom, ERG_RIGHT);
+    return rows;
+}
+
+void erg__add_page_hints(erg_view *view)
+{
+    erg__add_hint(view, 1, "h", "help");
+    erg__add_hint(view, 0, "q", "back");
 }

@@ -63,6 +63,10 @@ void erg__add_position(erg_view *view, int top, int page, int count, const char 
  * Returns the rows that it takes, so an area with no height measures it. */
 int erg__draw_wrapped(erg_view *view, erg_area area, int y, erg_style style, const char *visible);
 
+/* One row of such text, less its first `shift` cells, with a mark at each end that is cut. */
+void erg__draw_shifted(erg_view *view, erg_area row, int shift, erg_style style,
+                       const char *visible);
+
 /* ---- Boxes ---- */
 
 /* A small window has no borders, and then no room for labels on them. */
@@ -87,6 +91,11 @@ erg_box erg__split_box(erg_view *view, erg_box *box, int rows);
 
 /* Draws the line on a border, and takes its room out of that. */
 void erg__draw_label(erg_view *view, erg_area *border, erg_align align);
+
+/* Fills the box with rows that view->scroll scrolls, and returns how many there are. So must
+ * `draw`, which is first given an area with no height. */
+int erg__draw_page(erg_view *view, erg_box *box, int (*draw)(erg_view *, erg_area, int top));
+void erg__add_page_hints(erg_view *view);
 
 /* ---- Gauges: graphs.c ---- */
 

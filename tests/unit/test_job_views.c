@@ -30,7 +30,7 @@ TEST(the_column_and_the_details_come_only_with_a_job)
     scene s;
     scene_open(&s, scene_options());
     show(&s, &(erg_job){.veiled = false});
-    erg__view_key(&s.view, ERG_KEY_DOWN);
+    scene_key(&s, ERG_KEY_DOWN);
     assert_null(strstr(scene_draw(&s, 160, 40), "JOB"));
 
     show(&s, &(erg_job){.slurm = {.number = "4812", .step = "batch"},

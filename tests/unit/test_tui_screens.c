@@ -45,15 +45,15 @@ TEST(eight_gpus_and_their_processes_fit_80x24)
     const char *expected =
         " ergtop  node7  8 × H100 80GB HBM3  driver 580.65  4.55kW  800Wh  LIVE 14:02:13\n"
         "╭─ GPUs ───────────────────────────────────────────────────── 1 slow  free: 7 ─╮\n"
-        "│ GPU UTIL last 12s       MEM GiB           POWER W TEMP  ENERGY STATE         │\n"
-        "│   0  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   1  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   2  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh SLOW: too hot │\n"
-        "│   3  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   4  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   5  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   6  96%          ▇▇▇ 60.0/80.0 ■■■■■■■·· 640/700  75C   100Wh busy          │\n"
-        "│   7   0%          ▁▁▁  0.0/80.0 ·········  70/700  75C   100Wh FREE          │\n"
+        "│ GPU UTIL last 9s     MEM GiB        POWER W TEMP  ENERGY WHO   STATE         │\n"
+        "│   0  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice busy          │\n"
+        "│   1  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh 日本  busy          │\n"
+        "│   2  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice SLOW: too hot │\n"
+        "│   3  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice busy          │\n"
+        "│   4  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice busy          │\n"
+        "│   5  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice busy          │\n"
+        "│   6  96%       ▇▇▇ 60.0/80.0 ■■■■·· 640/700  75C   100Wh alice busy          │\n"
+        "│   7   0%       ▁▁▁  0.0/80.0 ······  70/700  75C   100Wh       FREE          │\n"
         "╰──────────────────────────────────────────────────────────────────────────────╯\n"
         "  CPU 31%         ▃▃▃  RAM 212/1024GiB  ■■······  SWAP 1.0/8.0GiB  load 1.25\n"
         "╭─ Processes ──────────────────────────────────────────────────────────────────╮\n"
@@ -161,8 +161,8 @@ TEST(a_narrow_graph_takes_in_more_as_time_passes)
     scene_press(&s, "c");
     for (int i = 0; i < 1500; i++)
         show_util(erg__integer(i < 1380 ? 0 : 100));
-    assert_has(scene_draw(&s, 64, 24), "last 2m45s");
-    assert_has(scene_row(&s, "busy"), "100% ▁▁▁▇▇▇▇▇▇▇▇ ");
+    assert_has(scene_draw(&s, 64, 24), "last 3m ");
+    assert_has(scene_row(&s, "busy"), "100% ▁▁▁▁▇▇▇▇▇▇▇▇ ");
 }
 
 TEST(old_figures_are_marked_and_lose_their_colours)
@@ -221,9 +221,9 @@ TEST(a_process_that_is_not_local_is_marked)
     stranger[ERG_PROCESS_USER] = stranger[ERG_PROCESS_COMMAND] = stranger[ERG_PROCESS_CPU] =
         erg__missing(ERG_HIDDEN);
     scene_show(&s);
-    erg__view_key(&s.view, ERG_KEY_END);
+    scene_key(&s, ERG_KEY_END);
     assert_has(scene_draw(&s, 100, 30), "names no process of ours");
-    assert_has(scene_row(&s, "27*"), "20.0Wh  hidden");
+    assert_has(scene_row(&s, "27*"), "27* hidden");
     assert_has(scene_row(&s, "27*"), "Xwayland (hidden)");
     assert_lacks(scene_row(&s, "train.py"), "*");
 }
@@ -275,7 +275,7 @@ TEST(notices_that_do_not_fit_have_a_screen)
     assert_has(scene_draw(&s, 80, 24), "n shows the rest");
     scene_press(&s, "n");
     assert_lacks(scene_draw(&s, 80, 24), "Trouble 39.");
-    erg__view_key(&s.view, ERG_KEY_END);
+    scene_key(&s, ERG_KEY_END);
     assert_has(scene_draw(&s, 80, 24), "GPU 0: Trouble 39.");
 }
 
@@ -298,9 +298,10 @@ TEST(details_show_every_metric_and_only_they_ask_for_slow_ones)
     scene_gpu(&s);
     scene_gpu(&s)[ERG_GPU_NVLINK_LINKS_TX] = erg__text("2048;;3072");
     scene_show(&s);
-    scene_press(&s, "d]");
+    scene_press(&s, "d");
+    scene_key(&s, ERG_KEY_RIGHT);
     assert_has(scene_draw(&s, 200, 60), "2KiB/s - 3KiB/s");
-    for (int id = 0; id < ERG_GPUS_WIDTH; id++, erg__view_key(&s.view, ERG_KEY_DOWN)) {
+    for (int id = 0; id < ERG_GPUS_WIDTH; id++, scene_key(&s, ERG_KEY_DOWN)) {
         scene_draw(&s, 80, 24);
         assert_has(scene_row(&s, "├─"), erg__metric(ERG_GPUS, id)->key);
     }
@@ -423,13 +424,13 @@ TEST(the_list_scrolls_to_keep_the_cursor_in_sight)
 {
     scene_show_machine(&s, 8, 640);
     assert_has(scene_draw(&s, 80, 24), "1-7 of 640");
-    erg__view_key(&s.view, ERG_KEY_PAGE_DOWN);
+    scene_key(&s, ERG_KEY_PAGE_DOWN);
     scene_draw(&s, 80, 24);
     assert_has(scene_row(&s, "▸"), " 1007 ");
-    erg__view_key(&s.view, ERG_KEY_END);
+    scene_key(&s, ERG_KEY_END);
     assert_has(scene_draw(&s, 80, 24), "637-640 of 640");
     assert_has(scene_row(&s, "▸"), " 1639 ");
-    erg__view_key(&s.view, ERG_KEY_ESCAPE);
+    scene_key(&s, ERG_KEY_ESCAPE);
     assert_has(scene_draw(&s, 80, 24), "634-640 of 640");
 }
 
@@ -446,7 +447,7 @@ TEST(a_long_command_scrolls_sideways_to_its_end)
     assert_has(scene_draw(&s, 80, 24), "x… │");
     scene_press(&s, "$");
     assert_has(scene_draw(&s, 80, 24), "x\\nend │");
-    erg__view_key(&s.view, ERG_KEY_LEFT);
+    scene_key(&s, ERG_KEY_LEFT);
     assert_has(scene_draw(&s, 80, 24), "x… │");
     scene_press(&s, "^");
     assert_has(scene_draw(&s, 80, 24), " Bxx");

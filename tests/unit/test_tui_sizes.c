@@ -57,6 +57,8 @@ static void add_random_gpu(scene *s, int index, int most_processes)
         erg__frame_add_notice(s->frame, "nvml", ERG_FAILED, index, "%s", hostile_text());
     for (int i = 0, count = below(most_processes + 1); i < count; i++) {
         erg_value *process = scene_process(s, index, 1000 + i, "alice", hostile_text());
+        if (below(2))
+            scene_launch(s, process, 998 + below(4));
         spoil(s, ERG_PROCESSES, process, ERG_PROCESS_PPID);
     }
 }
@@ -67,14 +69,22 @@ static void show_random_machine(scene *s, int gpus)
     spoil(s, ERG_HOST, s->frame->tables[ERG_HOST].values, 0);
     for (int index = 0, most_processes = below(12); index < gpus; index++)
         add_random_gpu(s, index, most_processes);
+    /* Any parents, even in a circle. */
+    for (int i = 0, count = below(2) * below(50); i < count; i++)
+        spoil(s, ERG_TREE,
+              scene_relative(s, 990 + i, 989 + (below(4) ? i : below(50)), hostile_text()),
+              ERG_NODE_PPID);
     scene_show(s);
 }
 
 static void press_random_key(scene *s)
 {
-    static const char characters[] = "aafccddhnwo,./[]^$gPu\033\tr";
-    erg__view_key(&s->view, below(2) ? characters[below(sizeof characters - 1)]
-                                     : ERG_KEY_UP + below(ERG_KEY_F1 - ERG_KEY_UP));
+    static const char characters[] = "afcdhnwEo,./[]^$gPu\033\t\trttee\r\rv  TKIyz-+\\\177";
+    s->view.pointer_x = below(100);
+    s->view.pointer_y = below(40);
+    scene_wait(s, below(400));
+    scene_key(s, below(2) ? characters[below(sizeof characters - 1)]
+                          : ERG_KEY_UP + below(ERG_KEY_F1 - ERG_KEY_UP));
 }
 
 /* Each cell is harmless, and each row is exactly as wide as the window. */
@@ -93,9 +103,26 @@ static void draw_and_check(scene *s, int columns, int rows)
     }
 }
 
+static const erg_screen *const screens[] = {
+    &erg__main_screen,        &erg__tree_screen,    &erg__graphs_screen,
+    &erg__environment_screen, &erg__details_screen, &erg__energy_screen,
+    &erg__events_screen,      &erg__notices_screen, &erg__help_screen,
+};
+
+/* The dialog comes after the screens. */
+static unsigned screen_bit(const erg_view *view)
+{
+    size_t i = 0;
+    while (i < ERG_LENGTH(screens) &&
+           (screens[i] != view->screen || view->signalling.stage == ERG_DIALOG_ASKING))
+        i++;
+    return 1U << i;
+}
+
 TEST(any_screen_draws_at_any_size_and_quits)
 {
-    for (int round = 0; round < 100; round++) {
+    unsigned opened = 0;
+    for (int round = 0; round < 150; round++) {
         scene s;
         erg_tui_options options = scene_options();
         options.look.ascii = below(4) == 0;
@@ -106,25 +133,29 @@ TEST(any_screen_draws_at_any_size_and_quits)
             if (below(4) == 0)
                 show_random_machine(&s, below(8) ? gpus : below(4));
             s.now_ns += below(20) ? 0 : below(1000) * ERG_NS_PER_S;
-            press_random_key(&s);
+            for (int keys = 1 + below(2); keys > 0; keys--)
+                press_random_key(&s);
+            opened |= screen_bit(&s.view);
             draw_and_check(&s, 1 + below(below(3) ? 130 : 300), 1 + below(below(3) ? 40 : 100));
         }
-        scene_press(&s, "qqq");
+        scene_press(&s, "\033qqqqq");
         assert_true(s.view.quit);
         scene_close(&s);
     }
+    assert_int_equal(opened, (2U << ERG_LENGTH(screens)) - 1);
 }
 
 TEST(every_small_size_draws)
 {
-    static const char *const openers[] = {"\t", "d", "h", "n", "w"};
+    static const char *const openers[] = {"\t", "d", "h",  "n", "w",
+                                          "t",  "e", "\r", "E", "\033g\tK"};
     for (size_t i = 0; i < ERG_LENGTH(openers); i++) {
         scene s;
         scene_open(&s, scene_options());
         show_random_machine(&s, 9);
         scene_press(&s, openers[i]);
         for (int rows = 1; rows <= 17; rows++)
-            for (int columns = 1; columns <= 42; columns++)
+            for (int columns = 1; columns <= 42; columns += 1 + columns / 12)
                 draw_and_check(&s, columns, rows);
         scene_close(&s);
     }

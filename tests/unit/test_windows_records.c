@@ -163,6 +163,28 @@ TEST(records_become_keys)
         assert_int_equal(erg__nt_key(cases[i].record, &half), cases[i].key);
 }
 
+TEST(mouse_records_become_clicks_and_turns)
+{
+    static const struct {
+        erg_nt_mouse record;
+        erg_key key;
+    } cases[] = {
+        {{1, 0, 0}, ERG_KEY_CLICK},
+        {{1, 0, 1}, 0}, /* dragged */
+        {{3, 0, 0}, ERG_KEY_CLICK},
+        {{1, 0, 0}, 0}, /* one of two buttons let go */
+        {{0, 0, 0}, 0},
+        {{0x00780000, 0, 4}, ERG_KEY_WHEEL_UP},
+        {{0xff880000, 0, 4}, ERG_KEY_WHEEL_DOWN},
+        {{0xff880000, 0x10, 4}, ERG_KEY_WHEEL_RIGHT},
+        {{0x00780000, 0x8, 4}, ERG_KEY_WHEEL_FAST_UP},
+        {{0x00780000, 0, 8}, ERG_KEY_WHEEL_RIGHT},
+    };
+    uint32_t held = 0;
+    for (size_t i = 0; i < ERG_LENGTH(cases); i++)
+        assert_int_equal(erg__nt_mouse_key(cases[i].record, &held), cases[i].key);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_process_that_stops_reads_zero_a_second_later),
         cmocka_unit_test(cells_become_the_consoles),
         cmocka_unit_test(records_become_keys),
+        cmocka_unit_test(mouse_records_become_clicks_and_turns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,10 +12,31 @@ erg_tui_options scene_options(void)
         .look = {.color = true, .util_thresholds = {10, 75}, .memory_thresholds = {10, 80}}};
 }
 
+static erg_status send(erg_feed *feed, const char *id, erg_signal signal, erg_buffer *why)
+{
+    scene *s = (scene *)feed;
+    if (strstr(s->refused, id)) {
+        erg__put(why, "it has ended");
+        return ERG_GONE;
+    }
+    if (signal != ERG_SIGNAL_NOTHING)
+        erg__put_format(&s->sent, "%c:%s ", "-ITK"[signal], id);
+    return ERG_OK;
+}
+
+static erg_status read_environment(erg_feed *feed, const char *id, int timeout_ms,
+                                   erg_buffer *variables, erg_buffer *why)
+{
+    static const char text[] = "TERM=\033[2J\xff日本\0HF_TOKEN=hf_abc\0\0no sign\0=\0A=1";
+    (void)timeout_ms;
+    erg__put_bytes(variables, text, sizeof text);
+    return send(feed, id, ERG_SIGNAL_NOTHING, why);
+}
+
 void scene_open(scene *s, erg_tui_options options)
 {
-    *s = (scene){0};
-    erg__view_init(&s->view, &options, 256, 0);
+    *s = (scene){.feed = {.signal = send, .environment = read_environment}, .refused = ""};
+    erg__view_init(&s->view, &s->feed, &options, 256, 0);
 }
 
 void scene_close(scene *s)
@@ -23,6 +44,7 @@ void scene_close(scene *s)
     erg__view_free(&s->view);
     erg__frame_pool_free(&s->pool);
     erg__buffer_free(&s->text);
+    erg__buffer_free(&s->sent);
 }
 
 void scene_begin(scene *s)
@@ -159,10 +181,45 @@ void scene_show_machine(scene *s, int gpus, int processes)
     scene_show(s);
 }
 
+static erg_value id_of(scene *s, int pid)
+{
+    char id[32];
+    snprintf(id, sizeof id, "%d-a", pid);
+    return pid ? erg__frame_text(s->frame, id) : erg__missing(ERG_NONE);
+}
+
+erg_value *scene_relative(scene *s, int pid, int ppid, const char *command)
+{
+    const erg_value node[ERG_TREE_WIDTH] = {
+        [ERG_NODE_ID] = id_of(s, pid),        [ERG_NODE_PARENT_ID] = id_of(s, ppid),
+        [ERG_NODE_PID] = erg__integer(pid),   [ERG_NODE_COMMAND] = erg__text(command),
+        [ERG_NODE_USER] = erg__text("alice"),
+    };
+    return erg__frame_copy_row(s->frame, ERG_TREE, node);
+}
+
+void scene_launch(scene *s, erg_value *process, int launcher_pid)
+{
+    process[ERG_PROCESS_LAUNCHER_ID] = id_of(s, launcher_pid);
+    process[ERG_PROCESS_LAUNCHER_PID] = erg__integer(launcher_pid);
+    process[ERG_PROCESS_LAUNCHER_COMMAND] = erg__text("torchrun train.py");
+}
+
+void scene_key(scene *s, erg_key key)
+{
+    erg__view_key(&s->view, key, s->now_ns);
+}
+
+void scene_wait(scene *s, int ms)
+{
+    s->now_ns += ms * ERG_NS_PER_MS;
+    erg__view_quiet(&s->view, s->now_ns);
+}
+
 void scene_press(scene *s, const char *keys)
 {
     for (; *keys; keys++)
-        erg__view_key(&s->view, *keys);
+        scene_key(s, *keys);
 }
 
 static void put_code(erg_buffer *text, int32_t code)

@@ -5,7 +5,12 @@
 #include "testing.h"
 #include "tui/view.h"
 
+/* Its feed writes each signal into `sent`, as "K:1000-a ", and refuses ids that are in `refused`.
+ */
 typedef struct {
+    erg_feed feed;
+    erg_buffer sent;
+    const char *refused;
     erg_view view;
     erg_frame_pool pool;
     erg_frame *frame; /* under construction */
@@ -35,7 +40,14 @@ void scene_show(scene *s);
 /* A whole frame: process i is PID 1000 + i, and they are spread over the GPUs in order. */
 void scene_show_machine(scene *s, int gpus, int processes);
 
+/* A row of the tree table. Ids follow from PIDs, as for scene_process; `ppid` may be 0. */
+erg_value *scene_relative(scene *s, int pid, int ppid, const char *command);
+void scene_launch(scene *s, erg_value *process, int launcher_pid);
+
+/* Keys take no time; `wait` lets some pass with none. */
+void scene_key(scene *s, erg_key key);
 void scene_press(scene *s, const char *keys);
+void scene_wait(scene *s, int ms);
 
 /* Draws, and returns the rows without their trailing blanks. It lasts until the next drawing. */
 const char *scene_draw(scene *s, int columns, int rows);

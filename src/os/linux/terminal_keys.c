@@ -5,14 +5,14 @@
 
 enum {
     GROUND,
-    CHARACTER,   /* inside a UTF-8 character */
-    ESCAPE,      /* ESC */
-    CONTROL,     /* ESC [ */
-    SHIFTED,     /* ESC O */
-    CONSOLE_KEY, /* ESC [ [ */
-    MOUSE,       /* ESC [ M, which three bytes of any kind follow */
+    CHARACTER,     /* inside a UTF-8 character */
+    ESCAPE,        /* ESC */
+    CONTROL,       /* ESC [ */
+    SHIFTED,       /* ESC O */
+    CONSOLE_KEY,   /* ESC [ [ */
+    MOUSE,         /* ESC [ M, which three bytes of any kind follow */
     MOUSE_NUMBERS, /* ESC [ < */
-    STRING,      /* a terminal's answer to some other program */
+    STRING,        /* a terminal's answer to some other program */
     STRING_END,
     PASTE,
 };

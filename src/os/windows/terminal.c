@@ -72,12 +72,13 @@ static SMALL_RECT window_of(const erg_terminal *terminal)
 
 static void take(erg_terminal *terminal)
 {
-    const DWORD cooked =
-        ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_QUICK_EDIT_MODE | ENABLE_VIRTUAL_TERMINAL_INPUT;
+    const DWORD cooked = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_QUICK_EDIT_MODE |
+                         ENABLE_VIRTUAL_TERMINAL_INPUT;
     terminal->taken = true;
     /* Quick Edit would keep the mouse for selecting text. */
     SetConsoleMode(terminal->input, (terminal->found_input_mode & ~cooked) |
-                                        ENABLE_PROCESSED_INPUT | ENABLE_WINDOW_INPUT | ENABLE_MOUSE_INPUT | ENABLE_EXTENDED_FLAGS);
+                                        ENABLE_PROCESSED_INPUT | ENABLE_WINDOW_INPUT |
+                                        ENABLE_MOUSE_INPUT | ENABLE_EXTENDED_FLAGS);
     if (terminal->vt) {
         SetConsoleMode(terminal->screen, terminal->found_output_mode | ENABLE_PROCESSED_OUTPUT |
                                              ENABLE_VIRTUAL_TERMINAL_PROCESSING);
@@ -183,7 +184,10 @@ static bool pending_event(erg_terminal *terminal, erg_event *event)
     }
     if (terminal->repeats > 0) {
         terminal->repeats--;
-        *event = (erg_event){.kind = ERG_EVENT_KEY, .key = terminal->held_key, .x = terminal->pointer.X - terminal->window.Left, .y = terminal->pointer.Y - terminal->window.Top};
+        *event = (erg_event){.kind = ERG_EVENT_KEY,
+                             .key = terminal->held_key,
+                             .x = terminal->pointer.X - terminal->window.Left,
+                             .y = terminal->pointer.Y - terminal->window.Top};
         return true;
     }
     /* No record comes when only the window changes, and its buffer does not. */
