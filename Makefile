@@ -16,7 +16,7 @@ configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WE
 
 .PHONY: all run demo install test test-confined lint format bench check-gpu clean tools asan tsan
 .PHONY: bench-monitor bench-energy
-.PHONY: windows test-windows
+.PHONY: windows test-windows pictures
 .NOTPARALLEL:
 
 all:
@@ -94,6 +94,9 @@ bench-energy: all tools
 	    $(PYTHON) -m pip install -q --disable-pip-version-check --no-deps --target build/peers \
 	        -r bench/requirements.txt && cp bench/requirements.txt build/peers/installed.txt; }
 	@PYTHONPATH=tests:scripts:build/peers $(PYTHON) bench/energy.py $(ARGS)
+
+pictures: all tools
+	PYTHONPATH=tests $(PYTHON) scripts/pictures.py build/ergtop docs $(ARGS)
 
 # Asks nothing of the network or the package manager when the program is already built.
 check-gpu: $(if $(wildcard build/ergtop),,all)

@@ -222,7 +222,8 @@ def test_keys_of_the_dialog(tmux, machine, children):
             if not child or child.returncode is not None:
                 child = children.sleeping("python", "victim.py")
                 with machine.at_once():
-                    gpu.processes.clear()
+                    for earlier in gpu.processes:
+                        earlier.remove()
                     gpu.add_process(child, memory_bytes=3 * GIB)
                 screen.shows(f" 0 +{child.pid} ")
                 screen.brings("Home", f"▸ +0 +{child.pid} ")

@@ -64,7 +64,7 @@ def test_a_whole_job_in_one_step(tmux, gpu, victim):
     assert victim.poll() is None
 
 
-def test_tagged_processes_and_their_leaving(tmux, machine, gpu, children):
+def test_tagged_processes_and_their_leaving(tmux, gpu, children):
     trio = [children.sleeping("python", f"job{number}.py") for number in range(3)]
     for number, child in enumerate(trio):
         gpu.add_process(child, memory_bytes=(3 - number) * GIB)
@@ -77,8 +77,7 @@ def test_tagged_processes_and_their_leaving(tmux, machine, gpu, children):
     screen.press("Enter")
     assert [trio[0].wait(PATIENCE_S), trio[2].wait(PATIENCE_S)] == [-signal.SIGTERM] * 2
     assert trio[1].poll() is None
-    with machine.at_once():
-        del gpu.processes[0]
+    gpu.processes[0].remove()
     screen.shows(rf"{trio[0].pid}\S* .*left GPU 0.* peak ≥3.0GiB.*job0.py")
 
 
@@ -118,7 +117,7 @@ def command_of(container, pid):
     return subprocess.run(argv, capture_output=True, check=False).stdout
 
 
-def test_a_pid_reused_while_the_dialog_is_open_is_refused(tmux, gpu, container):
+def test_a_pid_reused_while_the_dialog_is_open_is_refused(gpu, container, tmux):
     container.start(700, "python", "first.py", holding=[DEVICE])
     gpu.add_process(700, memory_bytes=GIB)
     screen = select_first(tmux())
@@ -129,7 +128,7 @@ def test_a_pid_reused_while_the_dialog_is_open_is_refused(tmux, gpu, container):
     assert b"second.py" in command_of(container, 700)
 
 
-def test_a_pid_of_another_namespace_is_refused(tmux, machine, gpu, host, container):
+def test_a_pid_of_another_namespace_is_refused(machine, gpu, host, container, tmux):
     machine.driver_version = "535.104.12"  # gives the host's PIDs
     host.start(700, "python", "outside.py", holding=[DEVICE])
     container.start(700, "python", "innocent.py", holding=[DEVICE])

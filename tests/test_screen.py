@@ -38,6 +38,8 @@ def test_eight_gpus_and_their_processes_at_80x24(watch, machine, children):
             gpu.add_process(children.sleeping("python", f"job{index}.py"), memory_bytes=19800 * MIB)
     machine.gpus[7].memory_used_bytes = 0
     screen = watch(size=(80, 24))
+    screen.shows("▾ 7×", "job0.py")  # they have one launcher, this test
+    screen.press("gg")
     screen.shows("8 × H100", "4.00kW", "LIVE", "CPU", *(f"job{index}.py" for index in range(7)))
     screen.until(lambda: re.search(r" 7 +100% .* 0.0/79.6 .* 500/700 .* 67C", screen.text))
     machine.gpus[7].util_percent = 37

@@ -167,10 +167,10 @@ static void add_title(erg_view *view)
         erg__span_text(&view->line, view->theme.faint, 2, "  read-only");
 }
 
-/* Groups fold by themselves when their lines do not all fit. */
+/* Groups fold by themselves when their lines do not all fit, and would push others out. */
 static void fold_to_fit(erg_view *view, int rows)
 {
-    bool cramped = view->grouping.unfolded_lines > rows;
+    bool cramped = view->grouping.unfolded_lines > rows && view->grouping.tops.count > 1;
     if (cramped == view->grouping.cramped)
         return;
     view->grouping.cramped = cramped;

@@ -30,7 +30,7 @@ class Tmux:
         self._env = ergtop.env(MODERN | {"TMUX": None, "SHELL": "/bin/sh"} | (env or {}))
         argv = [*ergtop.prefix, ergtop.path, "--interval", 0.1, *args]
         command = shlex.join(map(str, argv))
-        script = f"trap : INT; echo before; {command}; echo status $?; read line"
+        script = f"trap : INT; echo before; {command}; s=$?; trap '' INT; echo status $s; read _"
         self.run("new-session", "-d", "-x", size[0], "-y", size[1], script)
 
     def run(self, *args):
@@ -99,7 +99,7 @@ class Tmux:
 
     def close(self):
         try:
-            self.press("Ctrl-C", "q", "q", "q")
+            self.type("qqqqq")
             self.shows("status ")
         finally:
             self.run("kill-server")
