@@ -6,6 +6,7 @@ Usage: pictures.py PROGRAM FOLDER [SECONDS]
 import contextlib
 import itertools
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -79,11 +80,13 @@ def shape(character: str, x: int, y: int) -> tuple[str, str] | None:
 
 
 def words(text: str, x: int, y: int, color: str, bold: bool) -> str:
-    """Each character has its place, whatever the font's width."""
-    places = " ".join(str(x + at * WIDTH) for at, one in enumerate(text) if one != " ")
+    """Each phrase has its place and its length, whatever the font's width."""
     style = f'fill="#{color}"' + ' font-weight="bold"' * bold
-    letters = escape(text.replace(" ", ""))
-    return f'<text x="{places}" y="{y + 14}" {style}>{letters}</text>' if letters else ""
+    return "".join(
+        f'<text x="{x + phrase.start() * WIDTH}" y="{y + 14}" textLength="{len(phrase[0]) * WIDTH}"'
+        f" {style}>{escape(phrase[0])}</text>"
+        for phrase in re.finditer(r"\S+( \S+)*", text)
+    )
 
 
 def picture(terminal: Terminal, look: Look) -> str:
@@ -135,6 +138,8 @@ def main(program: str, folder: str, seconds: str = "100") -> None:
             for terminal in terminals:
                 terminal.take_output(0.1)
         for terminal, look in zip(terminals, LOOKS, strict=True):
+            # The training pauses now and then.
+            terminal.until(lambda terminal=terminal: re.search(r"│ +0 +9\d%", terminal.text))
             terminal.press(DOWN)
             terminal.shows("T/K/I")
             terminal.take_output(0.1)

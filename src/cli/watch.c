@@ -63,7 +63,8 @@ static bool choose_screen(erg_watch *watch, erg_buffer *why)
     bool capable = monitor->name || !terminal || strcmp(terminal, "dumb") != 0;
     watch->on_screen = !watch->output.asked && capable && erg__os_is_terminal(ERG_STDIN) &&
                        erg__os_is_terminal(ERG_STDOUT);
-    watch->screen.readonly = watch->screen_given[READONLY].name || erg__mode_has("readonly");
+    const erg_given *readonly = &watch->screen_given[READONLY];
+    watch->screen.readonly = readonly->name || (!readonly->is_off && erg__mode_has("readonly"));
     return read_layout(monitor, &watch->screen.layout, why);
 }
 

@@ -149,7 +149,7 @@ static void fit(erg_view *view, const erg_process_list *list, erg_column *column
         columns[i] = (erg_column){0};
         if (rank < 0 || (metric == ERG_PROCESS_JOB && !erg__list_has_jobs(list)))
             continue;
-        columns[i].width = specs[i].width;
+        columns[i].width = specs[i].width + (metric == ERG_PROCESS_GPU && width >= AIRY);
         columns[i].rank = metric == sorted_metric(view, list) ? erg__min(rank, 1) : rank;
         for (int position = list->top; position < end_of_page(list); position++)
             columns[i].width =
