@@ -168,7 +168,7 @@ def test_run_takes_its_settings_with_or_without_flags(ergtop, config):
 
 
 def test_a_layout_does_not_ask_for_the_screen(ergtop, config):
-    flags = [*config("monitor = compact\nlight\ninterval = 9"), "--demo"]
+    flags = [*config("monitor = Compact\nlight\ninterval = 9"), "--demo"]
     assert ergtop.frame(*flags)["simulated"]
     assert "SIMULATED" in ergtop.run(*flags).stdout
     assert ergtop.run("select", "-n", 1, *flags).stdout.strip().isdigit()

@@ -130,6 +130,7 @@ def test_a_broken_driver_is_our_failure(ergtop, machine, four):
 
 def test_doubts_are_said(ergtop, machine, four):
     assert "stops reading" in ergtop.run("select", "-i", "1,9,2").stderr
+    assert "is in bytes" in ergtop.run("select", "-f", 20000).stderr
     assert "simulated" in ergtop.run("select", "--demo").stderr
     machine.add(cards.rtx_4080_super())
     assert "PCI_BUS_ID" in ergtop.run("select").stderr
@@ -148,6 +149,8 @@ def test_doubts_are_said(ergtop, machine, four):
         ("--wait python", "takes seconds"),
         ("--wiat", "did you mean '--wait'"),
         ("-O index -- x", "cannot be used with a command"),
+        ("-n 1 python x", "write '--' before it"),
+        ("2", "a count goes after -n"),
         ("-n 1 --", "a command must follow"),
     ],
 )

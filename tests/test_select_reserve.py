@@ -107,7 +107,7 @@ def test_simultaneous_selections_get_different_gpus(ergtop, machine, selecting):
     for _ in range(4):
         machine.add(cards.h100())
     machine.hang("GetMemoryInfo", machine.gpus[0])  # the starting gate
-    jobs = [selecting("-n", 2, "--wait", 0.001, *JOB) for _ in range(4)]
+    jobs = [selecting("-n", 2, *JOB) for _ in range(4)]
     lookers = [selecting() for _ in range(2)]
     wait_for(lambda: machine.calls("GetMemoryInfo", 0) >= 6 or any(job.stderr for job in jobs))
     machine.heal()
@@ -171,7 +171,7 @@ def test_without_a_folder_only_printing_works(ergtop, tmp_path):
     env = {"ERGTOP_LOCK_DIR": tmp_path / "absent"}
     assert ergtop.run("select", env=env).stderr == 'CUDA_VISIBLE_DEVICES="2,0,3,1"\n'
     assert "Set ERGTOP_LOCK_DIR" in refused(ergtop, "--reserve", 1, status=1, env=env)
-    assert "No such file" in refused(ergtop, "--wait", *JOB, status=125, env=env)
+    assert "No such file" in refused(ergtop, "-i", 1, "-G", 0, "--wait", *JOB, status=125, env=env)
 
 
 def test_two_users_with_a_strict_umask(ergtop):
@@ -186,11 +186,11 @@ def test_two_users_with_a_strict_umask(ergtop):
         def start(user):
             return subprocess.Popen(command, user=user, group=user, env=env, text=True, **options)
 
-        for users in [(60001, 60002), (60003, 60001)]:
+        for users in [(60001, 60002), (60003, 60004)]:
             with start(users[0]) as first, start(users[1]) as second:
                 lists = [job.stdout.readline().strip() for job in (first, second)]
             assert (first.returncode, second.returncode) == (0, 0)
             assert len(set(",".join(lists).split(","))) == 4
         files = [path.stat() for path in Path(folder).glob("*.lock")]
         assert {file.st_mode & 0o777 for file in files} == {0o444}
-        assert {60001, 60002} <= {file.st_uid for file in files}
+        assert {file.st_uid for file in files} <= {60001, 60002}

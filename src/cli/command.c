@@ -111,7 +111,7 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
         *status = print_about(command, all, count, general[HELP].name != NULL);
     else if (!goes_on)
         *status = ERG_EXIT_USAGE;
-    else if (rest)
+    if (rest && (goes_on || !fine))
         *rest = after;
     erg__buffer_free(&why);
     return goes_on;

@@ -21,7 +21,8 @@ extern const erg_command erg__watch_command, erg__doctor_command, erg__run_comma
     erg__select_command, erg__wsl_bridge_command;
 
 /* Parses the groups and the general flags, and fills in from the config file. False means that the
- * command is over, with *status. `rest` receives what follows "--"; if it is NULL, nothing may. */
+ * command is over, with *status. `rest` receives what follows "--"; if it is NULL, nothing may.
+ * After a mistake it points at the stray word, or is NULL. */
 bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
                         char **arguments, char ***rest, int *status);
 

@@ -166,6 +166,8 @@ static bool read_values(const erg_config_line *line, erg_setting *setting, erg_b
     char *at = line->value ? line->value : nothing;
     if (single && *at) {
         setting->values[setting->count++] = at;
+        if (strcmp(flag->value_name, "LAYOUT") == 0)
+            erg__config_fold(at);
         complete_path(setting);
     }
     while (!single && *(at += strspn(at, between)) && setting->count < MAX_VALUES) {

@@ -17,6 +17,9 @@ typedef struct {
  * the first. False at the end. */
 bool erg__config_next(char **text, erg_config_line *line);
 
+/* Into lower case, with '-' for '_'. */
+void erg__config_fold(char *word);
+
 /* ---- The settings ---- */
 
 /* Whether the file can set the flag with this main name. Each that it can has a "--no-" form. */

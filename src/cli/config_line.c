@@ -66,9 +66,9 @@ static void read_value(char *text, erg_config_line *line)
     line->value = text;
 }
 
-static void fold_key(char *key)
+void erg__config_fold(char *word)
 {
-    for (char *at = key; *at; at++)
+    for (char *at = word; *at; at++)
         *at = (char)(*at == '_' ? '-' : *at >= 'A' && *at <= 'Z' ? *at | 0x20 : *at);
 }
 
@@ -80,7 +80,7 @@ static void read_setting(char *text, erg_config_line *line)
     if (has_sign || !is_over(rest))
         read_value(skip_blanks(rest + has_sign), line);
     *end = '\0';
-    fold_key(line->key);
+    erg__config_fold(line->key);
     if (!*line->key)
         line->mistake = "a setting is written as key = value";
 }
@@ -89,7 +89,7 @@ static void read_setting(char *text, erg_config_line *line)
 static bool is_heading(char *text)
 {
     cut_comment(text);
-    fold_key(text);
+    erg__config_fold(text);
     return strcmp(text, "[ergtop]") == 0;
 }
 

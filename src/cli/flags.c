@@ -253,8 +253,10 @@ bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **a
     erg_parser parser = {groups, group_count, arguments, why};
     while (*parser.at && strcmp(*parser.at, "--") != 0) {
         const char *word = *parser.at;
-        if (word[0] != '-' || word[1] == '\0')
+        if (word[0] != '-' || word[1] == '\0') {
+            *rest = parser.at;
             return refuse_word(&parser, word, parser.at == arguments);
+        }
         if (!read_flag(&parser))
             return false;
     }

@@ -41,7 +41,8 @@ typedef struct {
 } erg_flag_group;
 
 /* Reads `arguments`, which end in NULL and which it may rearrange, up to their end or "--", and
- * points *rest at what follows. On a mistake it returns false and explains in `why`. */
+ * points *rest at what follows. On a mistake it returns false and explains in `why`; if that
+ * is a stray word, *rest points at it. */
 bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **arguments,
                       char ***rest, erg_buffer *why);
 

@@ -65,10 +65,16 @@ static bool read_whole(const erg_given *flag, int64_t *into, erg_buffer *why)
     return true;
 }
 
+/* "-f 20" is valid, and lets every GPU through. */
 static bool read_size(const erg_given *flag, int64_t *into, erg_buffer *why)
 {
-    return !flag->name || erg__parse_size(flag->values[0], into) ||
-           erg__flag_refuse(flag, "a size such as 20GiB or 500MB", flag->values[0], why);
+    if (!flag->name)
+        return true;
+    if (!erg__parse_size(flag->values[0], into))
+        return erg__flag_refuse(flag, "a size such as 20GiB or 500MB", flag->values[0], why);
+    if (*into > 1 && *into < ERG_MIB && erg__parse_decimal(flag->values[0], &(double){0}))
+        erg__say("%s %s is in bytes; add a unit, such as MiB or GiB", flag->name, flag->values[0]);
+    return true;
 }
 
 static bool read_seconds(const erg_given *flag, int64_t *into_ns, erg_buffer *why)
@@ -182,6 +188,19 @@ static bool read_flags(const erg_select_flags *flags, erg_selection *selection, 
     return read_monitor(flags, selection, why);
 }
 
+static bool check_dashes(char **arguments, erg_buffer *why)
+{
+    char **dashes = arguments;
+    while (*dashes && strcmp(*dashes, "--") != 0)
+        dashes++;
+    if (*arguments && **arguments != '-')
+        erg__put_format(why, "'%s' is not a flag; a count goes after -n, and a command after '--'",
+                        *arguments);
+    else if (*dashes && !dashes[1])
+        erg__put(why, "a command must follow '--'");
+    return why->length == 0;
+}
+
 bool erg__selection_read(erg_selection *selection, char **arguments, int *status)
 {
     erg_select_flags flags = {0};
@@ -192,19 +211,17 @@ bool erg__selection_read(erg_selection *selection, char **arguments, int *status
         {"Printing", printing_flags, PRINTING_COUNT, flags.printing},
         erg__machine_group(&flags.machine),
     };
-    bool has_dashes = false;
-    for (char **at = arguments; *at; at++)
-        has_dashes |= strcmp(*at, "--") == 0;
-    char **rest;
-    if (!erg__command_parse(&erg__select_command, groups, ERG_LENGTH(groups), arguments, &rest,
-                            status))
-        return false;
-    selection->command = *rest ? rest : NULL;
-
     erg_buffer why = {0};
-    if (has_dashes && !*rest)
-        erg__put(&why, "a command must follow '--'");
-    bool fine = why.length == 0 && read_flags(&flags, selection, &why);
+    char **rest = NULL;
+    bool fine = check_dashes(arguments, &why);
+    if (fine && !erg__command_parse(&erg__select_command, groups, ERG_LENGTH(groups), arguments,
+                                    &rest, status)) {
+        if (rest)
+            erg__say("if that is a command, write '--' before it");
+        return false;
+    }
+    selection->command = rest && *rest ? rest : NULL;
+    fine = fine && read_flags(&flags, selection, &why);
     if (!fine)
         *status = erg__wrong_usage(&erg__select_command, &why);
     erg__buffer_free(&why);

@@ -55,15 +55,21 @@ static void note(const erg_lock_place *place, erg_lock_result result, bool reser
     }
 }
 
-static void look(erg_lock_place *place, bool reserving, erg_choice *choice)
+/* One who is to reserve makes every file now, so that a bad folder shows before any waiting. */
+static bool look(erg_lock_place *place, bool reserving, erg_choice *choice)
 {
     erg_reservation briefly = {0};
     for (size_t i = 0; i < choice->count; i++) {
         erg_candidate *candidate = &choice->candidates[i];
-        if (candidate->obstacle == ERG_QUALIFIES)
-            note(place, lock_candidate(place, candidate, 0, &briefly), reserving, candidate);
+        erg_lock_result result =
+            lock_candidate(place, candidate, reserving ? ERG_LOCK_CREATE : 0, &briefly);
         erg__reservation_end(&briefly);
+        if (reserving && result == ERG_LOCK_BAD_FOLDER)
+            return false;
+        if (candidate->obstacle == ERG_QUALIFIES)
+            note(place, result, reserving, candidate);
     }
+    return true;
 }
 
 /* All or none, so that two who each want several never hold a part each. */
@@ -76,7 +82,7 @@ static erg_lock_result take_chosen(erg_lock_place *place, erg_choice *choice,
             continue;
         erg_lock_result result = lock_candidate(place, candidate, ERG_LOCK_CREATE, reservation);
         if (result != ERG_LOCK_TAKEN) {
-            candidate->obstacle = ERG_NO_UUID;
+            candidate->obstacle = ERG_NO_UUID; /* unless the lock gives a reason */
             note(place, result, true, candidate);
             erg__reservation_end(reservation);
             return result;
@@ -101,9 +107,8 @@ static bool await_turn(const erg_lock_place *place, erg_lock *turn)
 static bool settle(erg_lock_place *place, const erg_criteria *criteria, erg_choice *choice,
                    erg_reservation *reservation)
 {
-    erg_lock turn;
-    bool has_turn = await_turn(place, &turn);
-    look(place, reservation != NULL, choice);
+    if (!look(place, reservation != NULL, choice))
+        return false;
     erg_lock_result result;
     do {
         erg__choose_again(criteria, choice);
@@ -111,8 +116,6 @@ static bool settle(erg_lock_place *place, const erg_criteria *criteria, erg_choi
                      ? take_chosen(place, choice, reservation)
                      : ERG_LOCK_TAKEN;
     } while (result != ERG_LOCK_TAKEN && result != ERG_LOCK_BAD_FOLDER);
-    if (has_turn)
-        erg__os_unlock(turn);
     return result == ERG_LOCK_TAKEN;
 }
 
@@ -126,7 +129,11 @@ bool erg__heed_reservations(const erg_criteria *criteria, erg_choice *choice,
     else
         erg__os_put_lock_folder(&place.folder);
 
+    erg_lock turn;
+    bool has_turn = !place.folder.failed && await_turn(&place, &turn);
     bool fine = !place.folder.failed && settle(&place, criteria, choice, reservation);
+    if (has_turn)
+        erg__os_unlock(turn);
     if (place.folder.failed)
         erg__put(why, "out of memory");
     else if (!fine)
