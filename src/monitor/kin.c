@@ -71,7 +71,8 @@ static void find_shared_parents(erg_kin *kin, const erg_process_sample *processe
 
 static void mark_descendants(erg_kin *kin)
 {
-    for (relative *one = kin->all; one < kin->all + kin->all_count; one++) {
+    for (size_t i = 0; kin->all && i < kin->all_count; i++) {
+        relative *one = &kin->all[i];
         const relative *above = one;
         for (int depth = 0; above && above->role == UNDECIDED && depth < MAX_DEPTH; depth++)
             above = parent_of(kin, above);

@@ -62,7 +62,7 @@ TEST(a_command_is_quoted_as_for_a_shell)
 TEST(any_bytes_become_text_that_a_terminal_only_draws)
 {
     static const char *const pieces[] = {"\x1b",     "\n",           "\x9b",         "\xc2\x9b",
-                                         "\xe2\x80", "\xe2\x80\xae", "\xed\xa0\x80", "\xc0\xaf",
+                                         "\xe2\x80", "\xe2\x80\x8f", "\xed\xa0\x80", "\xc0\xaf",
                                          "a",        "\xe6\xbc\xa2", "\xcc\x81",     "\x7f"};
     uint64_t seed = 1;
     for (int round = 0; round < 2000; round++) {

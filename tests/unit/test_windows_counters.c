@@ -119,15 +119,15 @@ TEST(engines_that_stand_still_on_a_busy_gpu_are_not_believed)
 }
 
 /* Over one second, the desktop (PID 4) runs for 1% and an unlisted PID for `stranger_percent`. */
-static int64_t job_beside_a_desktop(uint64_t stranger_percent, int64_t *unlisted_percent)
+static int64_t job_beside_a_desktop(int64_t stranger_percent, int64_t *unlisted_percent)
 {
     wddm_history history = {0};
     wddm_usages usages = {0};
-    for (uint64_t second = 0; second < 2; second++) {
+    for (int64_t second = 0; second < 2; second++) {
         wddm_instance engines[] = {{CARD, 4, 0, ERG_USE_SM, second * 100000},
                                    {CARD, 8, 0, ERG_USE_SM, 0},
                                    {CARD, 20, 0, ERG_USE_SM, second * stranger_percent * 100000}};
-        erg__wddm_digest(&history, engines, 3, (int64_t)(second + 1) * ERG_NS_PER_S, &usages);
+        erg__wddm_digest(&history, engines, 3, (second + 1) * ERG_NS_PER_S, &usages);
     }
     erg_client clients[] = {{.claim.pid = 4}, {.claim.pid = 8, .use_percent = {erg__integer(95)}}};
     erg_gpu_sample gpu = {.clients = clients, .client_count = 2};

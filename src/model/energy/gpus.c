@@ -67,11 +67,11 @@ static division divide(const erg_sample *sample, size_t index, const erg_frame *
         else
             result.status = weight.status;
     }
-    if (result.end == first || gpu->state != ERG_OK)
-        result.method = "none";
-    else if (result.status != ERG_OK && is_alone(sample, gpu, erg__row(frame, ERG_GPUS, index)))
+    bool has_rows = result.end > first && gpu->state == ERG_OK;
+    if (has_rows && result.status != ERG_OK &&
+        is_alone(sample, gpu, erg__row(frame, ERG_GPUS, index)))
         result = (division){first, result.end, "sole", ERG_OK, 1};
-    else if (result.status != ERG_OK)
+    else if (!has_rows || result.status != ERG_OK)
         result.method = "none";
     return result;
 }
