@@ -56,7 +56,7 @@ def test_it_agrees_with_the_frame_on_a_troubled_machine(machine, children, ergto
     machine.fail(Error.UNKNOWN, "GetPowerUsage", gpu)
     machine.lose(machine.add(cards.h100()))
     found, frame = findings(ergtop), ergtop.frame()
-    assert one(found, "denied", 0).startswith("warning: performance_state. `sudo ergtop`")
+    assert one(found, "denied", 0).startswith("warning: performance_state. Root (`sudo")
     assert one(found, "failed", 0).startswith("warning: power_w")
     assert one(found, "gpu", 1).endswith(": lost")
     assert one(found, "memory") == "note: Known for 0 of 1; 1 unsupported"
