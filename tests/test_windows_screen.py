@@ -1,5 +1,7 @@
 """The live screen in Wine's console, which a pseudo-terminal shows and types into."""
 
+import time
+
 import pyte
 import pytest
 from harness import cards
@@ -26,7 +28,7 @@ def test_it_draws_takes_keys_and_quits(terminal, machine, ergtop):
     machine.gpus[0].temperature_c = 87
     terminal.shows("87C")
     terminal.press("h")
-    terminal.shows("Left Right")
+    terminal.shows("Shift-Tab")
     terminal.press(ESCAPE)
     terminal.shows("python train.py")
     terminal.press(DOWN)
@@ -36,6 +38,24 @@ def test_it_draws_takes_keys_and_quits(terminal, machine, ergtop):
     assert terminal.ends() == 0
     terminal.until(lambda: "LIVE" not in terminal.text, "the earlier screen")
     terminal.until(lambda: terminal.settings()[0] == terminal.found[0], "the earlier modes")
+
+
+def test_a_process_is_killed_but_cannot_be_interrupted(terminal, ergtop):
+    start(terminal, ergtop, "--interval", 0.1).shows("python train.py")
+    terminal.press(DOWN)
+    terminal.shows("T/K/I")
+    for key, question, outcome in (
+        (CTRL_C, "Interrupt 1 process?", "Nothing was sent"),
+        ("K", "Kill 1 process?", "Kill was sent to 1 process"),
+    ):
+        terminal.press(key)
+        terminal.shows(question)
+        time.sleep(0.3)  # the silence that a confirmation needs
+        terminal.press("y")
+        terminal.shows(outcome)
+        terminal.press("q")
+        terminal.until(lambda: "refused" not in terminal.text)
+    assert terminal.ends() == 0
 
 
 def test_a_table_has_no_sequences_where_they_would_be_printed(terminal, machine, ergtop):

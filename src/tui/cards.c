@@ -109,8 +109,9 @@ static void draw_gpu_labels(erg_view *view, erg_box *box, const erg_value *gpu)
     erg__draw_label(view, &right, ERG_RIGHT);
     erg__cut_right(&box->top, before - right.width);
 
-    erg__span_text(line, view->theme.accent, 0, "GPU ");
-    erg__add_value(view, view->theme.accent, 0, ERG_GPUS, gpu, ERG_GPU_INDEX);
+    erg_style style = erg__gpu_index_style(view, view->theme.accent, gpu);
+    erg__span_text(line, style, 0, "GPU ");
+    erg__add_value(view, style, 0, ERG_GPUS, gpu, ERG_GPU_INDEX);
     erg__span_text(line, 0, 1, "  ");
     erg__add_gpu_name(view, view->theme.title, 1, gpu);
     erg__draw_label(view, &box->top, ERG_LEFT);

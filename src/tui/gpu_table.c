@@ -169,6 +169,9 @@ static void draw_gpu(erg_view *view, erg_area row, const erg_column *columns, co
             erg__line_draw(&view->line, cell, alignment(column));
         }
     }
+    erg_style selected = erg__gpu_index_style(view, 0, gpu);
+    if (selected)
+        erg__restyle(erg__part(row, 0, 0, columns[INDEX].width + 1, 1), 0, selected);
 }
 
 static void draw_instance(erg_view *view, erg_area row, const erg_column *columns,

@@ -27,6 +27,15 @@ void erg__add_instance_name(erg_view *view, const erg_value *instance)
     erg__put_visible(text, profile ? profile : "MIG", view->look.ascii);
 }
 
+erg_style erg__gpu_index_style(const erg_view *view, erg_style usual, const erg_value *gpu)
+{
+    const erg_list_line *line = erg__selected(&view->processes);
+    int64_t index = gpu[ERG_GPU_INDEX].integer;
+    bool is_on = line && (line->summary ? erg__summary_has_gpu(line->summary, index)
+                                        : view->processes.gpu == index);
+    return is_on ? view->theme.cursor : usual;
+}
+
 bool erg__gpus_are_alike(const erg_view *view)
 {
     erg_value first = erg__at(view, ERG_GPUS, 0)[ERG_GPU_NAME];

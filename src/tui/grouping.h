@@ -45,8 +45,8 @@ typedef struct {
 } erg_grouping;
 
 /* Fills the list anew, for a new frame or a new setting. False if memory has run out. */
-bool erg__grouping_apply(erg_grouping *grouping, const erg_frame *frame, erg_process_list *list);
-void erg__grouping_free(erg_grouping *grouping);
+bool erg__grouping_apply(erg_grouping *self, const erg_frame *frame, erg_process_list *list);
+void erg__grouping_free(erg_grouping *self);
 
 static inline const erg_value *erg__member(const erg_grouping *grouping, const erg_group *group,
                                            int i)

@@ -21,6 +21,9 @@ void erg__add_gpu_state(erg_view *view, int rank, const erg_value *gpu);
 
 /* Who has processes there. `instance` may be NULL. */
 void erg__add_users(erg_view *view, int rank, const erg_value *gpu, const erg_value *instance);
+
+/* For its index, which stands out while the selected line is on it. */
+erg_style erg__gpu_index_style(const erg_view *view, erg_style usual, const erg_value *gpu);
 bool erg__gpus_are_alike(const erg_view *view);
 
 /* The number of its MIG devices, which begin at row *first. */

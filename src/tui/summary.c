@@ -42,11 +42,6 @@ static void add_value(erg_summary *summary, int id, erg_value part)
     }
 }
 
-static bool has_gpu(const erg_summary *summary, int64_t gpu)
-{
-    return summary->gpus[gpu / 8] >> (gpu % 8) & 1;
-}
-
 void erg__summary_add(erg_summary *summary, const erg_value *process, bool again)
 {
     for (int id = 0; id < ERG_PROCESSES_WIDTH; id++) {
@@ -61,7 +56,7 @@ void erg__summary_add(erg_summary *summary, const erg_value *process, bool again
         summary->partial[ERG_PROCESS_ENERGY] = true;
 
     int64_t gpu = process[ERG_PROCESS_GPU].integer;
-    if (gpu >= 0 && gpu < ERG_MAX_GPUS && !has_gpu(summary, gpu)) {
+    if (gpu >= 0 && gpu < ERG_MAX_GPUS && !erg__summary_has_gpu(summary, gpu)) {
         summary->gpus[gpu / 8] |= (uint8_t)(1 << (gpu % 8));
         summary->gpu_count++;
     }
@@ -84,7 +79,7 @@ void erg__put_summary_gpus(erg_buffer *out, const erg_summary *summary)
 {
     erg_runs runs = {0};
     for (int gpu = 0; runs.count < summary->gpu_count; gpu++)
-        if (has_gpu(summary, gpu))
+        if (erg__summary_has_gpu(summary, gpu))
             erg__runs_add(&runs, out, gpu);
     erg__runs_end(&runs, out);
 }

@@ -17,6 +17,11 @@ typedef struct {
 void erg__summary_add(erg_summary *summary, const erg_value *process, bool again);
 void erg__summary_end(erg_summary *summary);
 
+static inline bool erg__summary_has_gpu(const erg_summary *summary, int64_t gpu)
+{
+    return gpu >= 0 && gpu < ERG_MAX_GPUS && summary->gpus[gpu / 8] >> (gpu % 8) & 1;
+}
+
 /* "0-3,5" */
 void erg__put_summary_gpus(erg_buffer *out, const erg_summary *summary);
 

@@ -12,11 +12,15 @@ typedef struct erg_node {
 } node;
 
 /* An item is a row of the process table, or the complement of a row of the tree table. */
+static const erg_value *row_of(const erg_frame *frame, int item)
+{
+    int row = item < 0 ? ~item : item;
+    return erg__row(frame, item < 0 ? ERG_TREE : ERG_PROCESSES, (size_t)row);
+}
+
 static const char *id_of(const erg_frame *frame, int item)
 {
-    if (item >= 0)
-        return erg__id_of(erg__row(frame, ERG_PROCESSES, (size_t)item));
-    return erg__text_or_empty(erg__row(frame, ERG_TREE, (size_t)~item)[ERG_NODE_ID]);
+    return erg__text_or_empty(row_of(frame, item)[item < 0 ? ERG_NODE_ID : ERG_PROCESS_ID]);
 }
 
 static bool id_precedes(const void *frame, int a, int b)
@@ -66,9 +70,9 @@ static bool find_nodes(erg_tree *tree)
             tree->nodes[tree->count++] = (node){.parent_id = "", .first_child = NOBODY};
         node *last = &tree->nodes[tree->count - 1];
         if (item >= 0)
-            erg__summary_add(&last->summary, erg__row(frame, ERG_PROCESSES, (size_t)item), again);
+            erg__summary_add(&last->summary, row_of(frame, item), again);
         else
-            take_relative(last, erg__row(frame, ERG_TREE, (size_t)~item));
+            take_relative(last, row_of(frame, item));
     }
     return true;
 }

@@ -211,6 +211,20 @@ TEST(the_tree_has_each_process_once_under_its_parent)
     assert_int_equal(s.view.tree_list.count, 6);
 }
 
+TEST(the_selected_lines_gpus_stand_out)
+{
+    show_job(false);
+    for (int job = 0; job < 2; job++) {
+        scene_press(&s, "c");
+        scene_key(&s, job ? ERG_KEY_HOME : ERG_KEY_END);
+        draw();
+        const erg_cell *gpu_0 = &s.view.grid.cells[3 * 140 + 4], *gpu_1 = gpu_0 + 140;
+        assert_int_equal(gpu_0->code, '0');
+        assert_int_equal(gpu_0->style == s.view.theme.cursor, job);
+        assert_int_equal(gpu_1->style, s.view.theme.cursor);
+    }
+}
+
 TEST(the_filter_ignores_case_and_takes_any_character)
 {
     show_job(false);
@@ -309,6 +323,7 @@ int main(void)
         SCENE_TEST(no_pasted_held_or_blind_key_confirms),
         SCENE_TEST(read_only_refuses_whatever_the_feed_would_do),
         SCENE_TEST(the_tree_has_each_process_once_under_its_parent),
+        SCENE_TEST(the_selected_lines_gpus_stand_out),
         SCENE_TEST(the_filter_ignores_case_and_takes_any_character),
         SCENE_TEST(a_process_leaves_with_its_peak_unless_the_list_is_unknown),
         SCENE_TEST(a_gpus_troubles_are_events_once_each),

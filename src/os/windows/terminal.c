@@ -75,10 +75,11 @@ static void take(erg_terminal *terminal)
     const DWORD cooked = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_QUICK_EDIT_MODE |
                          ENABLE_VIRTUAL_TERMINAL_INPUT;
     terminal->taken = true;
-    /* Quick Edit would keep the mouse for selecting text. */
+    /* Quick Edit would keep the mouse for selecting text. It changes only if the mode found has
+     * the extended flags, which is also when it can be put back. */
     SetConsoleMode(terminal->input, (terminal->found_input_mode & ~cooked) |
                                         ENABLE_PROCESSED_INPUT | ENABLE_WINDOW_INPUT |
-                                        ENABLE_MOUSE_INPUT | ENABLE_EXTENDED_FLAGS);
+                                        ENABLE_MOUSE_INPUT);
     if (terminal->vt) {
         SetConsoleMode(terminal->screen, terminal->found_output_mode | ENABLE_PROCESSED_OUTPUT |
                                              ENABLE_VIRTUAL_TERMINAL_PROCESSING);
