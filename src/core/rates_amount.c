@@ -21,8 +21,8 @@ static const struct {
     double factor;
     const char *currency;
 } units[] = {
-    {"kwh kilowatt*", ENERGY, 1, NULL},
-    {"mwh megawatt*", ENERGY, 1e3, NULL},
+    {"kwh* kilowatt*", ENERGY, 1, NULL},
+    {"mwh* megawatt*", ENERGY, 1e3, NULL},
     {"gwh", ENERGY, 1e6, NULL},
     {"wh", ENERGY, 1e-3, NULL},
     {"mj", ENERGY, 1 / 3.6, NULL},
@@ -31,8 +31,9 @@ static const struct {
     {"kg kgco kilogram*", MASS, 1e3, NULL},
     {"t tco tonne tonnes", MASS, 1e6, NULL},
     {"lb lbs lbco lbsco", MASS, 453.59237, NULL},
-    {"c ct cts cent cents centime* céntimo* centesimi ¢ öre øre ore gr", CENTS, 0.01, NULL},
-    {"eurocent* eurct", CENTS, 0.01, "EUR"},
+    {"c ct cts cent cents centime* céntimo* centesimi ¢ öre øre ore snt senti gr paise", CENTS,
+     0.01, NULL},
+    {"eurocent* eurct eurc ceur", CENTS, 0.01, "EUR"},
     {"p pence gbx", CENTS, 0.01, "GBP"},
     {"rp rappen", CENTS, 0.01, "CHF"},
     {"euro euros", CURRENCY, 1, "EUR"},
@@ -48,6 +49,11 @@ static const struct {
     {"per pro par por je co e eq us hour", FILLER, 1, NULL},
 };
 
+static bool is_currency_sign(int32_t codepoint)
+{
+    return codepoint > 0 && utf8proc_category(codepoint) == UTF8PROC_CATEGORY_SC;
+}
+
 static void name_currency(erg_rate_unit *unit, const char *name, size_t length)
 {
     unit->money = true;
@@ -58,15 +64,27 @@ static void name_currency(erg_rate_unit *unit, const char *name, size_t length)
             (char)(name[i] >= 'a' && name[i] <= 'z' ? name[i] - 'a' + 'A' : name[i]);
 }
 
-/* A lone letter is a unit only beside a number, or before what it is "per": not in "zone C". */
-static bool take_word(const char *word, size_t length, bool in_cell, erg_rate_unit *unit)
+/* A lone letter in a heading is a unit in "c/kWh", "c€" and "(p)", but not in "zone C". */
+static bool stands_as_unit(const char *next)
+{
+    int32_t codepoint = 0;
+    if (*next)
+        erg__decode(next, &codepoint);
+    return (*next && strchr("/)]", *next)) || is_currency_sign(codepoint) ||
+           erg__word_is(next, erg__word_length(next), "per* co kwh* mwh*");
+}
+
+static bool take_word(const char *word, size_t length, bool sure, erg_rate_unit *unit)
 {
     const char *next = word + length + strspn(word + length, " _");
-    bool before_unit = *next == '/' || erg__word_is(next, erg__word_length(next), "per co kwh mwh");
+    if (erg__word_is(word, length, "k m") && erg__word_is(next, erg__word_length(next), "wh")) {
+        word = *word == 'k' ? "kwh" : "mwh";
+        length = strlen(word);
+    }
     size_t i = 0;
     while (i < ERG_LENGTH(units) && !erg__word_is(word, length, units[i].words))
         i++;
-    if (i == ERG_LENGTH(units) || (length == 1 && !in_cell && !before_unit))
+    if (i == ERG_LENGTH(units) || (length == 1 && !sure && !stands_as_unit(next)))
         return false;
     if (units[i].role == ENERGY && unit->kwh == 0)
         unit->kwh = units[i].factor;
@@ -81,18 +99,31 @@ static bool take_word(const char *word, size_t length, bool in_cell, erg_rate_un
     return true;
 }
 
+/* Names from programs run together: "eurmwh", "centsperkwh". */
+static bool take_words(const char *word, size_t length, bool sure, erg_rate_unit *unit)
+{
+    size_t at = 1;
+    while (at < length && !erg__word_is(word + at, length - at, "kwh* mwh* perkwh* permwh*"))
+        at++;
+    if (at == length)
+        return take_word(word, length, sure, unit);
+    size_t energy = at + (word[at] == 'p' ? strlen("per") : 0);
+    take_word(word + energy, length - energy, true, unit);
+    return take_word(word, at, true, unit);
+}
+
 static bool read_unit(const char *text, bool in_cell, erg_rate_unit *unit)
 {
     bool only_units = true;
     for (size_t length; *text; text += length) {
         int32_t codepoint;
         if ((length = erg__word_length(text)) > 0) {
-            only_units = take_word(text, length, in_cell, unit) && only_units;
+            only_units = take_words(text, length, in_cell, unit) && only_units;
             length += text[length] == '2'; /* of CO2 */
             continue;
         }
         length = erg__decode(text, &codepoint);
-        if (codepoint > 0 && utf8proc_category(codepoint) == UTF8PROC_CATEGORY_SC) {
+        if (is_currency_sign(codepoint)) {
             if (!take_word(text, length, true, unit))
                 name_currency(unit, text, length);
         } else if (*text == '/') {
@@ -205,9 +236,11 @@ bool erg__parse_amount(const char *text, erg_amount *amount)
     const char *end = read_number(folded + start, amount);
     if (!end || !read_unit(end, true, &amount->unit))
         return false;
+    bool per = strchr(folded, '/') != NULL;
     folded[start] = '\0';
     amount->number *= negative ? -1 : 1;
-    if (!read_unit(folded, true, &amount->unit))
+    if (!read_unit(folded, true, &amount->unit) ||
+        (per && amount->unit.kwh == 0 && !amount->unit.foreign))
         return false;
 
     /* "€0.30" is in whole euros, whatever a heading says. */

@@ -267,6 +267,8 @@ bool erg__find_columns(erg_rate_file *file)
         contents[column] = content_of_column(file, column);
     if (!find_times(file, contents, width) || !find_rate(file, contents, width))
         return false;
+    const char *next = erg__cell(&file->cells, file->first_row, file->rate + 1);
+    file->number_follows = file->rate + 1 < width && (!*next || strpbrk(next, "0123456789"));
 
     /* A column of units may have any heading, or none. */
     for (size_t column = 0; column < width && units < ERG_LENGTH(file->rate_units); column++) {

@@ -37,7 +37,7 @@ static bool fail(const erg_rate_file *file, const char *problem)
 /* With no row to go by, the first that has digits shows best what was not understood. */
 static bool refuse_all_rows(erg_rate_file *file, const char *text)
 {
-    if (!erg__cells_split(&file->cells, text, '\n'))
+    if (!erg__cells_split(&file->cells, text, '\r')) /* there are none, so lines stay whole */
         return fail(file, "out of memory");
     for (size_t row = 0; row < file->cells.row_count; row++) {
         const char *line = erg__cell(&file->cells, row, 0), *digit = strpbrk(line, "0123456789");
@@ -94,15 +94,22 @@ static bool is_remark(const erg_rate_file *file, size_t row)
     return !erg__is_digit(*first) && !erg__parse_amount(erg__cell(cells, row, file->rate), &amount);
 }
 
+/* A decimal comma without quotes leaves digits where the other rows have none. */
+static bool is_split_number(const erg_rate_file *file, size_t row, const char *cell,
+                            const char *next)
+{
+    bool surplus = file->cells.rows[row].count > file->width || !file->number_follows;
+    return file->separator == ',' && surplus && erg__is_digit(*next) && *cell && !strchr(cell, '.');
+}
+
 static bool read_row(const erg_rate_file *file, erg_rate_row *row)
 {
     const char *cell = erg__cell(&file->cells, row->row, file->rate);
     const char *next = erg__cell(&file->cells, row->row, file->rate + 1);
-    if (file->separator == ',' && file->cells.rows[row->row].count > file->width &&
-        erg__is_digit(*next) && !strchr(cell, '.'))
+    if (is_split_number(file, row->row, cell, next))
         return erg__refuse_row(file, row->row, NULL,
-                               "it has more cells than the first row; if '%.20s,%.20s' is one "
-                               "number, write it with a decimal point",
+                               "if '%.20s,%.20s' is one number, write it with a decimal point; if "
+                               "not, give the second a heading",
                                cell, next);
     row->has_rate = !is_no_value(cell);
     if (!erg__read_row_times(file, row))

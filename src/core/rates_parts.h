@@ -56,6 +56,7 @@ typedef struct {
     size_t first_row, width; /* of the data */
     erg_time_columns from, to;
     size_t rate, rate_units[2];
+    bool number_follows;          /* in the column after the rate */
     bool bare_hours, serial_days; /* the numbers in a time's column mean these */
 
     erg_zone zone;

@@ -3,7 +3,21 @@
 #include "tui/panels.h"
 
 /* In the order in which they are kept as the window narrows. */
-enum { ALWAYS, SIMULATED, POWER, COST, HOST, CLOCK, ENERGY, PROGRAM, MODEL, DRIVER, WATCHED, CUDA };
+enum {
+    ALWAYS,
+    SIMULATED,
+    POWER,
+    COST,
+    HOST,
+    SECOND_COST,
+    CLOCK,
+    ENERGY,
+    PROGRAM,
+    MODEL,
+    DRIVER,
+    WATCHED,
+    CUDA
+};
 
 static void add_version(erg_view *view, int rank, const char *label, int id)
 {
@@ -73,17 +87,21 @@ static void add_costs(erg_view *view)
     static const int amounts[] = {ERG_FRAME_COST, ERG_FRAME_CO2E};
     const erg_value *about = erg__at(view, ERG_FRAME, 0);
     bool any = false;
+    int rank = COST, devices_rank = COST;
     for (size_t i = 0; i < ERG_LENGTH(amounts); i++) {
         erg_value amount = about[amounts[i]];
         if (amount.status == ERG_NONE || amount.status == ERG_UNREAD)
             continue;
         bool current = erg__known(amount) && !erg__view_is_stale(view);
-        erg__span_text(&view->line, current ? ERG_BOLD : view->theme.faint, COST, "  ");
+        erg__span_text(&view->line, current ? ERG_BOLD : view->theme.faint, rank, "  ");
         erg__put_cost(&view->line.text, about, amounts[i], &view->look);
+        if (!any && erg__known(amount))
+            devices_rank = rank;
         any = any || erg__known(amount);
+        rank = SECOND_COST;
     }
     if (any && erg__known(about[ERG_FRAME_COST_INCLUDES])) {
-        erg__span_text(&view->line, view->theme.faint, COST, " for ");
+        erg__span_text(&view->line, view->theme.faint, devices_rank, " for ");
         erg__put_devices(&view->line.text, about[ERG_FRAME_COST_INCLUDES].text);
     }
 }
