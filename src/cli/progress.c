@@ -23,6 +23,16 @@ static void put_bar(erg_buffer *line, size_t done, size_t total)
     erg__put_format(line, "] %zu/%zu", done, total);
 }
 
+/* A row's worth of blanks wraps only if the step has left its last line open. */
+static void put_fresh_line(erg_buffer *line)
+{
+    int columns, rows;
+    if (erg__os_terminal_size(&columns, &rows)) {
+        erg__put_repeat(line, ' ', (size_t)columns);
+        erg__put_char(line, '\r');
+    }
+}
+
 void erg__progress_step(erg_progress *progress, size_t done, const char *detail)
 {
     int64_t now_ns = erg__os_monotonic_ns();
@@ -32,6 +42,7 @@ void erg__progress_step(erg_progress *progress, size_t done, const char *detail)
         return;
     progress->shown_ns = now_ns;
     erg_buffer line = {0};
+    put_fresh_line(&line);
     erg__put(&line, "ergtop: ");
     put_bar(&line, done, progress->total);
     erg__put_format(&line, "%s%s", *detail ? "  " : "", detail);

@@ -1,5 +1,5 @@
 /* A progress bar for steps that share the terminal with it, such as runs of the user's command.
- * It comes as whole lines between steps and never moves the cursor, so it cannot garble what they
+ * It comes as whole lines between steps and is never redrawn, so it cannot garble what they
  * print. It appears only if standard error is a terminal. */
 #ifndef ERG_CLI_PROGRESS_H
 #define ERG_CLI_PROGRESS_H

@@ -48,13 +48,12 @@ static erg_value judge(const erg_share *self, const erg_value *process)
             return erg__integer(self->verdicts[LAST][i].ours);
     if (self->rig->options->demo)
         return erg__missing(ERG_UNSUPPORTED);
-    erg_value local = process[ERG_PROCESS_LOCAL], place = process[ERG_PROCESS_NAMESPACE];
+    erg_value local = process[ERG_PROCESS_LOCAL];
     if (erg__known(local) && local.integer)
         return erg__os_runner_owns(self->runner, (uint32_t)process[ERG_PROCESS_PID].integer);
-    if (erg__known(place) &&
-        (strcmp(place.text, "host") == 0 || strcmp(place.text, "wsl_system") == 0))
+    if (erg__known(process[ERG_PROCESS_START_TIME])) /* it was found, and elsewhere */
         return erg__integer(false);
-    return erg__missing(process[ERG_PROCESS_PPID].status == ERG_GONE ? ERG_GONE : ERG_HIDDEN);
+    return erg__missing(process[ERG_PROCESS_START_TIME].status == ERG_GONE ? ERG_GONE : ERG_HIDDEN);
 }
 
 bool erg__share_begin(erg_share *share, erg_rig *rig, erg_runner *runner)

@@ -106,15 +106,14 @@ static void put_title(report *self)
 static const struct {
     erg_figure figure;
     const char *heading;
-    int rank;
     void (*put)(erg_buffer *out, double number);
 } columns[] = {
-    {ERG_FIGURE_ENERGY, "ENERGY", 0, erg__put_joules},
-    {ERG_FIGURE_UNCERTAINTY, "", 0, erg__put_joules},
-    {ERG_FIGURE_MEAN_POWER, "MEAN", 0, erg__put_power},
-    {ERG_FIGURE_PEAK_POWER, "PEAK", 0, erg__put_power},
-    {ERG_FIGURE_SHARE, "~COMMAND", 0, erg__put_joules},
-    {ERG_FIGURE_PEAK_MEMORY, "PEAK-MEM", 0, erg__put_size},
+    {ERG_FIGURE_ENERGY, "ENERGY", erg__put_joules},
+    {ERG_FIGURE_UNCERTAINTY, "", erg__put_joules},
+    {ERG_FIGURE_MEAN_POWER, "MEAN", erg__put_power},
+    {ERG_FIGURE_PEAK_POWER, "PEAK", erg__put_power},
+    {ERG_FIGURE_SHARE, "~COMMAND", erg__put_joules},
+    {ERG_FIGURE_PEAK_MEMORY, "PEAK-MEM", erg__put_size},
 };
 
 static void put_cells(report *self, const erg_figures *figures, erg_ink ink)
@@ -131,8 +130,9 @@ static void put_cells(report *self, const erg_figures *figures, erg_ink ink)
         if (erg__known(value))
             columns[i].put(&sheet->text, value.real);
         else if (value.status != ERG_NONE && (measured || figure == ERG_FIGURE_ENERGY))
-            erg__put(&sheet->text,
-                     value.status == ERG_TOO_SOON ? "unknown" : erg__reason_word(value.status));
+            erg__put(&sheet->text, figure == ERG_FIGURE_ENERGY && value.status != ERG_TOO_SOON
+                                       ? erg__reason_word(value.status)
+                                       : "unknown");
         erg__sheet_cell(sheet, erg__known(value) ? ink : ERG_INK_FAINT);
     }
     if (self->shows_method) {
@@ -201,24 +201,31 @@ static void put_table(report *self)
 
 /* ---- Below it ---- */
 
-static void put_amounts(report *self)
+/* Each as a phrase, so that no figure is parted from its name. */
+static void put_amounts(report *self, erg_ink ink)
 {
-    erg_buffer *text = &self->sheet.text;
+    erg_sheet *sheet = &self->sheet;
     const erg_value *total = self->summary->total.of;
-    erg__put_significant(text,
-                         total[ERG_FIGURE_ENERGY].real /
-                             (total[ERG_FIGURE_ENERGY].real < ERG_J_PER_KWH ? 3600 : ERG_J_PER_KWH),
-                         0);
-    erg__put(text, total[ERG_FIGURE_ENERGY].real < ERG_J_PER_KWH ? "Wh" : "kWh");
-    if (erg__known(total[ERG_FIGURE_COST])) {
-        erg__put(text, ", cost ");
-        erg__put_money(text, total[ERG_FIGURE_COST].real,
-                       self->rig->options->rates[ERG_PRICE]->currency, self->sheet.look);
+    double kwh = total[ERG_FIGURE_ENERGY].real / ERG_J_PER_KWH;
+    erg__put_significant(&sheet->text, kwh < 1 ? kwh * 1000 : kwh, 0);
+    erg__put(&sheet->text, kwh < 1 ? "Wh" : "kWh");
+    erg__sheet_phrase(sheet, 1, ink);
+    if (erg__known(total[ERG_FIGURE_COST]) && kwh > 0) {
+        erg__put(&sheet->text, "cost ");
+        erg__put_money(&sheet->text, total[ERG_FIGURE_COST].real,
+                       self->rig->options->rates[ERG_PRICE]->currency, sheet->look);
+        /* The mean price shows a mistake in its unit at a glance. */
+        erg__put(&sheet->text, " at ");
+        erg__put_significant(&sheet->text, total[ERG_FIGURE_COST].real / kwh, 2);
+        erg__put(&sheet->text, "/kWh");
+        erg__sheet_phrase(sheet, 2, ink);
     }
     if (erg__known(total[ERG_FIGURE_CO2E])) {
-        erg__put(text, ", CO2e ");
-        erg__put_mass(text, total[ERG_FIGURE_CO2E].real);
+        erg__put(&sheet->text, "CO2e ");
+        erg__put_mass(&sheet->text, total[ERG_FIGURE_CO2E].real);
+        erg__sheet_phrase(sheet, 2, ink);
     }
+    erg__sheet_end_line(sheet);
 }
 
 static void put_total(report *self)
@@ -234,10 +241,9 @@ static void put_total(report *self)
     erg__put(&sheet->text,
              self->rig->gpu_trouble ? excluded.length > 0 ? "the GPUs and " : "the GPUs" : "");
     erg__put_devices(&sheet->text, erg__buffer_text(&excluded));
-    erg__put(&sheet->text, ": ");
-    put_amounts(self);
-    erg__put(&sheet->text, erg__runs_counted(self->rig) > 1 ? " a run" : "");
-    end_line(sheet, partial ? ERG_INK_WARNING : ERG_INK_BOLD);
+    erg__put(&sheet->text, erg__runs_counted(self->rig) > 1 ? ", each run:" : ":");
+    erg__sheet_phrase(sheet, 0, partial ? ERG_INK_WARNING : ERG_INK_BOLD);
+    put_amounts(self, ERG_INK_BOLD);
     erg__buffer_free(&included);
     erg__buffer_free(&excluded);
 }
@@ -269,18 +275,23 @@ static void put_legend(report *self)
     for (size_t i = 0; i < rig->part_count; i++)
         gpus += rig->parts[i].kind == ERG_PART_GPU;
     if (gpus > 0 && gpus < rig->machine_gpus)
-        erg__put_format(&sheet->text, "Measured: %zu of %zu GPUs, as %s says. ", gpus,
+        erg__put_format(&sheet->text, "Measured %zu of %zu GPUs, as %s says.", gpus,
                         rig->machine_gpus,
                         rig->coverage == ERG_COVERS_CHOSEN ? "--only" : "CUDA_VISIBLE_DEVICES");
     else if (gpus > 1)
-        erg__put_format(&sheet->text, "Measured: all %zu GPUs; --only picks some. ", gpus);
-    erg__put(&sheet->text, "ENERGY is each device's whole draw");
-    erg__put(&sheet->text, self->shown[ERG_FIGURE_SHARE]
-                               ? ", and ~COMMAND an estimate of this command's share above idle. "
-                               : ". ");
-    erg__put_format(&sheet->text, "%s leaves out the sensors' own error of about 5%%.",
-                    plus_minus(sheet));
+        erg__put_format(&sheet->text, "Measured all %zu GPUs; --only picks some.", gpus);
+    if (sheet->text.length > 0)
+        end_line(sheet, ERG_INK_FAINT);
+    erg__put_format(
+        &sheet->text,
+        "ENERGY is a device's whole draw; %s leaves out its sensor's error of about 5%%.",
+        plus_minus(sheet));
     end_line(sheet, ERG_INK_FAINT);
+    if (self->shown[ERG_FIGURE_SHARE]) {
+        erg__put(&sheet->text,
+                 "~COMMAND is an estimate of the share of the command and its descendants.");
+        end_line(sheet, ERG_INK_FAINT);
+    }
 }
 
 static void put_stop(report *self, size_t asked)

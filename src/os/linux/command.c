@@ -179,7 +179,8 @@ erg_ending erg__os_runner_finish(erg_runner *runner)
 {
     erg__relay_remove_witness(&runner->relay);
     runner->relay.witnessed = 0;
-    erg__tree_add_survivors(&runner->tree, &runner->ending);
+    erg__tree_dismiss(&runner->tree, &runner->ending);
+    reap(runner); /* those that ended meanwhile */
     runner->ending.was_suspended = runner->relay.was_suspended;
     return runner->ending;
 }

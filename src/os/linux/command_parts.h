@@ -52,7 +52,7 @@ erg_value erg__tree_has(const erg_tree *tree, pid_t pid);
 /* Of a child that was just reaped: whether it was the command's. */
 bool erg__tree_reaped(erg_tree *tree, pid_t pid);
 
-/* Adds those that still run. */
-void erg__tree_add_survivors(const erg_tree *tree, erg_ending *ending);
+/* Adds those that still run to `ending`. From then on they are strangers. */
+void erg__tree_dismiss(erg_tree *tree, erg_ending *ending);
 
 #endif

@@ -53,13 +53,34 @@ static pid_t member_named(const erg_tree *tree, const char *name)
     return erg__known(has) && has.integer ? (pid_t)pid : 0;
 }
 
-static void add_stranger(const char *name, void *context)
+typedef struct {
+    erg_tree *tree;
+    erg_ending *ending;
+    size_t found; /* they wait behind the strangers, or they would hide their own children */
+} census;
+
+static void count_member(const char *name, void *context)
 {
-    erg_tree *tree = context;
-    const erg_tree everybody = {.tick_ns = tree->tick_ns};
-    pid_t pid = member_named(&everybody, name);
-    if (pid && ERG_RESERVE(tree->strangers, tree->stranger_capacity, tree->stranger_count + 1))
-        tree->strangers[tree->stranger_count++] = pid;
+    census *self = context;
+    erg_tree *tree = self->tree;
+    erg_proc_stat stat;
+    pid_t pid = member_named(tree, name);
+    size_t at = tree->stranger_count + self->found;
+    if (!pid || erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)pid, tree->tick_ns, &stat) != ERG_OK ||
+        !ERG_RESERVE(tree->strangers, tree->stranger_capacity, at + 1))
+        return;
+    tree->strangers[at] = pid;
+    self->found++;
+    self->ending->cpu_time_s.real += erg__seconds((int64_t)stat.cpu_ns);
+}
+
+void erg__tree_dismiss(erg_tree *tree, erg_ending *ending)
+{
+    census self = {tree, ending, 0};
+    if (has_children())
+        erg__os_list(ERG_OWN_PROC, count_member, &self);
+    tree->stranger_count += self.found;
+    ending->left_running = self.found;
 }
 
 void erg__tree_begin(erg_tree *tree)
@@ -69,8 +90,8 @@ void erg__tree_begin(erg_tree *tree)
     tree->stranger_count = 0;
     while (waitpid(-1, NULL, WNOHANG | __WNOTHREAD) > 0)
         continue;
-    if (has_children())
-        erg__os_list(ERG_OWN_PROC, add_stranger, tree);
+    tree->started_boot_ns = 0;
+    erg__tree_dismiss(tree, &(erg_ending){0});
     tree->started_boot_ns = erg__linux_clock_ns(CLOCK_BOOTTIME);
 }
 
@@ -81,27 +102,4 @@ bool erg__tree_reaped(erg_tree *tree, pid_t pid)
         return true;
     tree->strangers[at] = tree->strangers[--tree->stranger_count];
     return false;
-}
-
-typedef struct {
-    const erg_tree *tree;
-    erg_ending *ending;
-} census;
-
-static void add_survivor(const char *name, void *context)
-{
-    const census *self = context;
-    erg_proc_stat stat;
-    pid_t pid = member_named(self->tree, name);
-    if (!pid ||
-        erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)pid, self->tree->tick_ns, &stat) != ERG_OK)
-        return;
-    self->ending->left_running++;
-    self->ending->cpu_time_s.real += erg__seconds((int64_t)stat.cpu_ns);
-}
-
-void erg__tree_add_survivors(const erg_tree *tree, erg_ending *ending)
-{
-    if (has_children())
-        erg__os_list(ERG_OWN_PROC, add_survivor, &(census){tree, ending});
 }

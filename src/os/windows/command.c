@@ -177,7 +177,9 @@ erg_value erg__os_runner_owns(erg_runner *runner, uint32_t pid)
         return erg__integer(true);
     if (!runner->job)
         return erg__missing(ERG_DENIED);
-    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
+    HANDLE process = OpenProcess(PROCESS_QUERY_INFORMATION, FALSE, pid); /* Wine takes no less */
+    if (!process)
+        process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
     if (!process) /* we may open all that we started */
         return GetLastError() == ERROR_ACCESS_DENIED ? erg__integer(false) : erg__missing(ERG_GONE);
     BOOL inside;
@@ -189,5 +191,8 @@ erg_value erg__os_runner_owns(erg_runner *runner, uint32_t pid)
 int erg__os_runner_interruption(erg_runner *runner)
 {
     (void)runner;
+    /* Our handler gets a new thread, which may start later than the command ends. */
+    if (!atomic_load(&interrupted))
+        Sleep(50);
     return atomic_load(&interrupted) ? (int)STATUS_CONTROL_C_EXIT : 0;
 }
