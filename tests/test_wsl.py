@@ -189,7 +189,7 @@ def test_one_shell_serves_all_frames_and_is_replaced_when_it_dies(wsl, gpu, ergt
 
 def test_the_screen_shows_xwayland_while_wsl_exe_hangs(wsl, gpu, ergtop):
     wsl.install_wsl_exe("exec sleep 600")
-    with contextlib.closing(Terminal(100, 30)) as terminal:
+    with contextlib.closing(Terminal(130, 30)) as terminal:
         terminal.start([*ergtop.prefix, ergtop.path], ergtop.env(MODERN))
         terminal.shows("Xwayland (outside this distro)")
         terminal.press("q")
