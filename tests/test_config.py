@@ -199,3 +199,10 @@ def test_the_doctor_says_what_was_read_but_not_where(ergtop, config, tmp_path):
     (tmp_path / "ergtop").mkdir()
     (tmp_path / "ergtop/config.ini").touch()
     assert finding(env=env) == "Read $XDG_CONFIG_HOME/ergtop/config.ini, which sets nothing"
+
+
+def test_a_screens_interval_does_not_blind_run(machine, ergtop, tmp_path):
+    machine.add(cards.h100())
+    (tmp_path / "config.ini").write_text("interval = 3600\n")
+    ergtop.run("run", "--", "sleep", 1, env={"ERGTOP_CONFIG": tmp_path / "config.ini"})
+    assert machine.calls("GetUtilizationRates") >= 3

@@ -284,6 +284,9 @@ static void fill(const erg_flag *flag, erg_given *given)
         if (!each->is_on || each->flag->takes != flag->takes ||
             strcmp(*each->flag->names, *flag->names) != 0 || is_overruled(*flag->names))
             continue;
+        /* A command's own flag of this name has another meaning, and another default. */
+        if (each->flag != flag && strcmp(*flag->names, "--interval") == 0)
+            continue;
         const char *place = erg__buffer_text(&each->place);
         *given = (erg_given){.name = value_only ? given->name : place,
                              .values = each->values,
