@@ -211,6 +211,9 @@ static bool settle_rates(const erg_rate_file *file, erg_rate_row *rows, size_t c
         if (problem)
             return erg__refuse_row(file, row->row, erg__cell(&file->cells, row->row, file->rate),
                                    "%s", problem);
+        if (row->has_rate &&
+            !erg__check_rate_size(file, row, *currency ? currency : above.currency))
+            return false;
     }
     if (!*currency)
         memcpy(currency, above.currency, sizeof above.currency);
@@ -245,7 +248,7 @@ erg_rates *erg__rates_of_file(erg_rate_kind kind, const char *bytes, size_t leng
     else if (text.failed)
         fail(&file, "out of memory");
     else if (split(&file, erg__buffer_text(&text)) && erg__find_columns(&file) &&
-             erg__read_time_headings(&file))
+             erg__check_rate_heading(&file) && erg__read_time_headings(&file))
         rates = read_data(&file);
     erg__cells_free(&file.cells);
     erg__buffer_free(&text);

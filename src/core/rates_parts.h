@@ -89,6 +89,11 @@ bool erg__read_time_headings(erg_rate_file *file);
 bool erg__read_row_times(const erg_rate_file *file, erg_rate_row *row);
 bool erg__place_rows(erg_rate_file *file, erg_rate_row *rows, size_t count);
 
+/* rates_doubts.c. Each explains if it gives false. The last is for a row of a daily tariff. */
+bool erg__check_rate_heading(const erg_rate_file *file);
+bool erg__check_rate_size(const erg_rate_file *file, const erg_rate_row *row, const char *currency);
+bool erg__check_every_day(const erg_rate_file *file, size_t row);
+
 /* rates_spans.c. Sorts the rows, and gives each its end. */
 erg_rates *erg__join_rows(const erg_rate_file *file, erg_rate_row *rows, size_t count);
 

@@ -246,7 +246,7 @@ static bool place(erg_rate_file *file, erg_rate_row *row, const erg_rate_row *fi
                                "daily tariff none",
                                row->from.date ? "a" : "no");
     if (!row->from.date)
-        return place_daily(file, row, first);
+        return erg__check_every_day(file, row->row) && place_daily(file, row, first);
     if (row->has_end && row->to.has_zone && !row->from.has_zone) { /* "13:00 - 14:00 UTC" */
         row->from.has_zone = true;
         row->from.offset_s = row->to.offset_s;

@@ -80,6 +80,8 @@ TEST(files_of_many_makers_give_the_same_price)
         "heure;prix (c€/kWh)\n00:00;25\n",
         "time,centsperkwh\n00:00,25\n",
         "Time,Price (Eur/M Wh)\n00:00,250\n",
+        "time,zone,price/kWh\n00:00,FR,0.25\n",
+        "time,cost\n00:00,0.25\n",
         "time,zone C price\n00:00,0.25\n",
         "hour,price\n0,1\n14,0.25\n16,1\n",
         "14:00-14:59,0.25\n15:00-13:59,1\n",
@@ -176,6 +178,12 @@ TEST(what_is_ambiguous_or_wrong_is_refused_by_its_line)
         {"time,price (EUR/month)\n00:00,12\n", "line 2:", "not per kWh"},
         {"00:00,1\n12:00,\"2\n", "line 2:", "never closed"},
         {"time,price\nsoon,0.25\n", "line 2:", "not a time and a number"},
+        {"days,from,price\nweekday,07:00,1\nweekend,00:00,2\n", "line 2: 'weekday'", "some days"},
+        {"07:00,1\nSat 09:00,2\n", "line 2: 'Sat 09:00'", "some days"},
+        {"from,Usage (kWh),Cost (EUR)\n00:00,4,1.2\n", "line 1: 'Cost (EUR)'", "row's energy"},
+        {"HourUTC,SpotPriceEUR\n00:00,4\n12:00,81.2\n", "line 3: '81.2'", "EUR/MWh or EUR/kWh"},
+        {"time,price (mills/kWh)\n00:00,250\n", "line 1:", "does not know"},
+        {"time,price (EUR/100 kWh)\n00:00,25\n", "line 1:", "not per one kWh"},
         {"time,price\n", "it has no rates", "write rows"},
     };
     for (size_t i = 0; i < ERG_LENGTH(cases); i++) {
@@ -184,6 +192,15 @@ TEST(what_is_ambiguous_or_wrong_is_refused_by_its_line)
         if (rates || strstr(said, cases[i][1]) != said || !strstr(said, cases[i][2]))
             fail_msg("%s\ngave: %s", cases[i][0], rates ? "rates" : said);
     }
+}
+
+TEST(what_only_looks_like_a_carbon_intensity_is_refused)
+{
+    assert_null(read_text(ERG_CARBON, "time,Low carbon (%)\n00:00,40\n"));
+    assert_non_null(strstr(erg__buffer_text(&why), "line 1: 'Low carbon (%)' is a share"));
+    assert_null(read_text(ERG_CARBON, "time,CO2 (kilos/kWh)\n00:00,0.4\n"));
+    assert_non_null(strstr(erg__buffer_text(&why), "does not know"));
+    expect_mean(ERG_CARBON, "time,CO2e/kWh\n00:00,380\n", "2026-03-25", "2026-03-25", 380);
 }
 
 TEST(one_number_may_have_units)
@@ -366,6 +383,7 @@ int main(void)
         cmocka_unit_test(no_rate_is_assumed_outside_the_rows_or_in_a_gap),
         cmocka_unit_test(local_times_follow_summer_time),
         cmocka_unit_test(what_is_ambiguous_or_wrong_is_refused_by_its_line),
+        cmocka_unit_test(what_only_looks_like_a_carbon_intensity_is_refused),
         cmocka_unit_test(one_number_may_have_units),
         cmocka_unit_test(any_spelling_of_a_series_is_read_exactly_or_is_truly_ambiguous),
         cmocka_unit_test(a_damaged_file_gives_sound_spans_or_a_message),
