@@ -138,7 +138,7 @@ ERG_API erg_status erg_window_end(erg_window *window);
 
 /* The energy of an ended window is final once each counter has stepped past its end, which takes
  * up to about 0.1 s, twice that just after opening, or a second where a sensor has stopped. This
- * waits for that up to `timeout_ms`, or as long as it takes if that is negative. What is not yet
+ * waits for that up to `timeout_ms`, or up to 5 s if that is negative. What is not yet
  * known then is extrapolated, so 0 gives an estimate at once. An open window is estimated up to
  * now, without waiting. Release the result when done. Unless it returns ERG_OK, *result is NULL. */
 ERG_API erg_status erg_window_result(erg_window *window, int timeout_ms, const erg_result **result);
