@@ -435,6 +435,16 @@ def test_sigterm_ends_the_repeating_even_if_the_command_survives_it(start):
     assert len(run.report(status=143)["runs"]) == 1
 
 
+def test_ctrl_c_ends_us_by_its_signal_unless_the_command_catches_it(start):
+    """A shell goes on with its loop after a child that merely exits with 130."""
+    for handler, ending in (("s.SIG_DFL", -signal.SIGINT), ("lambda *_: os._exit(130)", 130)):
+        script = f"import os, time, signal as s; s.signal(2, {handler}); print(flush=True)\n"
+        run = start([sys.executable, "-ISc", script + "while True: time.sleep(0.05)"])
+        run.read()
+        os.killpg(run.process.pid, signal.SIGINT)
+        assert run.report(status=ending)["exit_code"] == 130
+
+
 def test_ctrl_z_and_ctrl_c_in_a_shell(ergtop):
     with contextlib.closing(Terminal(100, 50)) as terminal:
         terminal.start(["bash", "--norc", "+o", "history"], ergtop.env(MODERN | {"PS1": "> "}))

@@ -157,6 +157,13 @@ static bool report(request *self, erg_rig *rig, int status)
     return delivered;
 }
 
+/* Not if the command caught the signal and chose that status itself. */
+static bool was_interrupted(const erg_rig *rig, erg_runner *runner, int status)
+{
+    const erg_ending *last = &rig->runs[rig->run_count - 1].ending;
+    return erg__os_runner_interruption(runner) == status && (last->signal || last->status == 0);
+}
+
 static int measure(request *self)
 {
     erg_rig rig = {.command = self->command, .options = &self->options, .only = &self->only};
@@ -166,11 +173,14 @@ static int measure(request *self)
     int status = runner ? erg__rig_open(&rig) : ERG_EXIT_OWN_FAILURE;
     if (status == ERG_EXIT_OK)
         status = open_output(self) ? repeat(self, &rig, runner) : ERG_EXIT_OWN_FAILURE;
+    bool interrupted = rig.run_count > 0 && was_interrupted(&rig, runner, status);
     erg__os_runner_close(runner);
     if (rig.run_count > 0 && !report(self, &rig, status))
         status = ERG_EXIT_OWN_FAILURE;
     if (self->file)
         fclose(self->file);
+    if (interrupted)
+        erg__os_end_if_interrupted(status);
     erg__rig_close(&rig, status);
     return status;
 }

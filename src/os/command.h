@@ -43,4 +43,8 @@ erg_value erg__os_runner_owns(erg_runner *runner, uint32_t pid);
 /* Between commands: the status to leave with if we have been asked to stop, and otherwise 0. */
 int erg__os_runner_interruption(erg_runner *runner);
 
+/* If that is the status of Ctrl-C, ends the program by its signal, where there are signals. A
+ * shell gives the same status for both, but only this stops its loop or script. */
+void erg__os_end_if_interrupted(int status);
+
 #endif

@@ -185,3 +185,11 @@ void erg__relay_follow_stop(erg_relay *relay, int number)
         (number != SIGSTOP && is_in_foreground()))
         suspend(SIGTSTP);
 }
+
+void erg__os_end_if_interrupted(int status)
+{
+    if (status != 128 + SIGINT)
+        return;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    raise(SIGINT);
+}

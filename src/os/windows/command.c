@@ -196,3 +196,8 @@ int erg__os_runner_interruption(erg_runner *runner)
         Sleep(50);
     return atomic_load(&interrupted) ? (int)STATUS_CONTROL_C_EXIT : 0;
 }
+
+void erg__os_end_if_interrupted(int status)
+{
+    (void)status;
+}
