@@ -15,10 +15,11 @@ def launch(tmp_path):
     """Starts a shell script under a given name, and returns its PID and those that it prints."""
     started = []
 
-    def launch(name, script, count):
+    def launch(name, script, count, shown=None):
         shutil.copy("/bin/sh", tmp_path / name)
-        argv = [tmp_path / name, "-c", f"{script}; wait"]
-        started.append(subprocess.Popen(argv, stdout=subprocess.PIPE, start_new_session=True))
+        argv = [shown or name, "-c", f"{script}; wait"]
+        options = {"stdout": subprocess.PIPE, "start_new_session": True}
+        started.append(subprocess.Popen(argv, executable=tmp_path / name, **options))
         return [started[-1].pid, *(int(started[-1].stdout.readline()) for _ in range(count))]
 
     yield launch
@@ -51,6 +52,37 @@ def test_a_launcher_on_a_gpu_is_part_of_its_own_job(machine, ergtop, launch):
     gpu.add_process(worker)
     rows = rows_by_pid(ergtop.frame())
     assert rows[parent]["launcher_id"] == rows[worker]["launcher_id"] == rows[parent]["id"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "is_launcher"),
+    [
+        ("python", "-m jupyterlab", False),
+        ("python", "-m notebook --port 8888", False),
+        ("python", "/opt/bin/marimo edit", False),
+        ("python", "-m ipykernel_launcher", False),
+        ("pueued", "-d", False),
+        ("python", "/home/jupyter/bin/torchrun notebook_export.py", True),
+    ],
+)
+def test_a_notebook_or_a_queue_is_no_launcher(machine, ergtop, launch, name, words, is_launcher):
+    gpu = machine.add(cards.h100())
+    parent, *started = launch(name, THREE, 3, f"{name} {words}")
+    for pid in started:
+        gpu.add_process(pid)
+    found = {row["launcher_pid"] for row in ergtop.frame()["processes"]}
+    assert found == {parent if is_launcher else None}
+
+
+def test_a_desktop_is_no_job(machine, ergtop, launch):
+    gpu = machine.add(cards.h100())
+    _, *windows = launch("xfce4-session", THREE, 3)
+    compositor, *trainers = launch("sway", THREE, 3)
+    for pid in (*windows, compositor):
+        gpu.add_process(pid, type="G")
+    for pid in trainers:
+        gpu.add_process(pid)
+    assert [row["launcher_pid"] for row in ergtop.frame()["processes"]] == [None] * 7
 
 
 def test_the_tree_has_the_job_and_its_ancestors_and_no_stranger(machine, ergtop, launch):

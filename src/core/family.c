@@ -1,8 +1,13 @@
 #include "core/family.h"
 
+#include "core/words.h"
+
 #include <string.h>
 
-enum { MAX_DEPTH = 4 };
+enum { MAX_DEPTH = 4, PROGRAM_WORDS = 4 };
+
+/* Ranks start together. A queue or an editor starts one job now and another later. */
+static const int64_t launch_window_ns = 60 * ERG_NS_PER_S;
 
 const erg_process_sample *erg__local_process(const erg_process_sample *processes, size_t count,
                                              uint32_t pid)
@@ -35,21 +40,36 @@ const erg_process_sample *erg__parent(const erg_process_sample *processes, size_
 
 static bool is_host_of_jobs(const char *name)
 {
-    static const char *const exact[] = {"sh",     "bash",   "dash", "zsh",  "fish", "csh",   "tcsh",
-                                        "ksh",    "ash",    "nu",   "init", "tini", "cron",  "sudo",
-                                        "screen", "SCREEN", "node", "code", "sshd", "raylet"};
-    static const char *const beginnings[] = {
-        "tmux",      "sshd-",   "systemd",      "jupyter",      "containerd", "conmon",
-        "dumb-init", "docker-", "slurmstepd",   "supervisord",  "gnome-",     "plasmashell",
-        "gdm",       "sddm",    "lightdm",      "explorer.exe", "cmd.exe",    "powershell",
-        "pwsh",      "svchost", "services.exe", "winlogon",     "Code.exe",   "WindowsTerminal"};
-    for (size_t i = 0; i < ERG_LENGTH(exact); i++)
-        if (strcmp(name, exact[i]) == 0)
+    static const char hosts[] =
+        "sh bash bash.exe dash zsh fish csh tcsh ksh mksh ash rbash nu xonsh elvish busybox "
+        "cmd.exe powershell* pwsh* sudo su screen SCREEN tmux* zellij WindowsTerminal* "
+        "sshd sshd-* dropbear mosh-server init systemd* tini dumb-init catatonit containerd* "
+        "conmon* docker-* runsv s6-* supervisord* svchost* services.exe winlogon* cron crond atd "
+        "slurmstepd* condor_* pbs_mom sge_shepherd raylet pueued tsp jupyter* node code Code.exe "
+        "java pycharm* emacs* vim nvim gnome-* plasmashell* gdm* sddm* lightdm* explorer.exe";
+    return erg__word_is(name, strlen(name), hosts);
+}
+
+/* A server or a kernel, whose name may be just "python". A folder says nothing: /home/jupyter. */
+static bool is_notebook(const char *command)
+{
+    static const char notebooks[] = "jupyter* notebook nbclassic ipython* IPython marimo*";
+    const char *at = command;
+    for (int i = 0; i < PROGRAM_WORDS && *at; i++, at += *at == ' ') {
+        const char *word = at;
+        for (; *at && *at != ' '; at++)
+            word = *at == '/' || *at == '\\' ? at + 1 : word;
+        if (erg__word_is(word, (size_t)(at - word), notebooks))
             return true;
-    for (size_t i = 0; i < ERG_LENGTH(beginnings); i++)
-        if (strncmp(name, beginnings[i], strlen(beginnings[i])) == 0)
-            return true;
-    return false;
+    }
+    return strstr(command, "ipykernel");
+}
+
+static bool may_be_in_a_job(const erg_process_sample *process)
+{
+    erg_value command = erg__described(process->description, ERG_PROCESS_COMMAND);
+    return (process->computes || !erg__is_on_a_gpu_here(process)) && erg__known(command) &&
+           !is_notebook(command.text);
 }
 
 static bool launches(const erg_process_sample *parent, const erg_process_sample *child)
@@ -57,13 +77,12 @@ static bool launches(const erg_process_sample *parent, const erg_process_sample 
     erg_value name = erg__described(parent->description, ERG_PROCESS_NAME);
     erg_value user = erg__described(parent->description, ERG_PROCESS_USER);
     erg_value childs_user = erg__described(child->description, ERG_PROCESS_USER);
-    erg_value command = erg__described(child->description, ERG_PROCESS_COMMAND);
     return parent->pid > 1 && erg__known(name) && !is_host_of_jobs(name.text) && erg__known(user) &&
            erg__known(childs_user) && strcmp(user.text, childs_user.text) == 0 &&
-           erg__known(command) && !strstr(command.text, "ipykernel");
+           may_be_in_a_job(parent) && may_be_in_a_job(child);
 }
 
-void erg__find_launchers(erg_process_sample *processes, size_t count)
+static void count_launches(erg_process_sample *processes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         processes[i].launched_count = 0;
@@ -71,9 +90,21 @@ void erg__find_launchers(erg_process_sample *processes, size_t count)
         const erg_process_sample *parent =
             erg__is_on_a_gpu_here(child) ? erg__parent(processes, count, child) : NULL;
         child->launcher = parent && launches(parent, child) ? parent : NULL;
-        if (child->launcher)
-            processes[parent - processes].launched_count++;
+        if (!child->launcher)
+            continue;
+        erg_process_sample *launcher = &processes[parent - processes];
+        if (launcher->launched_count++ == 0 || child->start_boot_ns < parent->first_launch_boot_ns)
+            launcher->first_launch_boot_ns = child->start_boot_ns;
     }
+    for (const erg_process_sample *child = processes; child < processes + count; child++)
+        if (child->launcher && !erg__is_on_a_gpu_here(child->launcher) &&
+            child->start_boot_ns - child->launcher->first_launch_boot_ns > launch_window_ns)
+            processes[child->launcher - processes].launched_count = 0;
+}
+
+void erg__find_launchers(erg_process_sample *processes, size_t count)
+{
+    count_launches(processes, count);
     for (erg_process_sample *one = processes; one < processes + count; one++) {
         if (one->launcher && one->launcher->launched_count < 2 &&
             !erg__is_on_a_gpu_here(one->launcher))

@@ -19,8 +19,9 @@ static inline bool erg__is_on_a_gpu_here(const erg_process_sample *process)
 }
 
 /* Sets each one's launcher: a parent that started several GPU processes as one job, as torchrun
- * does, or that is on a GPU itself, and then is its own. A shell, a notebook server or a
- * container's init is merely where they were started from. */
+ * does, or that computes on a GPU itself, and then is its own. A shell, a notebook, a desktop, a
+ * queue or a container's init is merely where they were started from. A signal to a job reaches
+ * its launcher and all below that, so in doubt there is none. */
 void erg__find_launchers(erg_process_sample *processes, size_t count);
 
 #endif

@@ -151,8 +151,10 @@ typedef struct erg_process_sample {
     erg_process_counters counters;
 
     /* See core/family.h. */
+    bool computes; /* on some GPU, and does not merely draw */
     const struct erg_process_sample *launcher;
     size_t launched_count;
+    int64_t first_launch_boot_ns;
 } erg_process_sample;
 
 static inline int64_t erg__birth(const erg_process_sample *process)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NAME = 127, SHORTEST_RANDOM = 24 };
+enum { LONGEST_NAME = 127, SHORTEST_RANDOM = 24, SHORTEST_TOKEN = 16 };
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -17,32 +17,52 @@ static bool has_any(const char *text, const char *const *parts, size_t count)
     return false;
 }
 
-/* Words stand between underscores here, so that KEY does not catch KEYBOARD, nor PASS BYPASS. */
-static bool is_secret_name(const char *name, size_t length)
+static bool is_in(const char *set, char c)
 {
-    static const char *const parts[] = {
-        "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "TOKEN_",  "KEY_",
-        "_KEYS_", "_PASS_",   "_PW_",   "_AUTH_",     "COOKIE",     "_DSN_",   "WEBHOOK",
-        "_PAT_",  "_JWT_",    "_SAS_",  "BEARER",     "AUTHORIZ",   "_CREDS_", "CONNECTION_STRING"};
-    char spaced[LONGEST_NAME + 3] = "_";
-    size_t used = 1;
-    for (; used <= length && used <= LONGEST_NAME; used++) {
-        const char *letter = strchr(LOWER, name[used - 1]);
-        spaced[used] = (char)(letter ? *letter - 'a' + 'A' : name[used - 1]);
-        if (!strchr(UPPER DIGITS, spaced[used]))
-            spaced[used] = '_';
-    }
-    spaced[used] = '_';
-    /* PWD alone is the working folder. */
-    return has_any(spaced, parts, ERG_LENGTH(parts)) || strstr(spaced + 1, "_PWD_");
+    return c && strchr(set, c);
 }
 
-/* scheme://user:password@host, or a token in place of both. */
+/* Words stand between underscores here, so that KEY does not catch KEYBOARD. A digit ends a word,
+ * as in KEY2, and a capital after a small letter begins one. */
+static bool is_secret_name(const char *name, size_t length)
+{
+    static const char *const parts[] = {"SECRET",     "PASSWORD",
+                                        "PASSWD",     "PASSPHRASE",
+                                        "PASS_WORD",  "CREDENTIAL",
+                                        "TOKEN_",     "KEY_",
+                                        "KEYS_",      "PASS_",
+                                        "_PW_",       "AUTH_",
+                                        "COOKIE",     "_DSN_",
+                                        "WEBHOOK",    "_PAT_",
+                                        "_JWT_",      "_SAS_",
+                                        "BEARER",     "AUTHORIZ",
+                                        "_CREDS_",    "_SIG_",
+                                        "_PSK_",      "_SALT_",
+                                        "API_TOKENS", "CONNECTION_STRING"};
+    char spaced[2 * LONGEST_NAME + 3] = "_";
+    size_t used = 1;
+    for (size_t i = 0; i < length && i < LONGEST_NAME; i++) {
+        if (i > 0 && is_in(LOWER, name[i - 1]) && is_in(UPPER, name[i]))
+            spaced[used++] = '_';
+        char letter = (char)(is_in(LOWER, name[i]) ? name[i] - 'a' + 'A' : name[i]);
+        spaced[used++] = (char)(is_in(UPPER, letter) ? letter : '_');
+    }
+    spaced[used] = '_';
+    /* These two are working folders. */
+    bool is_folder = strcmp(spaced, "_PWD_") == 0 || strcmp(spaced, "_OLDPWD_") == 0;
+    return has_any(spaced, parts, ERG_LENGTH(parts)) || (strstr(spaced, "PWD_") && !is_folder);
+}
+
+/* user:password@host, with a scheme or without, or scheme://token@host. */
 static bool has_login(const char *value)
 {
-    for (const char *at = value; (at = strstr(at, "://")); at += 3)
-        if (at[3 + strcspn(at + 3, "@/ ")] == '@')
+    for (const char *at = value; (at = strchr(at, ':')); at++) {
+        bool is_scheme = strncmp(at, "://", 3) == 0;
+        const char *after = at + (is_scheme ? 3 : 1);
+        /* A password may have a slash, but a list of paths has one first. */
+        if (*after != '/' && after[strcspn(after, is_scheme ? "@/ " : "@: ")] == '@')
             return true;
+    }
     return false;
 }
 
@@ -59,14 +79,32 @@ static bool has_random_run(const char *value)
     return false;
 }
 
-/* Such as "--api-key=..." or "Password=...;" inside a value. */
-static bool has_secret_setting(const char *value)
+/* Such as "--api-key b", "Password=b;" or "{'token': 'b'}" inside a value. */
+static bool has_secret_setting(const char *word, size_t length)
+{
+    char next = word[length + strspn(word + length, "\\\"' ")];
+    bool is_flag = word[0] == '-' && word[length] == ' ';
+    /* Not the end of one path in a list of them. */
+    bool is_label = next == ':' && !(word[length] == ':' && word[length + 1] == '/');
+    return (is_flag || is_label || next == '=') && is_secret_name(word, length);
+}
+
+static bool is_token(const char *word, size_t length)
+{
+    static const char *const prefixes[] = {"sk-",         "sk_",    "hf_",    "ghp_", "gho_",
+                                           "github_pat_", "glpat-", "xox",    "AKIA", "ASIA",
+                                           "AIza",        "nvapi-", "pypi-A", "eyJ"};
+    for (size_t i = 0; length >= SHORTEST_TOKEN && i < ERG_LENGTH(prefixes); i++)
+        if (strncmp(word, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool has_secret_word(const char *value)
 {
     for (const char *at = value; *at;) {
         size_t length = strspn(at, LOWER UPPER DIGITS "_-");
-        const char *after = at + length + (at[length] == '"');
-        if (length > 0 && (*after == '=' || (*after == ':' && after > at + length)) &&
-            is_secret_name(at, length))
+        if (length > 0 && (is_token(at, length) || has_secret_setting(at, length)))
             return true;
         at += length ? length : 1;
     }
@@ -76,15 +114,11 @@ static bool has_secret_setting(const char *value)
 bool erg__looks_secret(const char *variable)
 {
     static const char *const marks[] = {"-----BEGIN", "Bearer "};
-    static const char *const prefixes[] = {"sk-", "hf_", "ghp_", "glpat-", "xox", "AKIA", "eyJ"};
     const char *equals = strchr(variable, '=');
     if (!equals || !equals[1])
         return false;
     const char *value = equals + 1;
-    for (size_t i = 0; i < ERG_LENGTH(prefixes); i++)
-        if (strncmp(value, prefixes[i], strlen(prefixes[i])) == 0 && strlen(value) >= 16)
-            return true;
     return is_secret_name(variable, (size_t)(equals - variable)) ||
            has_any(value, marks, ERG_LENGTH(marks)) || has_login(value) || has_random_run(value) ||
-           has_secret_setting(value);
+           has_secret_word(value);
 }

@@ -9,6 +9,7 @@
 typedef struct erg_listing {
     const erg_claim *claim;
     bool current; /* not merely what a GPU said before it fell silent */
+    bool computes;
 } listing;
 
 typedef struct erg_tracked {
@@ -35,18 +36,21 @@ static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
         if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + gpu->client_count))
             return SIZE_MAX;
         for (size_t j = 0; j < gpu->client_count; j++)
-            tracker->listings[count++] = (listing){&gpu->clients[j].claim, gpu->state == ERG_OK};
+            tracker->listings[count++] = (listing){&gpu->clients[j].claim, gpu->state == ERG_OK,
+                                                   erg__computes(&gpu->clients[j])};
     }
     if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + tracker->kin.count))
         return SIZE_MAX;
     listing *listings = tracker->listings;
     for (size_t i = 0; i < tracker->kin.count; i++)
-        listings[count++] = (listing){&tracker->kin.claims[i], true};
+        listings[count++] = (listing){&tracker->kin.claims[i], true, false};
     if (count > 1)
         qsort(listings, count, sizeof *listings, by_claim_current_first);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (unique == 0 || erg__claim_order(listings[unique - 1].claim, listings[i].claim) != 0)
             listings[unique++] = listings[i];
+        listings[unique - 1].computes |= listings[i].computes;
+    }
     return unique;
 }
 
@@ -133,9 +137,10 @@ static bool read_all(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
         bool found =
             old < tracker->count && erg__claim_order(&earlier[old]->claim, listed->claim) == 0;
         now[kept] = found ? earlier[old++] : create(listed->claim);
-        if (now[kept])
-            follow(machine, listed->current, now[kept], clocks_only, &tracker->samples[kept]);
-        kept += now[kept] != NULL;
+        if (!now[kept])
+            continue;
+        follow(machine, listed->current, now[kept], clocks_only, &tracker->samples[kept]);
+        tracker->samples[kept++].computes = listed->computes;
     }
     while (old < tracker->count)
         discard(machine, earlier[old++]);

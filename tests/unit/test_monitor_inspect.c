@@ -182,6 +182,19 @@ TEST(secrets_are_told_by_name_or_value)
         "X=hf_abcdefghijklmnopqrstuvwxyz",
         "X=Qm9ndXMxMjM0NTY3ODkwYWJjZGVm",
         "X=-----BEGIN PRIVATE KEY-----",
+        "OPENAI_KEY2=x",
+        "SSHPASS=x",
+        "DBPWD=x",
+        "dbPassProd=x",
+        "API_TOKENS=x,y",
+        "http_proxy=me:pw@proxy:3128",
+        "DB=postgres://app:p/w@db/x",
+        "SUDO_COMMAND=/usr/bin/serve --api-key b",
+        "X={'password': 'b'}",
+        "X={\\\"token\\\" : 1}",
+        "X=x-api-key: b",
+        "X=login hf_abcdefghijklmnopqrstuvwxyz",
+        "X=https://example.org/data?sv=1&sig=b",
     };
     static const char *const plain[] = {
         "PWD=/data",
@@ -192,6 +205,10 @@ TEST(secrets_are_told_by_name_or_value)
         "PATH=/opt/conda/envs/Torch24/bin:/usr/bin",
         "CUDA_VISIBLE_DEVICES=GPU-8f3a1c2e-1f2e-4d3c-8b4a-5e6f7a8b9c00",
         "HF_ENDPOINT=https://example.org/a@b",
+        "PATH=/opt/keys:/home/me@example.org/bin",
+        "MAX_TOKENS=4096",
+        "GIT_AUTHOR_EMAIL=me@example.org",
+        "ARGS=--max-tokens 5 --model a",
         "no equals sign",
     };
     for (size_t i = 0; i < ERG_LENGTH(secret); i++)
