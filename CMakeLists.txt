@@ -37,7 +37,7 @@ add_library(ergtop_internal INTERFACE)
 target_include_directories(ergtop_internal INTERFACE include src)
 target_compile_definitions(ergtop_internal INTERFACE
   _GNU_SOURCE ERG_VERSION="${PROJECT_VERSION}" "ERG_API=__attribute__((visibility(\"default\")))")
-target_compile_options(ergtop_internal INTERFACE -fvisibility=hidden -ffunction-sections)
+target_compile_options(ergtop_internal INTERFACE -fvisibility=hidden -ffunction-sections -fno-math-errno)
 target_link_libraries(ergtop_internal INTERFACE
   ergtop_warnings ergtop_sanitizers Threads::Threads ${CMAKE_DL_LIBS} m)
 

@@ -188,4 +188,4 @@ def test_a_driver_that_fails_on_waking_is_not_a_lost_gpu(machine, ergtop, tmp_pa
     stream.next()
     set_power(tmp_path, gpu, "active")
     frame = stream.until(lambda frame: states(frame) != ["asleep"])
-    assert (states(frame), "Reboot" in said(frame, 0)) == (["failed"], True)
+    assert (states(frame), "version mismatch" in said(frame, 0)) == (["failed"], True)

@@ -2,6 +2,7 @@
 
 import graphlib
 import re
+import subprocess
 
 from harness.program import ROOT
 
@@ -62,3 +63,9 @@ def test_only_the_ports_know_their_system():
 
 def test_the_product_knows_nothing_of_the_stand_in():
     assert [name for name, text in FILES.items() if re.search("(?i)stand-?in\\b", text)] == []
+
+
+def test_the_program_loads_no_maths_library():
+    """src/core/arithmetic.h has the reason, and what to use."""
+    needed = subprocess.check_output(["readelf", "-d", ROOT / "build/ergtop"], text=True)
+    assert "libc.so" in needed and "libm.so" not in needed

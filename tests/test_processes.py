@@ -141,3 +141,17 @@ def test_a_slow_user_lookup_gives_nobody_a_number_for_a_name(machine, children, 
     stream.until(lambda frame: all(row["user"] for row in frame["processes"]))
     users = {row["user"] for frame in stream.frames for row in frame["processes"]}
     assert users - {None} == {f"remote{os.geteuid()}"}
+
+
+def test_a_new_title_is_noticed(machine, ergtop):
+    script = "read line; exec sleep 600"
+    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE) as child:
+        try:
+            machine.add(cards.h100()).add_process(child)
+            stream = ergtop.follow()
+            [before] = stream.next()["processes"]
+            child.stdin.close()
+            [after] = stream.until(lambda f: f["processes"][0]["name"] == "sleep")["processes"]
+        finally:
+            child.kill()
+    assert (after["command"], after["id"]) == ("sleep 600", before["id"])

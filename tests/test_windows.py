@@ -217,7 +217,7 @@ def test_one_snapshot_serves_a_sample(machine, children, ergtop):
     for gpu, child in itertools.product([machine.add(cards.h100()) for _ in range(2)], processes):
         gpu.add_process(child)
     machine.simulate()
-    ergtop.frame("--interval", 60)
+    ergtop.frame("--interval", 60, "--fields", "processes")
     assert len(machine.recorded("snapshot")) == 2
 
 

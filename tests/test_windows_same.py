@@ -28,6 +28,7 @@ LINUX_ONLY = {
     },
     "test_processes": {
         "test_a_process_is_described",
+        "test_a_new_title_is_noticed",
         "test_a_slow_user_lookup_gives_nobody_a_number_for_a_name",
         "test_descriptors_are_given_back_and_kept_under_the_limit",
         "test_the_example_program_runs_on_the_shared_library",

@@ -1,9 +1,9 @@
 /* One run of the command, in a window of the meter. */
 #include "cli/command.h"
 #include "cli/run_share.h"
+#include "core/arithmetic.h"
 #include "os/os.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,7 +50,7 @@ static int start(const erg_rig *rig, erg_runner *runner)
 static int follow(erg_share *share, erg_window *window, erg_run *run)
 {
     erg_rig *rig = share->rig;
-    int pause_ms = (int)fmin(erg__seconds(rig->options->interval_ns) / 4 * 1000, 250);
+    int pause_ms = (int)erg__smaller(erg__seconds(rig->options->interval_ns) / 4 * 1000, 250);
     while (!erg__os_runner_wait(share->runner, pause_ms))
         if (erg__rig_advance(rig))
             erg__share_follow(share);

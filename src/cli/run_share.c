@@ -1,9 +1,9 @@
 #include "cli/run_share.h"
 
+#include "core/arithmetic.h"
 #include "core/text.h"
 #include "os/os.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -158,7 +158,7 @@ static double follow_gpu(erg_share *self, const erg_frame *frame, size_t gpu, do
     }
     if (!see(&watch->memory_sight, use.memory_bytes.status, seconds))
         return 0;
-    watch->peak_bytes = fmax(watch->peak_bytes, use.memory_bytes.real);
+    watch->peak_bytes = erg__larger(watch->peak_bytes, use.memory_bytes.real);
     return use.memory_bytes.real;
 }
 
@@ -177,7 +177,8 @@ static void follow_package(erg_share *self, const erg_value *row, double seconds
         return;
     watch->last_w = row[ERG_CPU_POWER].real;
     watch->device_j += watch->last_w * seconds;
-    watch->command_j += fmax(watch->last_w - (erg__known(idle_w) ? idle_w.real : 0), 0) * seconds;
+    watch->command_j +=
+        erg__larger(watch->last_w - (erg__known(idle_w) ? idle_w.real : 0), 0) * seconds;
     part->idle_unknown = part->idle_unknown || !erg__known(idle_w);
 }
 
@@ -209,7 +210,7 @@ static void follow_rates(erg_share *self, int64_t to_ns)
                                mean_rate(self, ERG_CARBON, length_ns)};
     for (size_t i = 0; i < self->rig->part_count; i++) {
         erg_part_watch *watch = &self->parts[i];
-        double weight = fmax(watch->last_w, 1e-3) * (double)(length_ns + 1);
+        double weight = erg__larger(watch->last_w, 1e-3) * (double)(length_ns + 1);
         watch->weight += weight;
         for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
             watch->weighted_rates[kind] += erg__known(rates[kind]) ? weight * rates[kind].real : 0;
@@ -225,7 +226,7 @@ void erg__share_follow(erg_share *share)
         return;
     for (size_t gpu = 0; gpu < erg__rows(frame, ERG_GPUS); gpu++)
         bytes += follow_gpu(share, frame, gpu, seconds);
-    share->peak_bytes = fmax(share->peak_bytes, bytes);
+    share->peak_bytes = erg__larger(share->peak_bytes, bytes);
     turn_page(share);
     for (size_t i = 0; i < erg__rows(frame, ERG_CPUS); i++)
         follow_package(share, erg__row(frame, ERG_CPUS, i), seconds);
@@ -266,7 +267,8 @@ static erg_value share_of(const erg_share *self, size_t i, const erg_run *run)
               host_s = if_seen(&self->host_sight, false, self->host_cpu_s);
     if (!erg__known(own_s) || !erg__known(host_s))
         return erg__known(own_s) ? host_s : own_s;
-    double busy_s = fmax(host_s.real * run->elapsed_s / self->host_sight.known_s, own_s.real);
+    double busy_s =
+        erg__larger(host_s.real * run->elapsed_s / self->host_sight.known_s, own_s.real);
     return if_seen(&watch->power_sight, false, busy_s > 0 ? joules * own_s.real / busy_s : 0);
 }
 

@@ -1,6 +1,8 @@
 /* Sums over devices, and means over runs. */
 #include "cli/run.h"
 
+#include "core/arithmetic.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -68,7 +70,7 @@ static void merge(erg_value *into, erg_value value, size_t count, bool peak)
     if (count == 1 || (erg__known(*into) && !erg__known(value)))
         *into = value;
     else if (erg__known(*into))
-        into->real = peak ? fmax(into->real, value.real)
+        into->real = peak ? erg__larger(into->real, value.real)
                           : into->real + (value.real - into->real) / (double)count;
 }
 

@@ -20,6 +20,16 @@ void erg__description_copy(erg_description *into, const erg_description *from)
     into->texts.failed = into->texts.failed || from->texts.failed;
 }
 
+bool erg__description_equals(const erg_description *a, const erg_description *b)
+{
+    for (int id = ERG_DESCRIBED_FIRST; id < ERG_DESCRIBED_FIRST + ERG_DESCRIBED_COUNT; id++) {
+        erg_value one = erg__described(a, id), other = erg__described(b, id);
+        if (one.status != other.status || (erg__known(one) && strcmp(one.text, other.text) != 0))
+            return false;
+    }
+    return a->ppid == b->ppid;
+}
+
 void erg__describe_missing(erg_description *description, int id, erg_status reason)
 {
     description->entries[id - ERG_DESCRIBED_FIRST].status = reason;

@@ -23,6 +23,7 @@ typedef struct {
 /* Gives every metric this status. */
 void erg__description_clear(erg_description *description, erg_status status);
 void erg__description_copy(erg_description *into, const erg_description *from);
+bool erg__description_equals(const erg_description *a, const erg_description *b);
 
 /* `id` is a metric of the processes table. An empty text stands for "none". */
 void erg__describe(erg_description *description, int id, const char *text);

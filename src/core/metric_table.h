@@ -152,7 +152,7 @@
     ROW(PROCESS_NAMESPACE,          "pid_namespace",       "LIVES",   TEXT,    PLAIN,   ALWAYS, "Where `pid` counts: `ours`, `host` (outside this container), `wsl_system` (WSL's system distro) or `other`") \
     ROW(PROCESS_TYPE,               "type",                "TYPE",    TEXT,    PLAIN,   ALWAYS, "`C` (compute), `G` (graphics), `C+G`, or with `M+` in front for an MPS client") \
     ROW(PROCESS_NAME,               "name",                "NAME",    TEXT,    PLAIN,   ALWAYS, "Short name") \
-    ROW(PROCESS_COMMAND,            "command",             "COMMAND", TEXT,    PLAIN,   ALWAYS, "Command line, quoted as for a shell, cut at 16 KiB and read again every 5 s") \
+    ROW(PROCESS_COMMAND,            "command",             "COMMAND", TEXT,    PLAIN,   ALWAYS, "Command line, quoted as for a shell, and cut at 16 KiB. Like the name, user and job, it is read again after 5 s, and while nothing changes, every 30 s.") \
     ROW(PROCESS_USER,               "user",                "USER",    TEXT,    PLAIN,   ALWAYS, "Effective user, as in `ps`; the number where it has no name") \
     ROW(PROCESS_JOB,                "job",                 "JOB",     TEXT,    PLAIN,   ALWAYS, "What the process is part of, in one word: `slurm:4812`, else `pod:NAME.NAMESPACE`, else a runtime and a container, as in `docker:lab`") \
     ROW(PROCESS_CONTAINER,          "container",           "CONTAINER", TEXT,    PLAIN,   ALWAYS, "Name of the innermost container; the first 12 digits of its id where the name cannot be read") \

@@ -1,10 +1,10 @@
 /* From the times in a file's cells to Unix times. What one row leaves open, the others or the
  * heading may settle. */
+#include "core/arithmetic.h"
 #include "core/rates_parts.h"
 #include "core/text.h"
 #include "core/words.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -94,7 +94,7 @@ static bool read_serial_day(const char *cell, erg_stamp *stamp)
     erg_amount amount;
     if (!erg__parse_amount(cell, &amount) || amount.number < DAYS_TO_1970 || amount.number > 100000)
         return false;
-    *stamp = erg__stamp_at(llround((amount.number - DAYS_TO_1970) * 1440) * ERG_MINUTE_S);
+    *stamp = erg__stamp_at(erg__rounded((amount.number - DAYS_TO_1970) * 1440) * ERG_MINUTE_S);
     return true;
 }
 

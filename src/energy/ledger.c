@@ -1,9 +1,9 @@
 #include "energy/ledger.h"
 
+#include "core/arithmetic.h"
 #include "os/fork.h"
 #include "os/os.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -147,7 +147,7 @@ static void credit(erg_ledger *self, size_t sensor, const erg_spans *spans)
             window->power_w -= tally->last_w;
             erg__tally_add(tally, window->time, &spans->spans[i]);
             window->power_w += tally->last_w;
-            window->peak_w = fmax(window->peak_w, window->power_w);
+            window->peak_w = erg__larger(window->peak_w, window->power_w);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "energy/result.h"
 
-#include <math.h>
+#include "core/arithmetic.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,9 +59,10 @@ bool erg__result_add_up(erg_result *result)
         peaks_w += tally->peak_w;
     }
     total->gap = result->includes.length ? ERG_UNREAD : reason;
-    total->peak_w = fmin(total->peak_w, peaks_w);
+    total->peak_w = erg__smaller(total->peak_w, peaks_w);
     if (result->elapsed_ns > 0)
-        total->peak_w = fmax(total->peak_w, total->joules / erg__seconds(result->elapsed_ns));
+        total->peak_w =
+            erg__larger(total->peak_w, total->joules / erg__seconds(result->elapsed_ns));
     return !result->includes.failed && !result->excludes.failed;
 }
 

@@ -3,8 +3,9 @@
  * is as narrow as the timer and the counter allow. */
 #include "energy/rhythm.h"
 
+#include "core/arithmetic.h"
+
 #include <float.h>
-#include <math.h>
 #include <string.h>
 
 #define LISTENING_GAP_NS ERG_NS_PER_MS
@@ -135,7 +136,7 @@ static void take_unlocked(erg_rhythm *self, erg_bracket seen)
 static int64_t number_of(const erg_rhythm *self, erg_bracket seen)
 {
     int64_t last = last_number(self), last_ns = erg__middle_ns(expect(self, last));
-    int64_t number = last + llround((double)(seen.by_ns - last_ns) / period_ns(self));
+    int64_t number = last + erg__rounded((double)(seen.by_ns - last_ns) / period_ns(self));
     bool wide = (double)erg__width_ns(seen) > period_ns(self) / 2;
     if (wide && expect(self, number).after_ns > seen.by_ns)
         number--;
@@ -172,7 +173,7 @@ static bool take_locked(erg_rhythm *self, erg_bracket seen, erg_bracket read, er
  * after a miss, as only the very next step can be seen to come early. */
 static int64_t next_awaited(const erg_rhythm *self)
 {
-    int64_t last = last_number(self), ahead = (int64_t)ceil(WATCH_EVERY_NS / period_ns(self));
+    int64_t last = last_number(self), ahead = erg__rounded_up(WATCH_EVERY_NS / period_ns(self));
     if (last > self->awaited)
         return last + 1;
     while (ahead > 1 && (double)erg__width_ns(expect(self, last + ahead)) > period_ns(self) / 2)

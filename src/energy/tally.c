@@ -1,5 +1,7 @@
 #include "energy/tally.h"
 
+#include "core/arithmetic.h"
+
 #include <math.h>
 
 /* Ripple: how much the power is taken to vary within a span, even where the spans are level. */
@@ -20,12 +22,12 @@ static void worsen(erg_tally *tally, erg_method method)
  * kernel, or all outside. `from` and `to` are fractions of the span. */
 static double shape_doubt_j(const erg_span *span, double from, double to)
 {
-    double inside = to - from, lesser = fmin(inside, 1 - inside);
+    double inside = to - from, lesser = erg__smaller(inside, 1 - inside);
     if (span->to_ns - span->from_ns > ERG_SILENCE_NS)
         return lesser * span->joules;
     double change_j = span->change_w * erg__seconds(span->to_ns - span->from_ns);
-    double most_j = fmax(2 * (span->joules + change_j), change_j / SHORTEST_BURST);
-    double shift_j = fmin(change_j * (1 - lesser), most_j * lesser);
+    double most_j = erg__larger(2 * (span->joules + change_j), change_j / SHORTEST_BURST);
+    double shift_j = erg__smaller(change_j * (1 - lesser), most_j * lesser);
     return shift_j + RIPPLE * span->joules * sqrt(inside * (1 - inside));
 }
 
@@ -66,7 +68,7 @@ void erg__tally_add(erg_tally *tally, erg_bracket window, const erg_span *span)
 
     /* A span that was timed too short must not pass for a peak. */
     double longest_s = erg__seconds(length_ns + span->from_slack_ns + span->to_slack_ns);
-    tally->peak_w = fmax(tally->peak_w, span->joules / longest_s);
+    tally->peak_w = erg__larger(tally->peak_w, span->joules / longest_s);
     tally->last_w = watts;
 }
 
@@ -74,7 +76,7 @@ static void extrapolate(erg_tally *tally, double seconds, const erg_timeline *ti
 {
     double watts = timeline->last_w.real;
     tally->joules += watts * seconds;
-    tally->doubt_j += fmax(watts / 2, timeline->highest_w - watts) * seconds;
+    tally->doubt_j += erg__larger(watts / 2, timeline->highest_w - watts) * seconds;
     tally->last_w = watts;
     worsen(tally, ERG_EXTRAPOLATED);
 }
@@ -97,5 +99,6 @@ void erg__tally_finish(erg_tally *tally, erg_bracket window, const erg_timeline 
         tally->gap =
             tally->method == ERG_EXTRAPOLATED && trouble == ERG_OK ? ERG_TOO_SOON : ERG_FAILED;
     if (erg__width_ns(window) > 0)
-        tally->peak_w = fmax(tally->peak_w, tally->joules / erg__seconds(erg__width_ns(window)));
+        tally->peak_w =
+            erg__larger(tally->peak_w, tally->joules / erg__seconds(erg__width_ns(window)));
 }

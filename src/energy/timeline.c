@@ -1,5 +1,7 @@
 #include "energy/timeline.h"
 
+#include "core/arithmetic.h"
+
 #include <math.h>
 
 /* Sampling power and looking at the counter now and then stay under 40 calls a second. */
@@ -39,12 +41,12 @@ static void add_span(erg_timeline *self, erg_span span, erg_spans *out)
     span.change_w = erg__known(self->last_w) ? fabs(watts - self->last_w.real) : 0;
     /* A burst across a step raises two spans alike. */
     if (erg__known(self->earlier_w) && span.method == ERG_COUNTER)
-        span.change_w = fmax(span.change_w, watts - self->earlier_w.real);
+        span.change_w = erg__larger(span.change_w, watts - self->earlier_w.real);
     out->spans[out->count++] = span;
 
     self->earlier_w = self->last_w;
     self->last_w = erg__real(watts);
-    self->highest_w = fmax(self->highest_w, watts);
+    self->highest_w = erg__larger(self->highest_w, watts);
     self->covered_ns = self->summed_ns = span.to_ns;
     self->summed_j = 0;
 }

@@ -8,6 +8,10 @@
 #define STUCK_NS (400 * ERG_NS_PER_MS)
 #define LONGEST_WAIT_NS (2 * ERG_NS_PER_S)
 
+/* A process that names itself does so early, and reading all again is most of a monitor's cost. */
+#define FIRST_PAUSE_NS (5 * ERG_NS_PER_S)
+#define LONGEST_PAUSE_NS (30 * ERG_NS_PER_S)
+
 static void describe_as(erg_order *order, erg_status reason)
 {
     erg__description_clear(&order->description, reason);
@@ -50,6 +54,9 @@ void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns)
 /* A process that has ended keeps its last description. */
 static void deliver(erg_order *order, erg_status status, const erg_description *answer)
 {
+    bool same = status == ERG_OK && erg__description_equals(&order->description, answer);
+    order->pause_ns = same ? order->pause_ns * 3 : FIRST_PAUSE_NS;
+    order->pause_ns = order->pause_ns < LONGEST_PAUSE_NS ? order->pause_ns : LONGEST_PAUSE_NS;
     if (status == ERG_OK)
         erg__description_copy(&order->description, answer);
     else if (!order->answered)

@@ -12,7 +12,7 @@ typedef struct erg_order {
     erg_description description; /* "stalled", but for the name, until the first answer */
     bool answered;
 
-    int64_t placed_ns;
+    int64_t placed_ns, pause_ns; /* until it is due again: longer while nothing changes */
     bool pending, cancelled;
     struct erg_order *next;
 } erg_order;

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define REDESCRIBE_NS (5 * ERG_NS_PER_S)
-
 typedef struct erg_listing {
     const erg_claim *claim;
     bool current; /* not merely what a GPU said before it fell silent */
@@ -163,7 +161,7 @@ static void describe_all(erg_tracker *tracker)
             continue;
         tracker->samples[i].description = &order->description;
         if (erg__described(&order->description, ERG_PROCESS_USER).status == ERG_STALLED ||
-            (!tracker->tracked[i]->ended && now_ns - order->placed_ns >= REDESCRIBE_NS))
+            (!tracker->tracked[i]->ended && now_ns - order->placed_ns >= order->pause_ns))
             erg__order_place(&tracker->describers, order, now_ns);
     }
     erg__describers_run(&tracker->describers);

@@ -119,10 +119,10 @@ static void add_row(const erg_package_memory *memory, const erg_cpu_sample *cpu,
     row[ERG_CPU_DRAM_ENERGY] = erg__ledger_j(&memory->dram, memory->dram.total_uj);
     erg__ledger_put(&memory->ledger, &row[ERG_CPU_ENERGY]);
     if (memory->ledger.lacks_a_stretch)
-        erg__frame_add_notice(
-            frame, cpu->source, ERG_LOST, -1,
-            "CPU package %d: Its energy lacks a stretch of time, in which it went uncounted.",
-            cpu->packages[index].package);
+        erg__frame_add_notice(frame, cpu->source, ERG_LOST, -1,
+                              "CPU package %d: Its energy may lack a stretch of time, in which its "
+                              "counter stood still or was reset.",
+                              cpu->packages[index].package);
     erg_status unknown = cpu->whole_host ? ERG_UNSUPPORTED : ERG_TOO_SOON;
     row[ERG_CPU_IDLE_POWER] =
         erg__known(memory->ledger.idle_w)
@@ -146,7 +146,8 @@ void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_fr
                                memory->power_w[0], no_power, frame->at_ns);
         active_uj[i] =
             erg__ledger_step(&memory->ledger, cpu->packages[i].energy_uj, no_power, frame->at_ns);
-        memory->ledger.lacks_a_stretch |= cpu->packages[i].energy_uj.status == ERG_LOST;
+        erg_status reading = cpu->packages[i].energy_uj.status;
+        memory->ledger.lacks_a_stretch |= reading == ERG_LOST || reading == ERG_STALLED;
         erg__ledger_step(&memory->dram, cpu->packages[i].dram_uj, no_power, frame->at_ns);
     }
     if (!frame)
