@@ -64,6 +64,12 @@ def test_a_whole_job_in_one_step(tmux, gpu, victim):
     assert victim.poll() is None
 
 
+def test_memory_on_a_gpu_that_is_not_shown_is_not_denied(tmux, machine, victim):
+    machine.add(cards.h100(True)).add_process(victim, memory_bytes=GIB)
+    screen = select_first(tmux("--only", 0))
+    screen.ask("K", r"Frees at least 1.0GiB[\s\S]*that the flags hide")
+
+
 def test_tagged_processes_and_their_leaving(tmux, gpu, children):
     trio = [children.sleeping("python", f"job{number}.py") for number in range(3)]
     for number, child in enumerate(trio):

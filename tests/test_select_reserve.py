@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -58,6 +59,13 @@ def test_a_command_has_its_gpus_until_it_ends(ergtop, machine, selecting):
 )
 def test_the_status_is_the_commands(ergtop, command, status):
     ergtop.run("select", "--", *command, status=status, env={"PATH": "/usr/bin:/bin"})
+
+
+def test_a_command_ended_by_ctrl_c_ends_us_likewise(ergtop):
+    """A shell goes on with its loop after a child that merely exits with 130."""
+    script = "import os, signal as s; s.signal(2, s.SIG_DFL); os.kill(os.getpid(), 2)"
+    ergtop.run("select", "--", sys.executable, "-ISc", script, status=-signal.SIGINT)
+    ergtop.run("select", "--", sys.executable, "-ISc", "raise SystemExit(130)", status=130)
 
 
 def test_a_command_on_no_gpu_sees_none(ergtop):

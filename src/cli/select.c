@@ -23,6 +23,7 @@ typedef struct {
     erg_choice choice;
     erg_reservation reservation;
     int64_t reserved_until_ns;
+    bool ended_by_signal; /* the command */
     erg_buffer text;
 } erg_selector;
 
@@ -258,11 +259,12 @@ static int run_command(erg_selector *self)
     }
     while (!erg__os_runner_wait(self->runner, INT_MAX))
         continue;
-    status = erg__os_runner_finish(self->runner).status;
+    erg_ending ending = erg__os_runner_finish(self->runner);
+    self->ended_by_signal = ending.signal != 0;
     erg__os_runner_close(self->runner);
     self->runner = NULL;
     leave_reserved(self);
-    return status;
+    return ending.status;
 }
 
 /* The driver is let go first: neither a long job nor a reservation should keep it open. */
@@ -288,6 +290,8 @@ static int run(char **arguments)
     if (erg__selection_read(&self.asked, arguments, &status))
         status = start(&self, &stuck);
     erg__reservation_end(&self.reservation);
+    if (self.ended_by_signal)
+        erg__os_end_if_interrupted(status);
     if (stuck)
         _Exit(status);
     erg__os_runner_close(self.runner);

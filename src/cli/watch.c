@@ -139,6 +139,7 @@ static int start(erg_watch *watch, erg_buffer *why)
 {
     erg_feed *monitor = open_monitor(watch, why);
     erg_feed *feed = monitor ? erg__filter_open(monitor, &watch->filter) : NULL;
+    watch->screen.filtered = feed != monitor;
     int status = ERG_EXIT_FAILURE;
     if (!feed)
         erg__say("%s", monitor ? "out of memory" : erg__buffer_text(why));

@@ -14,7 +14,7 @@ static void add_freed(erg_view *view)
 {
     const erg_signalling *dialog = &view->signalling;
     double bytes = 0;
-    bool partial = false;
+    bool partial = view->filtered;
     for (int i = 0; i < dialog->count; i++) {
         const erg_target *target = &dialog->targets[i];
         if (target->refused)
@@ -104,6 +104,9 @@ static int draw_targets(erg_view *view, erg_area area, int top)
     if (dialog->lacks_descendants)
         y += erg__draw_wrapped(view, area, y, view->theme.tones[ERG_TONE_WARNING],
                                "The job's launcher and other processes could not be listed.");
+    if (view->filtered && dialog->stage == ERG_DIALOG_ASKING)
+        y += erg__draw_wrapped(view, area, y, view->theme.tones[ERG_TONE_WARNING],
+                               "These may also use GPUs in ways that the flags hide.");
     return y + top;
 }
 

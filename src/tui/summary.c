@@ -51,6 +51,7 @@ void erg__summary_add(erg_summary *summary, const erg_value *process, bool again
             add_value(summary, id, process[id]);
     }
     summary->processes += !again;
+    summary->on_mig = summary->on_mig || erg__known(process[ERG_PROCESS_INSTANCE]);
     erg_value partial = process[ERG_PROCESS_ENERGY_PARTIAL];
     if (erg__known(partial) && partial.integer)
         summary->partial[ERG_PROCESS_ENERGY] = true;
@@ -64,6 +65,9 @@ void erg__summary_add(erg_summary *summary, const erg_value *process, bool again
 
 void erg__summary_end(erg_summary *summary)
 {
+    /* Shares of different MIG devices have no common whole. */
+    if (summary->on_mig && !erg__known(summary->values[ERG_PROCESS_INSTANCE]))
+        summary->values[ERG_PROCESS_GPU_MEMORY_PERCENT] = erg__missing(ERG_NONE);
     for (int id = 0; id < ERG_PROCESSES_WIDTH && summary->gpu_count > 1; id++) {
         erg_value *value = &summary->values[id];
         if (rules[id] != MEAN || !erg__known(*value))

@@ -11,6 +11,7 @@ typedef struct {
     bool partial[ERG_PROCESSES_WIDTH]; /* the sum lacks a part */
     uint8_t gpus[ERG_MAX_GPUS / 8];
     int processes, gpu_count;
+    bool on_mig;
 } erg_summary;
 
 /* `again` says that the row is of a process already added, on another GPU. */

@@ -11,6 +11,7 @@ typedef struct {
     erg_look look;
     erg_layout layout;
     bool readonly; /* every signal is refused */
+    bool filtered; /* the feed leaves out some GPUs or processes, but not from its tree */
 } erg_tui_options;
 
 /* Adds what the first screen shows, so that the feed can be opened with it. */

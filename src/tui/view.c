@@ -15,6 +15,7 @@ void erg__view_init(erg_view *view, erg_feed *feed, const erg_tui_options *optio
         .theme = erg__theme(&options->look, colors),
         .layout = options->layout,
         .readonly = options->readonly,
+        .filtered = options->filtered,
         .feed = feed,
         .screen = &erg__main_screen,
         .started_ns = now_ns,

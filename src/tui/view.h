@@ -49,7 +49,7 @@ struct erg_view {
     erg_look look;
     erg_theme theme;
     erg_layout layout;
-    bool readonly;
+    bool readonly, filtered;
     erg_feed *feed; /* for signals and environments only */
 
     const erg_screen *screen;

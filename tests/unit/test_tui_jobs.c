@@ -78,6 +78,21 @@ TEST(a_job_sums_its_rows_but_counts_each_process_once)
     assert_has(scene_row(&s, "torchrun"), " 855W  ≥60.0Wh");
 }
 
+TEST(shares_of_different_mig_devices_are_not_added)
+{
+    for (int second = 0; second < 2; second++) {
+        erg_summary summary = {0};
+        erg_value row[ERG_PROCESSES_WIDTH] = {0};
+        row[ERG_PROCESS_GPU] = row[ERG_PROCESS_INSTANCE] = erg__integer(0);
+        row[ERG_PROCESS_GPU_MEMORY_PERCENT] = erg__real(40);
+        erg__summary_add(&summary, row, false);
+        row[ERG_PROCESS_INSTANCE] = erg__integer(second);
+        erg__summary_add(&summary, row, false);
+        erg__summary_end(&summary);
+        assert_int_equal(erg__known(summary.values[ERG_PROCESS_GPU_MEMORY_PERCENT]), !second);
+    }
+}
+
 TEST(jobs_fold_when_rows_are_short_but_never_over_the_cursor)
 {
     show_job(false);
@@ -314,6 +329,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_job_sums_its_rows_but_counts_each_process_once),
+        cmocka_unit_test(shares_of_different_mig_devices_are_not_added),
         SCENE_TEST(jobs_fold_when_rows_are_short_but_never_over_the_cursor),
         SCENE_TEST(a_launcher_on_a_gpu_is_in_its_job_and_slurm_joins_launchers),
         SCENE_TEST(a_job_is_signalled_whole_and_exactly_as_it_was_listed),
