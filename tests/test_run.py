@@ -170,7 +170,7 @@ def test_the_share_is_that_of_all_descendants_and_of_nobody_else(machine, childr
 
 
 def test_a_share_that_cannot_be_known_is_not_zero(machine, children, start):
-    gpus = [machine.add(cards.h100(loaded=True)) for _ in range(3)]
+    gpus = [machine.add(cards.h100(loaded=True, memory_used_bytes=0)) for _ in range(3)]
     gpus[0].add_process(children.sleeping())
     machine.fail(Error.NOT_SUPPORTED, "ProcessUtilization")
     machine.fail(Error.NO_PERMISSION, "RunningProcesses", gpus[1])
