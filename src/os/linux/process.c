@@ -76,8 +76,9 @@ static erg_status read_statm(erg_linux_machine *self, erg_process *process, char
     if (status == ERG_OK && !was_just_pinned(process))
         status = verify(self, process, &found);
 
-    /* Not at the first reading: a one-shot would only wait for the descriptor table to grow. */
-    if (status == ERG_OK && process->native[READS]++ > 0 && self->spare_handles > 0) {
+    /* Not at first: a one-shot would only wait for the descriptor table to grow. */
+    if (status == ERG_OK && process->native[READS]++ > 0 && !was_just_pinned(process) &&
+        self->spare_handles > 0) {
         process->native[STATM] = file.handle;
         self->spare_handles--;
     } else {
