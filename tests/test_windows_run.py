@@ -26,7 +26,9 @@ def test_streams_and_the_status_pass_through(ergtop, machine, tmp_path):
     assert (result.stdout.strip(), result.stderr.strip()) == ("got it", "err")
     report = strict_json(output.read_bytes())
     assert report["exit_code"] == 300 and report["includes"] == ["gpu0"]
-    assert report["mean_power_w"] == pytest.approx(300, rel=0.3)
+    # So short a command ends before the meter has found the counter's rhythm, and it says so.
+    error_j = abs(report["energy_j"] - 300 * report["elapsed_s"])
+    assert report["energy_j"] > 0 and error_j <= report["gpus"][0]["uncertainty_j"]
     assert report["cost"] == pytest.approx(report["energy_j"] / 3.6e6 * 0.305, rel=1e-2)
 
 
