@@ -5,8 +5,8 @@ from collections import namedtuple
 
 from harness.program import ROOT
 
-Metric = namedtuple("Metric", "key heading type unit cadence help")
-Table = namedtuple("Table", "name shape help metrics")
+Metric = namedtuple("Metric", "key heading type unit cadence series help")
+Table = namedtuple("Table", "name shape prefix help metrics")
 
 TYPES = {
     "INTEGER": "integer",
@@ -34,13 +34,13 @@ heading in `ergtop -1 --fields`.
 
 def metric_tables():
     source = (ROOT / "src/core/metric_table.h").read_text()
-    word, text = r"\s*(\w+)\s*", r'\s*"(.*?)"\s*'
-    row = re.compile(rf"ROW\(\w+,{text},{text},{word},{word},{word},{text}\)(?: \\)?$", re.M)
+    word, text = r"\s*([\w()]+)\s*", r'\s*"(.*?)"\s*'
+    row = re.compile(rf"ROW\(\w+,{text},{text},{(word + ',') * 4}{text}\)(?: \\)?$", re.M)
     blocks = dict(re.findall(r"#define (ERG_\w+_METRICS)\(ROW\)(.*?)\n\n", source, re.S))
     tables = [
-        Table(name, shape, help, [Metric(*values) for values in row.findall(blocks[block])])
-        for name, block, shape, help in re.findall(
-            rf"TABLE\(\w+,{text},{word},{word},{text}\)(?: \\)?$", source, re.M
+        Table(name, *rest, [Metric(*values) for values in row.findall(blocks[block])])
+        for name, block, *rest in re.findall(
+            rf"TABLE\(\w+,{text},{word},{word},{text},{text}\)(?: \\)?$", source, re.M
         )
     ]
     assert sum(len(table.metrics) for table in tables) == source.count("    ROW(")

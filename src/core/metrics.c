@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#define AS_METRIC(id, key, heading, type, unit, cadence, help) \
+#define AS_METRIC(id, key, heading, type, unit, cadence, series, help) \
     {key, heading, help, ERG_TYPE_##type, ERG_UNIT_##unit, ERG_READ_##cadence},
 #define AS_METRICS(id, name, rows, ...) \
     static const erg_metric metrics_##id[] = {rows(AS_METRIC)}; \
     _Static_assert((int)ERG_##id##_WIDTH <= (int)ERG_MAX_WIDTH, "raise ERG_MAX_WIDTH");
 ERG_TABLES(AS_METRICS)
 
-#define AS_TABLE(id, name, rows, shape, help) \
+#define AS_TABLE(id, name, rows, shape, prefix, help) \
     {name, help, ERG_SHAPE_##shape, metrics_##id, ERG_##id##_WIDTH},
 const erg_table erg__tables[ERG_TABLE_COUNT] = {ERG_TABLES(AS_TABLE)};
 
