@@ -60,12 +60,39 @@ static const erg_flag general_flags[GENERAL_COUNT] = {
     [VERSION] = {{"--version", "-V"}, .help = "print the version and exit", .by_prefix = true},
 };
 
+/* Set while a command runs for erg__command_describe. */
+static erg_describer *describer;
+static erg_buffer *description;
+
+void erg__command_describe(const erg_command *command, erg_describer *describe, erg_buffer *out)
+{
+    char help[] = "--help";
+    describer = describe;
+    description = out;
+    command->run((char *[]){help, NULL});
+    describer = NULL;
+}
+
+static void put_commands(erg_buffer *out)
+{
+    erg__put(out, "\nCommands, each with a --help of its own:\n");
+    for (const erg_command *const *each = erg__commands + 1; *each; each++) {
+        char call[64];
+        const char *operands = (*each)->operands;
+        snprintf(call, sizeof call, "%s %s", (*each)->word, operands ? operands : "");
+        if (!(*each)->is_internal)
+            erg__put_format(out, "  %-25s %s\n", call, (*each)->summary);
+    }
+}
+
 static int print_about(const erg_command *command, const erg_flag_group *groups, size_t count,
                        bool help)
 {
     erg_buffer text = {0};
     if (help) {
         erg__put(&text, command->usage);
+        if (!command->word)
+            put_commands(&text);
         erg__flags_help(&text, groups, count);
     } else {
         erg__put_format(&text, "ergtop %s\n", ERG_VERSION);
@@ -94,6 +121,11 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
     count = count < MAX_GROUPS ? count : MAX_GROUPS - 1;
     memcpy(all, groups, count * sizeof *groups);
     all[count++] = (erg_flag_group){"General", general_flags, GENERAL_COUNT, general};
+    if (describer) {
+        describer(description, command, all, count);
+        *status = ERG_EXIT_OK;
+        return false;
+    }
 
     erg_buffer why = {0};
     char **after = NULL;

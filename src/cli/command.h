@@ -1,4 +1,4 @@
-/* What every command is made of. To add one, write its file and list it in main.c. */
+/* What every command is made of. To add one, write its file and list it in command_list.c. */
 #ifndef ERG_CLI_COMMAND_H
 #define ERG_CLI_COMMAND_H
 
@@ -8,8 +8,15 @@
 enum { ERG_EXIT_OK = 0, ERG_EXIT_FAILURE = 1, ERG_EXIT_USAGE = 2 };
 
 typedef struct {
-    const char *word;  /* NULL for the one that needs none */
-    const char *usage; /* the lines of --help before the flags */
+    const char *word; /* NULL for the one that needs none */
+
+    /* Its line in `ergtop --help`, which the manual page and the completions use too. The operands
+     * are what it takes beside flags: "FILE", "-- COMMAND", words such as "on|off", or NULL. */
+    const char *operands, *summary;
+
+    /* The lines of --help before the flags: "Usage: ", an empty line, and paragraphs. An indented
+     * line is an example. */
+    const char *usage;
 
     /* `arguments` follow the word, and end in NULL. Returns the exit status. */
     int (*run)(char **arguments);
@@ -17,8 +24,21 @@ typedef struct {
     bool is_internal; /* another ergtop starts it, so the config file has no say */
 } erg_command;
 
-extern const erg_command erg__watch_command, erg__doctor_command, erg__run_command,
-    erg__select_command, erg__wsl_bridge_command;
+/* Ends in NULL. The first runs when no command word is given. */
+extern const erg_command *const erg__commands[];
+
+extern const erg_command erg__watch_command;
+extern const erg_command erg__run_command;
+extern const erg_command erg__select_command;
+extern const erg_command erg__doctor_command;
+extern const erg_command erg__wsl_bridge_command;
+
+typedef void erg_describer(erg_buffer *out, const erg_command *command,
+                           const erg_flag_group *groups, size_t count);
+
+/* Hands the command's flags to `describe`, by running it with --help. So every command must take
+ * that to erg__command_parse before it does anything else. */
+void erg__command_describe(const erg_command *command, erg_describer *describe, erg_buffer *out);
 
 /* Parses the groups and the general flags, and fills in from the config file. False means that the
  * command is over, with *status. `rest` receives what follows "--"; if it is NULL, nothing may.

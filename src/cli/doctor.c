@@ -171,6 +171,7 @@ static int run(char **arguments)
 
 const erg_command erg__doctor_command = {
     .word = "doctor",
+    .summary = "what works here, and what cures the rest",
     .usage = "Usage: ergtop doctor [FLAG...]\n"
              "\n"
              "Says what works on this machine, what does not, why, and what cures it. The\n"

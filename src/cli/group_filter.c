@@ -17,7 +17,7 @@ static const erg_flag table[COUNT] = {
     [ONLY_COMPUTE]  = {{"--only-compute", "-C"}, ERG_TAKES_NOTHING, NULL, "processes that do nothing else: type C", true},
     [GRAPHICS]      = {{"--graphics", "-g"}, ERG_TAKES_NOTHING, NULL, "processes that draw: types G and C+G", true},
     [ONLY_GRAPHICS] = {{"--only-graphics", "-G"}, ERG_TAKES_NOTHING, NULL, "processes that do nothing else: type G", true},
-    [USER]          = {{"--user", "-u"}, ERG_TAKES_ANY, "NAME", "processes of these users; with no name, yours", true},
+    [USER]          = {{"--user", "-u"}, ERG_TAKES_ANY, "USER", "processes of these users; with no name, yours", true},
     [PID]           = {{"--pid", "-p"}, ERG_TAKES_ONE_OR_MORE, "PID", "these processes", true},
 };
 /* clang-format on */

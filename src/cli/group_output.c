@@ -21,7 +21,7 @@ static const erg_flag flag_table[COUNT] = {
                         "+KEY adds to the usual ones; 'all' gives every one"},
     [TABLE] = {{"--table"},
                ERG_TAKES_ONE,
-               "NAME",
+               "TABLE",
                .help = "this table alone, such as gpus, processes or host"},
 };
 

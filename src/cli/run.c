@@ -224,6 +224,8 @@ static int run(char **arguments)
 
 const erg_command erg__run_command = {
     .word = "run",
+    .operands = "-- COMMAND",
+    .summary = "the time and the energy that a command takes",
     .usage = "Usage: ergtop run [FLAG...] -- COMMAND [ARGUMENT...]\n"
              "\n"
              "Runs the command, and then reports on standard error how long it took and how\n"

@@ -304,6 +304,8 @@ static int run(char **arguments)
 
 const erg_command erg__select_command = {
     .word = "select",
+    .operands = "[-- COMMAND]",
+    .summary = "choose free GPUs, or run a command on them",
     .usage = "Usage: ergtop select [FLAG...] [-- COMMAND...]\n"
              "\n"
              "Chooses GPUs, the emptiest first, and prints them for CUDA_VISIBLE_DEVICES.\n"

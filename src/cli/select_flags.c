@@ -25,7 +25,7 @@ static const erg_flag which_flags[WHICH_COUNT] = {
     [ERG_UTILIZATION]        = {{"--max-gpu-utilization", "-G"}, ERG_TAKES_ONE, "PERCENT", "no busier than this", true},
     [ERG_MEMORY_UTILIZATION] = {{"--max-memory-utilization", "-M"}, ERG_TAKES_ONE, "PERCENT", "the same for the memory's bandwidth", true},
     [TOLERANCE]              = {{"--tolerance", "--tol"}, ERG_TAKES_ONE, "PERCENT", "GPUs that miss a limit by this much come last", true},
-    [AS_FREE]                = {{"--account-as-free"}, ERG_TAKES_ANY, "NAME", "these users' memory counts as free; with no\nname, yours", true},
+    [AS_FREE]                = {{"--account-as-free"}, ERG_TAKES_ANY, "USER", "these users' memory counts as free; with no\nname, yours", true},
     [INHERIT]                = {{"--inherit", "-i"}, ERG_TAKES_AT_MOST_ONE, "LIST", "only from CUDA_VISIBLE_DEVICES, or from LIST", true},
     [NO_SORT]                = {{"--no-sort", "-S"}, ERG_TAKES_NOTHING, NULL, "in their own order, not the emptiest first", true},
 };

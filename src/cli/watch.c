@@ -174,9 +174,7 @@ static int run(char **arguments)
 
 const erg_command erg__watch_command = {
     .usage = "Usage: ergtop [FLAG...]\n"
-             "       ergtop run -- COMMAND      the time and the energy that it takes\n"
-             "       ergtop select [FLAG...]    choose free GPUs, or run a command on them\n"
-             "       ergtop doctor [FLAG...]    what works here, and what cures the rest\n"
+             "       ergtop COMMAND [FLAG...]\n"
              "\n"
              "Shows this machine's GPUs and who is using them: on the full screen in a\n"
              "terminal, and otherwise as one table.\n",

@@ -1,0 +1,13 @@
+#include "cli/command.h"
+
+/* In the order of --help and the manual page. */
+/* clang-format off */
+const erg_command *const erg__commands[] = {
+    &erg__watch_command,
+    &erg__run_command,
+    &erg__select_command,
+    &erg__doctor_command,
+    &erg__wsl_bridge_command,
+    NULL,
+};
+/* clang-format on */
