@@ -102,5 +102,7 @@ pictures: all tools
 check-gpu: $(if $(wildcard build/ergtop),,all)
 	@python3 scripts/check_gpu.py $(ARGS)
 
+include $(wildcard make/*.mk)
+
 clean:
 	rm -rf build dist

@@ -13,16 +13,24 @@ MAY_INCLUDE = {
     "model": {"core"},
     "monitor": {"core", "os", "sources", "model"},
     "energy": {"core", "os", "sources"},
-    "api": {"core", "monitor", "energy"},
     "export": {"core"},
     "tui": {"core", "os", "export"},
     "select": {"core", "os", "export"},
-    "cli": {"core", "os", "sources", "model", "monitor", "energy", "export", "tui", "select"},
+    "store": {"core", "os", "model", "export", "report"},
+    "net": {"core", "os", "model", "export", "report"},
+    "report": {"core", "os", "model", "export"},
+    "api": {"core", "os", "sources", "monitor", "energy", "export", "select"},
 }
+MAY_INCLUDE["cli"] = MAY_INCLUDE.keys() - {"api"}
 C11 = "assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef "
 C11 += "stdint stdio stdlib string time"
 PORTABLE = {f"{name}.h" for name in C11.split()}
-LIBRARIES = {"core": {"utf8proc.h"}, "os": {"uv.h", "utf8proc.h"}}
+LIBRARIES = {
+    "core": {"utf8proc.h"},
+    "os": {"uv.h", "utf8proc.h"},
+    "store": {"sqlite3.h"},
+    "net": {"microhttpd.h", "jansson.h"},
+}
 
 FILES = {
     path.relative_to(ROOT / "src").as_posix(): path.read_text()

@@ -8,7 +8,7 @@ if(WIN32) # a console's keys come as records, and need no decoder
 endif()
 
 add_library(test_helpers STATIC ${helpers})
-target_link_libraries(test_helpers PUBLIC ergtop_code deps::libuv deps::utf8proc deps::cmocka)
+target_link_libraries(test_helpers PUBLIC ergtop_code ${libraries} deps::cmocka)
 target_include_directories(test_helpers SYSTEM PUBLIC ${NVML_INCLUDE_DIR})
 
 add_custom_target(threaded_tests)
