@@ -86,14 +86,10 @@ bench-monitor: all tools
 	@cmake --build build/bench --target bench_programs
 	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ARGS)
 
-bench-energy: all tools
+bench-energy: all bench-peers
 	@$(call configure,build/bench,$(WITH_TESTS))
 	@cmake --build build/bench --target standin
-	@cmp -s bench/requirements.txt build/peers/installed.txt || { \
-	    echo "Installing Zeus into build/peers" && rm -rf build/peers && \
-	    $(PYTHON) -m pip install -q --disable-pip-version-check --no-deps --target build/peers \
-	        -r bench/requirements.txt && cp bench/requirements.txt build/peers/installed.txt; }
-	@PYTHONPATH=tests:scripts:build/peers $(PYTHON) bench/energy.py $(ARGS)
+	@PYTHONPATH=tests:scripts:$(BENCH_PEERS) $(PYTHON) bench/energy.py $(ARGS)
 
 pictures: all tools
 	PYTHONPATH=tests $(PYTHON) scripts/pictures.py build/ergtop docs $(ARGS)

@@ -1,0 +1,1 @@
+"""Lets zeus.utils.metric be imported. Its two functions on data frames cannot run."""

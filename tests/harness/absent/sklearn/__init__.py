@@ -1,0 +1,1 @@
+"""Zeus imports scikit-learn, which is 200 MB with SciPy, for one function."""
