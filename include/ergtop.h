@@ -172,6 +172,37 @@ ERG_API erg_status erg_result_text(const erg_result *result, const char *table, 
  * that has several packages: nothing tells on which of them a virtual CPU runs. */
 ERG_API erg_status erg_current_cpu_package(int *package, char *why, size_t why_size);
 
+/* ---- Watching any process, or the host. docs/library.md has every key. ----
+ *
+ * A watch reads at the moment of asking, on the caller's thread, and needs no GPU. It stays with
+ * its process: once that has ended and been waited for, every call answers ERG_GONE, whoever has
+ * the PID then. Any thread may make any of these calls, and a forked child may go on with a watch
+ * that it inherited, but none may be using one while it is closed. */
+typedef struct erg_watch erg_watch;
+
+/* `subject` is "host", a PID in decimal, or an `id` from a frame or a watch. The `id` of a process
+ * that is not local gives ERG_HIDDEN. Unless it returns ERG_OK, *watch is NULL. */
+ERG_API erg_status erg_watch_open(const char *subject, erg_watch **watch);
+
+/* Accepts NULL. */
+ERG_API void erg_watch_close(erg_watch *watch);
+
+/* Writes *value only when it returns ERG_OK. "cpu_percent" covers about the last second, or the
+ * time since anyone last asked if that is longer, so readers do not disturb each other. Within
+ * 0.1 s of opening (0.25 s on Windows) it waits out that time. */
+ERG_API erg_status erg_watch_number(erg_watch *watch, const char *key, double *value);
+
+/* On ERG_OK, writes what fits into `text`, terminated, and the whole length into *length, which may
+ * be NULL. Each item of a list ends in a zero. The bytes are another user's choice, and on Linux
+ * need not be UTF-8. This can block for as long as the process's memory or a directory server does.
+ */
+ERG_API erg_status erg_watch_text(erg_watch *watch, const char *key, char *text, size_t size,
+                                  size_t *length);
+
+/* `signal` is "interrupt", "terminate", "kill", "suspend", "resume", a signal's number in decimal,
+ * or "nothing", to find out whether one would be refused. It never reaches another process. */
+ERG_API erg_status erg_watch_signal(erg_watch *watch, const char *signal);
+
 #ifdef __cplusplus
 }
 #endif

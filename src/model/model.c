@@ -42,16 +42,21 @@ static erg_value host_cpu_percent(erg_model *model, const erg_host_sample *host)
     return erg__real(100.0 * (double)busy.integer / ((double)busy.integer + (double)idle.integer));
 }
 
-static const erg_value *add_host(const erg_sample *sample, erg_value cpu_percent, erg_frame *frame)
+void erg__complete_host(erg_value *row, erg_instant at)
 {
-    erg_value *row = erg__frame_copy_row(frame, ERG_HOST, sample->host->values);
-    row[ERG_HOST_CPU] = cpu_percent;
     row[ERG_HOST_MEMORY_USED] =
         erg__less(row[ERG_HOST_MEMORY_TOTAL], row[ERG_HOST_MEMORY_AVAILABLE]);
     row[ERG_HOST_MEMORY_PERCENT] =
         erg__percent(row[ERG_HOST_MEMORY_USED], row[ERG_HOST_MEMORY_TOTAL]);
     row[ERG_HOST_SWAP_PERCENT] = erg__percent(row[ERG_HOST_SWAP_USED], row[ERG_HOST_SWAP_TOTAL]);
-    row[ERG_HOST_UPTIME] = erg__real(erg__seconds(sample->at.boot_ns));
+    row[ERG_HOST_UPTIME] = erg__real(erg__seconds(at.boot_ns));
+}
+
+static const erg_value *add_host(const erg_sample *sample, erg_value cpu_percent, erg_frame *frame)
+{
+    erg_value *row = erg__frame_copy_row(frame, ERG_HOST, sample->host->values);
+    row[ERG_HOST_CPU] = cpu_percent;
+    erg__complete_host(row, sample->at);
     return row;
 }
 

@@ -34,4 +34,7 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
 
 void erg__model_free(erg_model *model);
 
+/* Fills in what follows from the rest of the host's row, its CPU use apart. */
+void erg__complete_host(erg_value *row, erg_instant at);
+
 #endif

@@ -48,6 +48,35 @@ int64_t erg__nt_start_boot_ns(const erg_nt_process *process, const erg_nt_birth 
     return age_ns < now.boot_ns ? now.boot_ns - age_ns : 0;
 }
 
+/* Backslashes count only before a quote, and never in the program's own name. */
+static const char *put_argument(erg_buffer *into, const char *at, bool is_program)
+{
+    for (bool quoted = false; *at && (quoted || (*at != ' ' && *at != '\t')); at++) {
+        size_t slashes = is_program ? 0 : strspn(at, "\\");
+        if (slashes > 0 && at[slashes] != '"') {
+            erg__put_repeat(into, '\\', slashes);
+            at += slashes - 1;
+            continue;
+        }
+        erg__put_repeat(into, '\\', slashes / 2);
+        at += slashes;
+        if (*at != '"' || slashes % 2)
+            erg__put_char(into, *at);
+        else if (quoted && at[1] == '"' && !is_program)
+            erg__put_char(into, *at++);
+        else
+            quoted = !quoted;
+    }
+    erg__put_char(into, '\0');
+    return at;
+}
+
+void erg__nt_put_arguments(erg_buffer *into, const char *line)
+{
+    for (bool is_program = true; *(line += strspn(line, " \t")); is_program = false)
+        line = put_argument(into, line, is_program);
+}
+
 bool erg__nt_sum_cpus(erg_nt_group_reader *read, uint16_t groups, uint64_t *busy, uint64_t *idle)
 {
     uint64_t all = 0;

@@ -45,6 +45,9 @@ typedef struct {
 int64_t erg__nt_start_boot_ns(const erg_nt_process *process, const erg_nt_birth *birth,
                               erg_instant now);
 
+/* Splits a command line as Microsoft's C library does, and appends each argument and a zero. */
+void erg__nt_put_arguments(erg_buffer *into, const char *line);
+
 /* SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION. Kernel time includes idle time. */
 typedef struct {
     int64_t idle_time, kernel_time, user_time, unused[3];

@@ -1,6 +1,7 @@
 /* Listing all processes, signalling one, and reading its environment. */
 #include "core/parse.h"
 #include "os/linux/linux.h"
+#include "os/vitals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,24 +56,36 @@ static erg_status open_folder(uint32_t pid, int64_t birth, int *folder)
     return status;
 }
 
-erg_status erg__linux_signal(uint32_t pid, int64_t birth, erg_signal signal)
+erg_status erg__os_signal_number(uint32_t pid, int64_t birth, int number)
 {
-    static const int numbers[] = {[ERG_SIGNAL_NOTHING] = 0,
-                                  [ERG_SIGNAL_INTERRUPT] = SIGINT,
-                                  [ERG_SIGNAL_TERMINATE] = SIGTERM,
-                                  [ERG_SIGNAL_KILL] = SIGKILL};
+    if (number >= NSIG)
+        return ERG_INVALID;
     int folder;
     erg_status status = open_folder(pid, birth, &folder);
     if (status != ERG_OK)
         return status;
     /* Before Linux 5.1 there is no such call, and some sandboxes refuse it as not permitted. The
      * number was checked a moment ago, which is the best that can be done there. */
-    long result = syscall(SYS_pidfd_send_signal, folder, numbers[signal], NULL, 0);
+    long result = syscall(SYS_pidfd_send_signal, folder, number, NULL, 0);
     if (result != 0 && errno != ESRCH)
-        result = kill((pid_t)pid, numbers[signal]);
+        result = kill((pid_t)pid, number);
     status = result == 0 ? ERG_OK : erg__linux_status(errno);
     close(folder);
     return status;
+}
+
+erg_status erg__linux_signal(uint32_t pid, int64_t birth, erg_signal signal)
+{
+    static const int numbers[] = {[ERG_SIGNAL_NOTHING] = 0,
+                                  [ERG_SIGNAL_INTERRUPT] = SIGINT,
+                                  [ERG_SIGNAL_TERMINATE] = SIGTERM,
+                                  [ERG_SIGNAL_KILL] = SIGKILL};
+    return erg__os_signal_number(pid, birth, numbers[signal]);
+}
+
+erg_status erg__os_suspend(uint32_t pid, int64_t birth, bool suspended)
+{
+    return erg__os_signal_number(pid, birth, suspended ? SIGSTOP : SIGCONT);
 }
 
 erg_status erg__linux_environment(uint32_t pid, int64_t birth, erg_buffer *into)

@@ -48,6 +48,9 @@ int64_t erg__linux_clock_ns(clockid_t clock);
 
 erg_status erg__linux_status(int error);
 
+/* As after `unshare --pid` without a new /proc, or with no /proc at all. */
+bool erg__linux_proc_is_foreign(void);
+
 /* These are erg_machine's operations. */
 void erg__linux_read_host(erg_machine *machine, bool clocks_only, erg_host_sample *into);
 erg_status erg__linux_open_process(erg_machine *machine, const erg_claim *claim, erg_process *into,

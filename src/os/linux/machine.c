@@ -42,8 +42,7 @@ static bool is_in_an_image(void)
            getenv("KUBERNETES_SERVICE_HOST");
 }
 
-/* As after `unshare --pid` without a new /proc, or with no /proc at all. */
-static bool is_proc_foreign(void)
+bool erg__linux_proc_is_foreign(void)
 {
     char self[32] = "";
     uint64_t pid;
@@ -139,7 +138,7 @@ erg_machine *erg__os_machine_open(const char *host_proc)
     self->tick_ns = ERG_NS_PER_S / sysconf(_SC_CLK_TCK);
     self->page_bytes = sysconf(_SC_PAGESIZE);
     self->has_image_users = is_in_an_image();
-    self->foreign_proc = is_proc_foreign();
+    self->foreign_proc = erg__linux_proc_is_foreign();
     self->spare_handles = count_spare_handles();
     if (host_proc)
         use_host_proc(self, host_proc);

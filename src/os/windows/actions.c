@@ -1,7 +1,13 @@
-/* Ending a process, and reading its environment. A handle keeps its PID from passing on. */
+/* Ending or suspending a process, and reading its environment. A handle keeps its PID from passing
+ * on. */
+#include "os/vitals.h"
 #include "os/windows/host.h"
 
+#include <signal.h>
 #include <stdlib.h>
+
+NTSTATUS NTAPI NtSuspendProcess(HANDLE process);
+NTSTATUS NTAPI NtResumeProcess(HANDLE process);
 
 enum { MAX_ENVIRONMENT_BYTES = 4 << 20, PAGE_BYTES = 4096 };
 
@@ -40,17 +46,22 @@ erg_status erg__windows_signal(uint32_t pid, int64_t birth, erg_signal signal)
     return status;
 }
 
-static const char *find_environment(HANDLE process)
+erg_status erg__os_suspend(uint32_t pid, int64_t birth, bool suspended)
 {
-    PROCESS_BASIC_INFORMATION basic;
-    PEB block;
-    const char *address = NULL;
-    bool found = NT_SUCCESS(NtQueryInformationProcess(process, ProcessBasicInformation, &basic,
-                                                      sizeof basic, NULL)) &&
-                 ReadProcessMemory(process, basic.PebBaseAddress, &block, sizeof block, NULL) &&
-                 ReadProcessMemory(process, (char *)block.ProcessParameters + ENVIRONMENT_OFFSET,
-                                   &address, sizeof address, NULL);
-    return found ? address : NULL;
+    HANDLE process;
+    erg_status status = open_same(pid, birth, PROCESS_SUSPEND_RESUME, &process);
+    if (status != ERG_OK)
+        return status;
+    NTSTATUS code = suspended ? NtSuspendProcess(process) : NtResumeProcess(process);
+    CloseHandle(process);
+    return NT_SUCCESS(code) ? ERG_OK : ERG_FAILED;
+}
+
+erg_status erg__os_signal_number(uint32_t pid, int64_t birth, int number)
+{
+    if (number != 0 && number != SIGTERM)
+        return ERG_UNSUPPORTED;
+    return erg__windows_signal(pid, birth, number ? ERG_SIGNAL_TERMINATE : ERG_SIGNAL_NOTHING);
 }
 
 /* A page at a time, as the one after its end may not be there. It ends with an empty variable. */
@@ -81,9 +92,10 @@ erg_status erg__windows_environment(uint32_t pid, int64_t birth, erg_buffer *int
     erg_status status = open_same(pid, birth, PROCESS_VM_READ, &process);
     if (status != ERG_OK)
         return status;
-    const char *address = find_environment(process);
+    const char *address = NULL;
+    bool found = erg__windows_read_parameter(process, ENVIRONMENT_OFFSET, &address, sizeof address);
     wchar_t *text = malloc(MAX_ENVIRONMENT_BYTES);
-    status = address && text ? read_variables(process, address, text, into) : ERG_FAILED;
+    status = found && address && text ? read_variables(process, address, text, into) : ERG_FAILED;
     free(text);
     CloseHandle(process);
     return status;

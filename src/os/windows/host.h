@@ -37,6 +37,14 @@ void erg__windows_list_processes(erg_machine *machine, erg_process_visitor *visi
 erg_status erg__windows_signal(uint32_t pid, int64_t birth, erg_signal signal);
 erg_status erg__windows_environment(uint32_t pid, int64_t birth, erg_buffer *into);
 
+erg_status erg__windows_take_snapshot(erg_windows_machine *self);
+
+/* Appends the command line as it was typed. `process` need only allow limited queries. */
+erg_status erg__windows_put_command(HANDLE process, uint32_t pid, erg_buffer *into);
+
+/* Reads from the block of parameters in a process's own memory. */
+bool erg__windows_read_parameter(HANDLE process, size_t offset, void *into, size_t size);
+
 bool erg__windows_was_born_at(HANDLE handle, int64_t birth);
 
 #endif

@@ -22,7 +22,7 @@ _Static_assert(SAME_PLACE(created, CreateTime) && SAME_PLACE(user_time, UserTime
                    SAME_PLACE(working_set_bytes, VirtualMemoryCounters.WorkingSetSize),
                "our record is the system's");
 
-static erg_status take_snapshot(erg_windows_machine *self)
+erg_status erg__windows_take_snapshot(erg_windows_machine *self)
 {
     size_t needed = FIRST_SNAPSHOT_BYTES;
     for (int try = 0; try < MAX_TRIES; try++) {
@@ -44,7 +44,7 @@ static erg_status take_snapshot(erg_windows_machine *self)
 static erg_status find(erg_windows_machine *self, uint32_t pid, erg_nt_process *found)
 {
     if (self->snapshot_status == ERG_UNREAD)
-        self->snapshot_status = take_snapshot(self);
+        self->snapshot_status = erg__windows_take_snapshot(self);
     if (self->snapshot_status != ERG_OK)
         return self->snapshot_status;
     return erg__nt_find_process(self->snapshot, self->snapshot_length, pid, found) ? ERG_OK
@@ -56,7 +56,7 @@ void erg__windows_list_processes(erg_machine *machine, erg_process_visitor *visi
     erg_windows_machine *self = (erg_windows_machine *)machine;
     erg_nt_process found;
     if (self->snapshot_status == ERG_UNREAD)
-        self->snapshot_status = take_snapshot(self);
+        self->snapshot_status = erg__windows_take_snapshot(self);
     for (size_t at = 0; self->snapshot_status == ERG_OK &&
                         erg__nt_next_process(self->snapshot, self->snapshot_length, &at, &found);)
         if (found.pid != 0)
@@ -142,9 +142,14 @@ typedef struct {
     wchar_t room[32768];
 } command_line;
 
-static bool read_from(HANDLE process, const void *address, void *into, size_t size)
+bool erg__windows_read_parameter(HANDLE process, size_t offset, void *into, size_t size)
 {
-    return ReadProcessMemory(process, address, into, size, NULL);
+    PROCESS_BASIC_INFORMATION basic;
+    PEB block;
+    return NT_SUCCESS(NtQueryInformationProcess(process, ProcessBasicInformation, &basic,
+                                                sizeof basic, NULL)) &&
+           ReadProcessMemory(process, basic.PebBaseAddress, &block, sizeof block, NULL) &&
+           ReadProcessMemory(process, (char *)block.ProcessParameters + offset, into, size, NULL);
 }
 
 /* Where the system will not hand it over, as under Wine. */
@@ -153,27 +158,37 @@ static erg_status read_command_from_memory(uint32_t pid, command_line *into)
     HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_VM_READ, FALSE, pid);
     if (!process)
         return erg__windows_status(GetLastError());
-    PROCESS_BASIC_INFORMATION basic;
-    PEB block;
-    RTL_USER_PROCESS_PARAMETERS parameters;
-    bool fine = NT_SUCCESS(NtQueryInformationProcess(process, ProcessBasicInformation, &basic,
-                                                     sizeof basic, NULL)) &&
-                read_from(process, basic.PebBaseAddress, &block, sizeof block) &&
-                read_from(process, block.ProcessParameters, &parameters, sizeof parameters) &&
-                read_from(process, parameters.CommandLine.Buffer, into->room,
-                          parameters.CommandLine.Length);
+    UNICODE_STRING place;
+    size_t offset = offsetof(RTL_USER_PROCESS_PARAMETERS, CommandLine);
+    bool fine = erg__windows_read_parameter(process, offset, &place, sizeof place) &&
+                ReadProcessMemory(process, place.Buffer, into->room, place.Length, NULL);
     CloseHandle(process);
-    into->line = (UNICODE_STRING){fine ? parameters.CommandLine.Length : 0, .Buffer = into->room};
+    into->line = (UNICODE_STRING){fine ? place.Length : 0, .Buffer = into->room};
     return fine ? ERG_OK : ERG_FAILED;
+}
+
+static erg_status read_command(HANDLE process, uint32_t pid, command_line *into)
+{
+    NTSTATUS code = NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_INFORMATION,
+                                              into, sizeof *into, NULL);
+    return NT_SUCCESS(code) ? ERG_OK : read_command_from_memory(pid, into);
+}
+
+erg_status erg__windows_put_command(HANDLE process, uint32_t pid, erg_buffer *into)
+{
+    command_line answer;
+    erg_status status = read_command(process, pid, &answer);
+    if (status == ERG_OK)
+        erg__windows_put_wide(into, answer.line.Buffer,
+                              answer.line.Length / sizeof *answer.line.Buffer);
+    return status;
 }
 
 /* Windows keeps the line as it was typed, and each program splits it in its own way. */
 static void describe_command(HANDLE process, uint32_t pid, erg_description *into)
 {
     command_line answer;
-    NTSTATUS code = NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_INFORMATION,
-                                              &answer, sizeof answer, NULL);
-    erg_status status = NT_SUCCESS(code) ? ERG_OK : read_command_from_memory(pid, &answer);
+    erg_status status = read_command(process, pid, &answer);
     if (status != ERG_OK) {
         erg__describe_missing(into, ERG_PROCESS_COMMAND, status);
         return;
