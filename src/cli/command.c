@@ -47,6 +47,13 @@ erg_status erg__write_output(const erg_buffer *text)
     return status;
 }
 
+int erg__print_and_free(erg_buffer *text)
+{
+    erg_status written = erg__write_output(text);
+    erg__buffer_free(text);
+    return written == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
+}
+
 enum { CONFIG, NO_CONFIG, HELP, VERSION, GENERAL_COUNT };
 enum { MAX_GROUPS = 12 };
 
@@ -97,9 +104,7 @@ static int print_about(const erg_command *command, const erg_flag_group *groups,
     } else {
         erg__put_format(&text, "ergtop %s\n", ERG_VERSION);
     }
-    erg_status written = erg__write_output(&text);
-    erg__buffer_free(&text);
-    return written == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
+    return erg__print_and_free(&text);
 }
 
 static bool configure(const erg_given *general, const erg_flag_group *groups, size_t count)
@@ -119,7 +124,8 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
     erg_given general[GENERAL_COUNT] = {0};
     erg_flag_group all[MAX_GROUPS];
     count = count < MAX_GROUPS ? count : MAX_GROUPS - 1;
-    memcpy(all, groups, count * sizeof *groups);
+    for (size_t i = 0; i < count; i++)
+        all[i] = groups[i];
     all[count++] = (erg_flag_group){"General", general_flags, GENERAL_COUNT, general};
     if (describer) {
         describer(description, command, all, count);
@@ -136,7 +142,7 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
         fine = false;
     }
     bool about = general[HELP].name || general[VERSION].name;
-    bool goes_on = fine && !about && (command->is_internal || configure(general, all, count));
+    bool goes_on = fine && !about && (command->ignores_config || configure(general, all, count));
     if (!fine)
         *status = erg__wrong_usage(command, &why);
     else if (about)

@@ -21,7 +21,8 @@ typedef struct {
     /* `arguments` follow the word, and end in NULL. Returns the exit status. */
     int (*run)(char **arguments);
 
-    bool is_internal; /* another ergtop starts it, so the config file has no say */
+    bool is_internal; /* another ergtop starts it, so no list of commands has it */
+    bool ignores_config;
 } erg_command;
 
 /* Ends in NULL. The first runs when no command word is given. */
@@ -31,6 +32,8 @@ extern const erg_command erg__watch_command;
 extern const erg_command erg__run_command;
 extern const erg_command erg__select_command;
 extern const erg_command erg__doctor_command;
+extern const erg_command erg__completions_command;
+extern const erg_command erg__manual_command;
 extern const erg_command erg__wsl_bridge_command;
 
 typedef void erg_describer(erg_buffer *out, const erg_command *command,
@@ -54,6 +57,9 @@ int erg__wrong_usage(const erg_command *command, const erg_buffer *why);
 
 /* Writes to standard output at once. ERG_GONE: the reader has left. ERG_FAILED: it has said why. */
 erg_status erg__write_output(const erg_buffer *text);
+
+/* The same for a command's whole output, which it frees. Returns the exit status. */
+int erg__print_and_free(erg_buffer *text);
 
 /* Waits for the first frame, saying so if it takes much longer than `sample_ns`. If there is none,
  * it has said why. */

@@ -7,6 +7,8 @@ const erg_command *const erg__commands[] = {
     &erg__run_command,
     &erg__select_command,
     &erg__doctor_command,
+    &erg__completions_command,
+    &erg__manual_command,
     &erg__wsl_bridge_command,
     NULL,
 };

@@ -137,7 +137,7 @@ bool erg__flags_conflict(const erg_given *a, const erg_given *b, erg_buffer *why
     return false;
 }
 
-static void put_values(erg_buffer *out, const erg_flag *flag)
+void erg__flag_put_values(erg_buffer *out, const erg_flag *flag)
 {
     static const char *const around[][2] = {
         [ERG_TAKES_ONE] = {" ", ""},           [ERG_TAKES_TWO] = {" ", ""},
@@ -150,6 +150,19 @@ static void put_values(erg_buffer *out, const erg_flag *flag)
 }
 
 /* ---- Parsing ---- */
+
+erg_flag_limits erg__flag_limits(const erg_flag *flag)
+{
+    static const erg_flag_limits limits[] = {
+        [ERG_TAKES_NOTHING] = {0, 0},
+        [ERG_TAKES_ONE] = {1, 1},
+        [ERG_TAKES_TWO] = {2, 2},
+        [ERG_TAKES_AT_MOST_ONE] = {0, 1},
+        [ERG_TAKES_ONE_OR_MORE] = {1, SIZE_MAX},
+        [ERG_TAKES_ANY] = {0, SIZE_MAX},
+    };
+    return limits[flag->takes];
+}
 
 /* A negative number is a value, if a wrong one, unless it is a flag as well. */
 static bool is_value(const erg_parser *parser, const char *word)
@@ -164,15 +177,8 @@ static bool is_value(const erg_parser *parser, const char *word)
 /* Records the flag and moves past it. `attached` is a value within the same argument, or NULL. */
 static bool take_values(erg_parser *parser, const erg_spelling *found, char *attached)
 {
-    static const size_t limits[][2] = {
-        [ERG_TAKES_NOTHING] = {0, 0},
-        [ERG_TAKES_ONE] = {1, 1},
-        [ERG_TAKES_TWO] = {2, 2},
-        [ERG_TAKES_AT_MOST_ONE] = {0, 1},
-        [ERG_TAKES_ONE_OR_MORE] = {1, SIZE_MAX},
-        [ERG_TAKES_ANY] = {0, SIZE_MAX},
-    };
-    size_t least = limits[found->flag->takes][0], most = limits[found->flag->takes][1];
+    erg_flag_limits limits = erg__flag_limits(found->flag);
+    size_t least = limits.least, most = limits.most;
     if (attached)
         *parser->at = attached;
     erg_given given = {found->name, parser->at + !attached, .count = attached != NULL};
@@ -186,7 +192,7 @@ static bool take_values(erg_parser *parser, const erg_spelling *found, char *att
         return true;
     erg__put_format(parser->why, "%s needs %s: %s", given.name,
                     least > 1 ? "two values" : "a value", given.name);
-    put_values(parser->why, found->flag);
+    erg__flag_put_values(parser->why, found->flag);
     return false;
 }
 
@@ -273,7 +279,7 @@ static void put_flag_help(erg_buffer *out, const erg_flag *flag)
     size_t start = out->length;
     for (size_t i = 0; i < ERG_LENGTH(flag->names) && flag->names[i]; i++)
         erg__put_format(out, "%s%s", i > 0 ? ", " : "  ", flag->names[i]);
-    put_values(out, flag);
+    erg__flag_put_values(out, flag);
     size_t used = out->length - start;
     for (const char *line = flag->help; *line; used = SIZE_MAX) {
         size_t length = strcspn(line, "\n");

@@ -48,6 +48,16 @@ bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **a
 
 void erg__flags_help(erg_buffer *out, const erg_flag_group *groups, size_t group_count);
 
+/* Of the number of its values. SIZE_MAX is no limit. */
+typedef struct {
+    size_t least, most;
+} erg_flag_limits;
+
+erg_flag_limits erg__flag_limits(const erg_flag *flag);
+
+/* Appends the values as help shows them after the name, such as " [USER...]". */
+void erg__flag_put_values(erg_buffer *out, const erg_flag *flag);
+
 /* These explain in `why` and return false, so that a check can end in them. */
 bool erg__flag_refuse(const erg_given *flag, const char *wanted, const char *value,
                       erg_buffer *why);

@@ -69,4 +69,5 @@ const erg_command erg__wsl_bridge_command = {
              "Tells an ergtop under WSL the CPU energy of Windows. That one starts it by itself.\n",
     .run = run,
     .is_internal = true,
+    .ignores_config = true,
 };
