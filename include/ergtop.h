@@ -56,6 +56,8 @@ ERG_API const char *erg_status_name(erg_status status);
  *     "carbon=R"       grams of CO2e per kWh, or such a file, for "co2e_g"
  *     "pcm=HOST:PORT"  on Windows and WSL, a pcm-sensor-server to read (default: $ERGTOP_PCM)
  *     "demo"           a simulated machine
+ *     "on-demand"      sample only for erg_monitor_sample; "interval" is then the longest pause
+ *                      that rates and shares of energy may span
  *
  * On failure it returns NULL and explains in `why`, which may be NULL. A machine with no GPU or a
  * broken driver is no failure: its frames say so in their "notices" table. */
@@ -67,6 +69,14 @@ ERG_API erg_monitor *erg_monitor_open(const char *const *options, char *why, siz
  * result is ERG_TOO_SOON, or ERG_FAILED in a forked child. */
 ERG_API erg_status erg_monitor_next(erg_monitor *monitor, uint64_t after, int timeout_ms,
                                     const erg_frame **frame);
+
+/* As erg_monitor_next, but gives a frame whose sampling began at most `max_age_s` before this call,
+ * and that holds `fields` (as for the option; may be NULL) as well as the monitor's own. A monitor
+ * on demand takes a sample if it has no such frame, one for all callers who are waiting; any other
+ * keeps its schedule. ERG_INVALID is explained in `why`, which may be NULL. */
+ERG_API erg_status erg_monitor_sample(erg_monitor *monitor, double max_age_s, const char *fields,
+                                      int timeout_ms, const erg_frame **frame, char *why,
+                                      size_t why_size);
 
 /* Returns promptly even if the driver hangs. Frames outlive it. No other call on this monitor may
  * be under way. Accepts NULL. */
@@ -92,6 +102,26 @@ ERG_API erg_status erg_frame_integer(const erg_frame *frame, const char *table, 
                                      const char *key, int64_t *value);
 ERG_API erg_status erg_frame_text(const erg_frame *frame, const char *table, size_t row,
                                   const char *key, const char **value);
+
+/* The frame as the line that `ergtop --json --fields FIELDS` prints; NULL means the default fields.
+ * Release the text when done. Unless it returns ERG_OK, *text is NULL. */
+ERG_API erg_status erg_frame_json(const erg_frame *frame, const char *fields, const char **text);
+
+/* Accepts NULL. */
+ERG_API void erg_text_release(const char *text);
+
+/* How many devices CUDA would give a program, worked out without starting CUDA. `list` and `order`
+ * are the values of CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER, or NULL where unset. For each of
+ * the first `capacity` in CUDA's order, it writes the frame's index of the GPU, and the index of
+ * the MIG device or -1. The frame must hold the default fields of "gpus" and "instances".
+ *
+ * `why` (which may be NULL) is left empty, or says that the list was cut short or the order
+ * guessed. The result is ERG_HIDDEN if a GPU that the list may name cannot be identified. The
+ * others are still written, but their places may be too low. */
+ERG_API erg_status erg_frame_cuda_devices(const erg_frame *frame, const char *list,
+                                          const char *order, int *gpus, int *instances,
+                                          size_t capacity, size_t *count, char *why,
+                                          size_t why_size);
 
 /* The tables and their keys, by position: static text, or NULL past the end. Positions may differ
  * between versions; names do not. */

@@ -11,6 +11,7 @@ from harness.namespaces import Namespace  # noqa: E402
 from harness.peer import Peer  # noqa: E402
 from harness.processes import Children  # noqa: E402
 from harness.program import BUILD, SHARED, Program  # noqa: E402
+from harness.python import Python  # noqa: E402
 from harness.standin import LIBRARY, Machine  # noqa: E402
 from harness.tmux import Tmux  # noqa: E402
 
@@ -65,6 +66,13 @@ def peer(machine):
     """Returns a running Python client of `machine`, given the statements that it starts with."""
     with contextlib.ExitStack() as started:
         yield lambda *setup: started.enter_context(contextlib.closing(Peer(machine, *setup)))
+
+
+@pytest.fixture
+def python(ergtop, tmp_path_factory):
+    """Runs code against the Python package, on `machine`."""
+    with contextlib.closing(Python(ergtop, tmp_path_factory.mktemp("python"))) as interpreter:
+        yield interpreter
 
 
 @pytest.fixture(scope="session")

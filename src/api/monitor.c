@@ -1,9 +1,12 @@
 /* The public functions on monitors. */
 #include "monitor/monitor.h"
 
+#include "core/arithmetic.h"
 #include "core/text.h"
 
 #include <string.h>
+
+#define ANY_AGE_S 1e9
 
 const char *erg_version(void)
 {
@@ -52,6 +55,28 @@ erg_status erg_monitor_next(erg_monitor *monitor, uint64_t after, int timeout_ms
     if (frame)
         *frame = NULL;
     return feed && frame ? feed->next(feed, after, timeout_ms, frame) : ERG_INVALID;
+}
+
+erg_status erg_monitor_sample(erg_monitor *monitor, double max_age_s, const char *fields,
+                              int timeout_ms, const erg_frame **frame, char *why, size_t why_size)
+{
+    erg_fields more = {0};
+    erg_buffer message = {0};
+    erg_status status = ERG_INVALID;
+    if (frame)
+        *frame = NULL;
+    if (!monitor || !frame)
+        erg__put(&message, "there is no monitor, or no place for the frame");
+    else if (!(max_age_s >= 0))
+        erg__put(&message, "a frame's age is seconds from 0 up");
+    else if (!fields || erg__fields_parse(&more, fields, -1, &message))
+        status = erg__monitor_sample((erg_feed *)monitor,
+                                     (int64_t)(erg__smaller(max_age_s, ANY_AGE_S) * 1e9), &more,
+                                     timeout_ms, frame);
+    if (why)
+        erg__copy_text(why, why_size, erg__buffer_text(&message));
+    erg__buffer_free(&message);
+    return status;
 }
 
 void erg_monitor_close(erg_monitor *monitor)

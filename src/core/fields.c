@@ -13,6 +13,22 @@ void erg__fields_add(erg_fields *fields, erg_table_id table, int id)
     fields->order[table][fields->count[table]++] = (uint8_t)id;
 }
 
+void erg__fields_join(erg_fields *fields, const erg_fields *more)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        for (size_t i = 0; i < more->count[table]; i++)
+            erg__fields_add(fields, table, more->order[table][i]);
+}
+
+bool erg__fields_cover(const erg_fields *fields, const erg_fields *some)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        for (size_t i = 0; i < some->count[table]; i++)
+            if (!fields->has[table][some->order[table][i]])
+                return false;
+    return true;
+}
+
 static void add_table(erg_fields *fields, erg_table_id table, bool slow_too)
 {
     for (int id = 0; id < (int)erg__tables[table].width; id++)

@@ -14,6 +14,10 @@ typedef struct {
 
 void erg__fields_add(erg_fields *fields, erg_table_id table, int id);
 
+/* Adds all of `more`, and tells whether `fields` has all of `some`. */
+void erg__fields_join(erg_fields *fields, const erg_fields *more);
+bool erg__fields_cover(const erg_fields *fields, const erg_fields *some);
+
 /* Adds every metric that is not slow to read. */
 void erg__fields_add_defaults(erg_fields *fields);
 

@@ -130,6 +130,13 @@ bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *fram
            erg__cost_step(&model->cost, frame) && erg__frame_whole(frame);
 }
 
+void erg__model_pause(erg_model *model)
+{
+    for (size_t i = 0; i < model->gpu_count; i++)
+        model->gpus[i].activity = (erg_activity_memory){0};
+    erg__attribution_pause(&model->attribution);
+}
+
 void erg__model_free(erg_model *model)
 {
     free(model->gpus);

@@ -32,6 +32,10 @@ typedef struct {
  * a frame only gives later rates their starting point. False if memory has run out. */
 bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *frame);
 
+/* Nobody has looked for a while. Energy that a counter has kept is still added, but given to no
+ * process, and verdicts that need watching start again. */
+void erg__model_pause(erg_model *model);
+
 void erg__model_free(erg_model *model);
 
 /* Fills in what follows from the rest of the host's row, its CPU use apart. */

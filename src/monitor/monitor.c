@@ -9,6 +9,12 @@
 /* For calls that are under way, and for the driver to stop. */
 #define CLOSE_PATIENCE_NS (300 * ERG_NS_PER_MS)
 
+/* One sample's work. */
+typedef struct {
+    int64_t began_ns; /* 0 for no sample */
+    erg_fields fields;
+} sampling;
+
 typedef struct {
     erg_feed feed;
     uv_pid_t owner_pid;
@@ -20,10 +26,11 @@ typedef struct {
     uv_cond_t news;
     erg_frame *newest;
     uint64_t sequence, boot_id;
-    erg_fields fields;
+    erg_fields fields, demanded_fields;
+    sampling under_way, behind_newest;
     void (*wake)(void *context);
     void *wake_context;
-    bool finished, abandoned;
+    bool demanded, closing, finished, abandoned;
 } monitor;
 
 /* In a forked child there are no threads, and the locks may be held for good. */
@@ -44,19 +51,52 @@ static bool wait_for_news(monitor *self, int64_t until_ns)
     return left_ns > 0;
 }
 
+static int64_t deadline_ns(int timeout_ms)
+{
+    return timeout_ms < 0 ? INT64_MAX : erg__os_monotonic_ns() + timeout_ms * ERG_NS_PER_MS;
+}
+
 static erg_status next(erg_feed *feed, uint64_t after, int timeout_ms, const erg_frame **frame)
 {
     monitor *self = (monitor *)feed;
     *frame = NULL;
     if (is_inherited(self))
         return ERG_FAILED;
-    int64_t until_ns =
-        timeout_ms < 0 ? INT64_MAX : erg__os_monotonic_ns() + timeout_ms * ERG_NS_PER_MS;
+    int64_t until_ns = deadline_ns(timeout_ms);
     uv_mutex_lock(&self->lock);
     while (self->sequence <= after && wait_for_news(self, until_ns))
         continue;
     if (self->sequence > after)
         *frame = erg__frame_retain(self->newest);
+    uv_mutex_unlock(&self->lock);
+    return *frame ? ERG_OK : ERG_TOO_SOON;
+}
+
+static bool serves(const sampling *taken, int64_t since_ns, const erg_fields *fields)
+{
+    return taken->began_ns != 0 && taken->began_ns >= since_ns &&
+           erg__fields_cover(&taken->fields, fields);
+}
+
+erg_status erg__monitor_sample(erg_feed *feed, int64_t max_age_ns, const erg_fields *fields,
+                               int timeout_ms, const erg_frame **frame)
+{
+    monitor *self = (monitor *)feed;
+    *frame = NULL;
+    if (is_inherited(self))
+        return ERG_FAILED;
+    int64_t since_ns = erg__os_monotonic_ns() - max_age_ns, until_ns = deadline_ns(timeout_ms);
+    uv_mutex_lock(&self->lock);
+    do {
+        if (serves(&self->behind_newest, since_ns, fields)) {
+            *frame = erg__frame_retain(self->newest);
+        } else if (!serves(&self->under_way, since_ns, fields)) {
+            erg__fields_join(&self->demanded_fields, fields);
+            if (!self->demanded)
+                uv_cond_broadcast(&self->news);
+            self->demanded = true;
+        }
+    } while (!*frame && wait_for_news(self, until_ns));
     uv_mutex_unlock(&self->lock);
     return *frame ? ERG_OK : ERG_TOO_SOON;
 }
@@ -114,11 +154,24 @@ static erg_status environment(erg_feed *feed, const char *id, int timeout_ms, er
                             : status;
 }
 
-static void wanted(void *context, erg_fields *fields)
+static bool await_demand(void *context)
+{
+    monitor *self = context;
+    uv_mutex_lock(&self->lock);
+    while (!self->demanded && !self->closing)
+        uv_cond_wait(&self->news, &self->lock);
+    bool closing = self->closing;
+    uv_mutex_unlock(&self->lock);
+    return !closing;
+}
+
+static void begin(void *context, erg_fields *fields)
 {
     monitor *self = context;
     uv_mutex_lock(&self->lock);
     *fields = self->fields;
+    erg__fields_join(fields, &self->demanded_fields);
+    self->under_way = (sampling){erg__os_monotonic_ns(), *fields};
     uv_mutex_unlock(&self->lock);
 }
 
@@ -129,6 +182,11 @@ static void publish(void *context, erg_frame *frame)
     erg_frame *earlier = self->newest;
     frame->sequence = ++self->sequence;
     self->newest = frame;
+    self->behind_newest = self->under_way;
+    self->under_way.began_ns = 0;
+    /* Whoever still waits, and is not served by this frame, asks again. */
+    self->demanded = false;
+    self->demanded_fields = (erg_fields){0};
     self->boot_id = self->sampler.host.boot_id;
     if (self->wake)
         self->wake(self->wake_context);
@@ -179,6 +237,8 @@ static bool close_feed(erg_feed *feed)
     uv_thread_t thread = self->thread;
     uv_mutex_lock(&self->lock);
     self->wake = NULL;
+    self->closing = true;
+    uv_cond_broadcast(&self->news);
     while (!self->finished && wait_for_news(self, until_ns))
         continue;
     bool finished = self->finished;
@@ -239,7 +299,8 @@ erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *so
     sampler->options.pcm = options->pcm ? erg__buffer_text(&self->pcm) : NULL;
     sampler->system = (erg_system){machine->platform, machine->in_pid_namespace,
                                    sampler->options.sysfs, machine, sampler->options.pcm};
-    sampler->wanted = wanted;
+    sampler->await_demand = await_demand;
+    sampler->begin = begin;
     sampler->publish = publish;
     sampler->context = self;
     if (!self->sysfs.failed && erg__os_thread_start(&self->thread, run, self))

@@ -18,6 +18,9 @@ typedef struct {
     /* The first frame does not wait for what only a slow helper can tell. For screens. */
     bool in_a_hurry;
 
+    /* Samples are taken only for erg__monitor_sample, and rates span at most the interval. */
+    bool on_demand;
+
     /* These are never asked anything. Their rows hold only an index, for a filter to remove. */
     bool skip_gpu[ERG_MAX_GPUS];
 } erg_monitor_options;
@@ -38,6 +41,10 @@ erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why)
 /* The same on a given machine, which the feed then owns, and given sources, ending in NULL. */
 erg_feed *erg__monitor_open_on(erg_machine *machine, const erg_source *const *sources,
                                const erg_monitor_options *options, erg_buffer *why);
+
+/* As erg_monitor_sample, on a feed from either of the above. */
+erg_status erg__monitor_sample(erg_feed *feed, int64_t max_age_ns, const erg_fields *fields,
+                               int timeout_ms, const erg_frame **frame);
 
 /* erg__cpu_current_package on this machine, with the options of the environment. */
 erg_value erg__current_cpu_package(const char **why);

@@ -180,6 +180,14 @@ static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer
     return true;
 }
 
+static bool set_on_demand(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    (void)value;
+    (void)why;
+    options->on_demand = true;
+    return true;
+}
+
 bool erg__monitor_option(erg_monitor_options *options, const char *name, const char *value,
                          erg_buffer *why)
 {
@@ -193,6 +201,7 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         {"host-proc", true, set_host_proc},   {"demo", false, set_demo},
         {"idle-power", true, set_idle_power}, {"price", true, set_price},
         {"carbon", true, set_carbon},         {"pcm", true, set_pcm},
+        {"on-demand", false, set_on_demand},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

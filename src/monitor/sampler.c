@@ -4,11 +4,9 @@
 #define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
 #define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
 
-static bool wants(erg_sampler *self, erg_table_id table)
+static bool wants(const erg_sampler *self, erg_table_id table)
 {
-    erg_fields fields;
-    self->wanted(self->context, &fields);
-    return fields.count[table] > 0;
+    return self->fields.count[table] > 0;
 }
 
 /* Most users may not read it, and only those who ask for it are told so. */
@@ -21,15 +19,14 @@ static void read_cpu_energy(erg_sampler *self)
 
 static void read_gpus(erg_sampler *self, bool priming, int64_t until_ns)
 {
-    erg_fields fields;
-    self->wanted(self->context, &fields);
     int64_t at_least_ns = erg__os_monotonic_ns() + SECOND_CHANCE_NS;
-    if (erg__gpus_read(&self->gpus, &fields, priming,
+    if (erg__gpus_read(&self->gpus, &self->fields, priming,
                        until_ns > at_least_ns ? until_ns : at_least_ns))
         return;
     /* What the others said has aged while we waited. */
     if (!priming && !self->crew.closing)
-        erg__gpus_read(&self->gpus, &fields, false, erg__os_monotonic_ns() + SECOND_CHANCE_NS);
+        erg__gpus_read(&self->gpus, &self->fields, false,
+                       erg__os_monotonic_ns() + SECOND_CHANCE_NS);
 }
 
 /* Without a frame this is the sample before the first, of the counters behind rates. Returns when
@@ -116,18 +113,58 @@ static void sample_on_schedule(erg_sampler *self)
 
     /* The two samples behind the first frame share one deadline. */
     int64_t until_ns = due_ns + erg__gpus_patience_ns(&self->gpus) + self->options.sample_ns;
-    if (self->options.sample_ns > 0)
+    if (self->options.sample_ns > 0) {
+        self->begin(self->context, &self->fields);
         due_ns = prime(self, until_ns - self->options.sample_ns);
+    }
     for (bool first = true; erg__crew_sleep(&self->crew, due_ns); first = false) {
         if (!first) {
             erg__gpus_tend(&self->gpus);
             until_ns = erg__os_monotonic_ns() + erg__gpus_patience_ns(&self->gpus);
         }
+        self->begin(self->context, &self->fields);
         make_frame(self, until_ns);
 
         /* After a delay we do not catch up: rates need a window, and the driver a rest. */
         int64_t soonest_ns = erg__os_monotonic_ns() + interval_ns / 2;
         due_ns = due_ns + interval_ns > soonest_ns ? due_ns + interval_ns : soonest_ns;
+    }
+}
+
+static bool await_demand(erg_sampler *self)
+{
+    uv_mutex_unlock(&self->crew.lock);
+    bool demanded = self->await_demand(self->context);
+    uv_mutex_lock(&self->crew.lock);
+    return demanded && !self->crew.closing;
+}
+
+/* A rate among the slow fields has no starting point unless the last sample read it too. */
+static bool adds_slow_fields(const erg_fields *earlier, const erg_fields *now)
+{
+    erg_fields usual = *earlier;
+    erg__fields_add_defaults(&usual);
+    return !erg__fields_cover(&usual, now);
+}
+
+/* A mean over a long pause says nothing of the present, so rates then start afresh. */
+static void sample_on_demand(erg_sampler *self)
+{
+    for (int64_t last_ns = 0; await_demand(self); last_ns = erg__os_monotonic_ns()) {
+        erg_fields earlier = self->fields;
+        self->begin(self->context, &self->fields);
+        erg__gpus_tend(&self->gpus);
+        int64_t now_ns = erg__os_monotonic_ns();
+        int64_t until_ns = now_ns + erg__gpus_patience_ns(&self->gpus);
+        bool has_paused = last_ns == 0 || now_ns - last_ns > self->options.interval_ns;
+        if (has_paused)
+            erg__model_pause(&self->model);
+        if (self->options.sample_ns > 0 &&
+            (has_paused || adds_slow_fields(&earlier, &self->fields))) {
+            erg__crew_sleep(&self->crew, prime(self, until_ns));
+            until_ns += self->options.sample_ns;
+        }
+        make_frame(self, until_ns);
     }
 }
 
@@ -144,7 +181,7 @@ void erg__sampler_run(erg_sampler *sampler)
     uv_mutex_lock(&sampler->crew.lock);
     erg__gpus_start(&sampler->gpus, sampler->sources, &sampler->system);
     if (!sampler->crew.closing)
-        sample_on_schedule(sampler);
+        (sampler->options.on_demand ? sample_on_demand : sample_on_schedule)(sampler);
     uv_mutex_unlock(&sampler->crew.lock);
 
     erg__cpu_energy_close(sampler->cpu_energy);

@@ -16,12 +16,17 @@ typedef struct {
     erg_monitor_options options;
     erg_system system;
 
-    /* Both are called with the crew's lock held. `publish` takes over the frame's reference. */
-    void (*wanted)(void *context, erg_fields *fields);
+    /* Called without the crew's lock, on demand only. False means that the monitor closes. */
+    bool (*await_demand)(void *context);
+
+    /* Both are called with that lock held. The first begins a sample, and tells what to read. The
+     * second takes over the frame's reference. */
+    void (*begin)(void *context, erg_fields *fields);
     void (*publish)(void *context, erg_frame *frame);
     void *context;
 
     /* ---- */
+    erg_fields fields;
     erg_gpus gpus;
     erg_tracker tracker;
     erg_host_sample host;

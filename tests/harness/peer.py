@@ -16,10 +16,10 @@ STARTED = f"{PYNVML}; nvmlInit(); gpu = nvmlDeviceGetHandleByIndex"
 class Peer:
     """A process of its own, because a process can load only one driver."""
 
-    def __init__(self, machine, setup=STARTED):
+    def __init__(self, machine, setup=STARTED, env=None):
         self.process = subprocess.Popen(
             [sys.executable, Path(__file__).with_name("peer_main.py")],
-            env=scrubbed_environment() | machine.env(),
+            env=env or scrubbed_environment() | machine.env(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

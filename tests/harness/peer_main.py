@@ -13,6 +13,8 @@ def plain(value):
         value = {name: getattr(value, name) for name, *_ in value._fields_}
     elif isinstance(value, pynvml.nvmlFriendlyObject):
         value = vars(value)
+    elif type(value).__module__.startswith("ergtop._") and hasattr(value, "to_dict"):
+        value = value.to_dict()
     elif hasattr(value, "_asdict"):
         value = value._asdict()
 

@@ -34,6 +34,14 @@ bool erg__attribute(erg_attribution *self, const erg_sample *sample, erg_frame *
     return !self->failed;
 }
 
+void erg__attribution_pause(erg_attribution *self)
+{
+    for (size_t i = 0; i < self->gpu_count; i++)
+        erg__ledger_pause(&self->gpus[i]);
+    for (size_t i = 0; i < ERG_MAX_PACKAGES; i++)
+        erg__ledger_pause(&self->packages[i].ledger);
+}
+
 void erg__attribution_free(erg_attribution *self)
 {
     erg__totals_free(self);

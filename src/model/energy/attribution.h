@@ -61,6 +61,7 @@ typedef struct {
 
 /* `frame` is NULL for the sample before the first. False if memory has run out. */
 bool erg__attribute(erg_attribution *self, const erg_sample *sample, erg_frame *frame);
+void erg__attribution_pause(erg_attribution *self);
 void erg__attribution_free(erg_attribution *self);
 
 /* ---- Between the files of this folder ---- */

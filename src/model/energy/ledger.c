@@ -119,6 +119,9 @@ uint64_t erg__ledger_step(erg_ledger *ledger, erg_counter counter_uj, erg_value 
     else if (!erg__known(power_w) && power_w.status != ERG_ASLEEP)
         ledger->lacks_a_stretch = true;
 
+    /* Only a counter keeps what was used in a pause. */
+    ledger->lacks_a_stretch |= ledger->was_paused && ledger->method == ERG_INTEGRATED;
+
     bool follows_a_gap = !ledger->was_read;
     ledger->was_read = ledger->method == ERG_COUNTED ? counter_uj.status == ERG_OK
                        : ledger->method == ERG_INTEGRATED
@@ -133,6 +136,12 @@ uint64_t erg__ledger_step(erg_ledger *ledger, erg_counter counter_uj, erg_value 
 
     /* Who worked while the device could not be read is not known. */
     return follows_a_gap ? 0 : active_uj;
+}
+
+void erg__ledger_pause(erg_ledger *ledger)
+{
+    ledger->was_read = ledger->resting = false;
+    ledger->was_paused = ledger->started;
 }
 
 erg_value erg__ledger_j(const erg_ledger *ledger, uint64_t uj)

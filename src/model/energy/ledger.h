@@ -16,7 +16,7 @@ typedef struct {
 
     bool withheld; /* the last step had energy that no process could be given, or lost some */
 
-    bool started, was_read, resting;
+    bool started, was_read, resting, was_paused;
     int64_t started_ns, last_ns, resting_since_ns;
     erg_counter last_uj;
     double undecided_uj, before_counter_uj, idle_owed_uj;
@@ -38,6 +38,9 @@ void erg__ledger_watch_idle(erg_ledger *ledger, erg_work work, erg_value power_w
  * integrated. */
 uint64_t erg__ledger_step(erg_ledger *ledger, erg_counter counter_uj, erg_value power_w,
                           int64_t now_ns);
+
+/* The device was not watched since the last step. */
+void erg__ledger_pause(erg_ledger *ledger);
 
 /* One of its sums, or why that is not known. */
 erg_value erg__ledger_j(const erg_ledger *ledger, uint64_t uj);

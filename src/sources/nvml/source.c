@@ -148,7 +148,9 @@ static void read_clients(nv_device *device, const erg_request *request, erg_gpu_
         into->clients_status = erg__nvml_list_clients(device, NULL, -1, into);
     }
     erg__nvml_merge_clients(into);
-    if (!request->priming)
+    if (request->priming)
+        device->use_read_ns = 0;
+    else
         erg__nvml_read_use(device, into);
 }
 
