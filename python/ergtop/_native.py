@@ -169,9 +169,9 @@ class Handle:
 
 
 if TYPE_CHECKING:
-    from weakref import ref as _Reference  # noqa: N812
+    from weakref import ref as _Reference
 else:
-    from _weakref import ref as _Reference  # noqa: N812
+    from _weakref import ref as _Reference
 
 _open_handles: dict[int, _Reference[Handle]] = {}
 
