@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
 project(ergtop VERSION 0.1.0 LANGUAGES C)
+if(NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Windows)$" OR MSVC)
+  message(FATAL_ERROR "ergtop builds for Linux, and for Windows with mingw-w64: see docs/install.md")
+endif()
 
 option(ERGTOP_TESTS "Build the tests and the benchmark's programs; needs NVML_INCLUDE_DIR" OFF)
 option(ERGTOP_WERROR "Make compiler warnings errors" OFF)
@@ -62,11 +65,9 @@ endforeach()
 file(GLOB api CONFIGURE_DEPENDS src/api/*.c)
 add_library(ergtop_shared SHARED ${api})
 target_link_libraries(ergtop_shared PRIVATE ergtop_code ${libraries})
-target_include_directories(ergtop_shared INTERFACE include)
+target_include_directories(ergtop_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(ergtop_shared PRIVATE LINKER:--gc-sections,--as-needed)
 set_target_properties(ergtop_shared PROPERTIES OUTPUT_NAME ergtop SOVERSION 1)
-install(TARGETS ergtop_shared)
-install(FILES include/ergtop.h TYPE INCLUDE)
 
 foreach(example who joules)
   add_executable(${example} examples/${example}.c)
@@ -77,7 +78,6 @@ endforeach()
 add_executable(ergtop src/cli/main.c)
 target_link_libraries(ergtop PRIVATE ergtop_code ${program_libraries})
 target_link_options(ergtop PRIVATE LINKER:--gc-sections,--as-needed)
-install(TARGETS ergtop)
 
 if(WIN32)
   include(cmake/Windows.cmake)
@@ -85,6 +85,8 @@ else()
   target_link_options(ergtop_shared PRIVATE LINKER:-z,nodelete
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
+
+include(cmake/Install.cmake)
 
 if(ERGTOP_TESTS)
   enable_testing()

@@ -14,7 +14,7 @@ FOR_WINDOWS = -DCMAKE_TOOLCHAIN_FILE=cmake/mingw.cmake
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all run demo install test test-confined lint format bench check-gpu clean tools asan tsan
+.PHONY: all run demo test test-confined lint format bench check-gpu clean tools asan tsan
 .PHONY: bench-monitor bench-energy
 .PHONY: windows test-windows pictures
 .NOTPARALLEL:
@@ -29,9 +29,6 @@ run: all
 
 demo: all
 	@build/ergtop --demo $(ARGS)
-
-install: all
-	cmake --install build --prefix $(PREFIX)
 
 tools:
 	@scripts/setup build test

@@ -68,8 +68,10 @@ static bool find_beside_us(const char *name, char path[PATH_MAX])
 {
     static const char in_this_file;
     Dl_info library;
+    char installed[64]; /* as seen from a prefix's lib folder */
+    snprintf(installed, sizeof installed, "../bin/%s", name);
     if (dladdr(&in_this_file, &library) && library.dli_fname &&
-        is_beside(library.dli_fname, name, path))
+        (is_beside(library.dli_fname, name, path) || is_beside(library.dli_fname, installed, path)))
         return true;
     char program[PATH_MAX] = "";
     return readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
