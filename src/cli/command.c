@@ -118,8 +118,8 @@ static bool configure(const erg_given *general, const erg_flag_group *groups, si
     return fine;
 }
 
-bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
-                        char **arguments, char ***rest, int *status)
+static bool parse(const erg_command *command, const erg_flag_group *groups, size_t count,
+                  char **arguments, const char **operand, char ***rest, int *status)
 {
     erg_given general[GENERAL_COUNT] = {0};
     erg_flag_group all[MAX_GROUPS];
@@ -135,7 +135,7 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
 
     erg_buffer why = {0};
     char **after = NULL;
-    bool fine = erg__flags_parse(all, count, arguments, &after, &why);
+    bool fine = erg__flags_parse(all, count, arguments, operand, &after, &why);
     if (fine && *after && !rest) {
         erg__put(&why, "nothing may follow '--', but there is ");
         erg__put_quoted(&why, *after);
@@ -153,6 +153,19 @@ bool erg__command_parse(const erg_command *command, const erg_flag_group *groups
         *rest = after;
     erg__buffer_free(&why);
     return goes_on;
+}
+
+bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
+                        char **arguments, char ***rest, int *status)
+{
+    return parse(command, groups, count, arguments, NULL, rest, status);
+}
+
+bool erg__command_parse_file(const erg_command *command, const erg_flag_group *groups, size_t count,
+                             char **arguments, const char **path, int *status)
+{
+    *path = NULL;
+    return parse(command, groups, count, arguments, path, NULL, status);
 }
 
 const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns)

@@ -49,6 +49,10 @@ void erg__command_describe(const erg_command *command, erg_describer *describe, 
 bool erg__command_parse(const erg_command *command, const erg_flag_group *groups, size_t count,
                         char **arguments, char ***rest, int *status);
 
+/* The same for a command that takes one word among its flags. *path is NULL if there is none. */
+bool erg__command_parse_file(const erg_command *command, const erg_flag_group *groups, size_t count,
+                             char **arguments, const char **path, int *status);
+
 /* One line on standard error, after the program's name. Other people's text in it is made safe. */
 void erg__say(const char *format, ...) ERG_PRINTF(1, 2);
 

@@ -254,19 +254,24 @@ static bool read_flag(erg_parser *parser)
 }
 
 bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **arguments,
-                      char ***rest, erg_buffer *why)
+                      const char **operand, char ***rest, erg_buffer *why)
 {
     erg_parser parser = {groups, group_count, arguments, why};
     while (*parser.at && strcmp(*parser.at, "--") != 0) {
         const char *word = *parser.at;
-        if (word[0] != '-' || word[1] == '\0') {
+        if (word[0] == '-' && word[1] != '\0') {
+            if (!read_flag(&parser))
+                return false;
+        } else if (operand && !*operand) {
+            *operand = *parser.at++;
+        } else {
             *rest = parser.at;
             return refuse_word(&parser, word, parser.at == arguments);
         }
-        if (!read_flag(&parser))
-            return false;
     }
     *rest = parser.at + (*parser.at != NULL);
+    if (operand && !*operand && **rest)
+        *operand = *(*rest)++;
     return true;
 }
 

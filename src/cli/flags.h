@@ -42,9 +42,9 @@ typedef struct {
 
 /* Reads `arguments`, which end in NULL and which it may rearrange, up to their end or "--", and
  * points *rest at what follows. On a mistake it returns false and explains in `why`; if that
- * is a stray word, *rest points at it. */
+ * is a stray word, *rest points at it. If `operand` is not NULL, the first such word goes there. */
 bool erg__flags_parse(const erg_flag_group *groups, size_t group_count, char **arguments,
-                      char ***rest, erg_buffer *why);
+                      const char **operand, char ***rest, erg_buffer *why);
 
 void erg__flags_help(erg_buffer *out, const erg_flag_group *groups, size_t group_count);
 
