@@ -4,6 +4,8 @@
 
 #include "store/db.h"
 
+#define ERG_MOST_FRAMES (INT64_C(1) << 40)
+
 extern const erg_db_format erg__recording_format;
 
 /* To read, also while it is written. NULL with the cause in `why`; close it with erg__db_close. */

@@ -1,0 +1,235 @@
+#include "store/writer.h"
+
+#include "export/format.h"
+#include "store/recording.h"
+
+#include <string.h>
+
+/* Up to here a double holds whole numbers, and sums of them, exactly. */
+#define MOST_STEPS (INT64_C(1) << 50)
+
+enum { MOST_BASES = 2048, KIB = 1024 };
+
+typedef struct {
+    int64_t number, clock_ms; /* the first is 0 until it has been written */
+    erg_value values[];       /* its texts are not to be read */
+} erg_base;
+
+typedef struct {
+    erg_db *db;
+    struct erg_table_writer *writer;
+    erg_buffer *text;
+    erg_table_id table;
+    int64_t frame, clock_ms;
+} erg_task;
+
+static bool is_modest(int64_t steps)
+{
+    return steps > -MOST_STEPS && steps < MOST_STEPS;
+}
+
+/* Rounds exactly as erg__put_decimal does. MOST_STEPS for what is too large. */
+static int64_t steps_of(const erg_metric *metric, erg_value value)
+{
+    if (metric->type != ERG_TYPE_REAL)
+        return value.integer;
+    double scale = erg__steps_per_unit(metric), size = value.real < 0 ? -value.real : value.real;
+    if (!(size * scale < (double)MOST_STEPS))
+        return MOST_STEPS;
+    int64_t whole = (int64_t)size;
+    double scaled = (size - (double)whole) * scale;
+    int64_t steps = whole * (int64_t)scale + (int64_t)scaled;
+    steps += scaled - (double)(int64_t)scaled >= 0.5;
+    return value.real < 0 ? -steps : steps;
+}
+
+/* ---- Bases ---- */
+
+static void put_identity(const erg_task *task, const erg_value *row)
+{
+    erg__buffer_clear(task->text);
+    for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
+        erg__put_char(task->text, (char)row[id].status);
+        if (!erg__known(row[id]) || erg__keeping(task->table, id) != ERG_KEPT_IN_BASE)
+            continue;
+        if (erg__holds_text(erg__metric(task->table, id)))
+            erg__put_bytes(task->text, row[id].text, strlen(row[id].text) + 1);
+        else
+            erg__put_bytes(task->text, (const char *)&row[id].integer, sizeof row[id].integer);
+    }
+}
+
+static void put_missing(const erg_task *task, const erg_value *row)
+{
+    erg_buffer *text = task->text;
+    erg__buffer_clear(text);
+    erg__put_format(text, "{%s", erg__buffer_text(&task->writer->layout.unknown));
+    for (int id = 0; id < (int)erg__tables[task->table].width; id++)
+        if (erg__lacks(row[id]))
+            erg__put_format(text, "%s\"%s\":\"%s\"", text->length > 1 ? "," : "",
+                            erg__metric(task->table, id)->key, erg_status_name(row[id].status));
+    erg__put_char(text, '}');
+}
+
+static void bind_whole(const erg_task *task, int id, erg_value value, erg_time_text *room)
+{
+    const erg_sqlite *api = task->db->api;
+    const erg_metric *metric = erg__metric(task->table, id);
+    sqlite3_stmt *insert = task->writer->layout.add_base;
+    int at = 4 + id;
+    if (!erg__known(value)) {
+        api->bind_null(insert, at);
+    } else if (erg__holds_text(metric)) {
+        api->bind_text(insert, at, value.text, -1, NULL);
+    } else if (metric->type == ERG_TYPE_TIME) {
+        *room = erg__time_text(value.integer);
+        api->bind_text(insert, at, room->text, -1, NULL);
+    } else if (metric->type == ERG_TYPE_REAL) {
+        int64_t steps = steps_of(metric, value);
+        bool rounds = is_modest(steps) && erg__keeping(task->table, id) != ERG_KEPT_AS_SHARE;
+        api->bind_double(insert, at,
+                         rounds ? (double)steps / erg__steps_per_unit(metric) : value.real);
+    } else {
+        api->bind_int64(insert, at, value.integer);
+    }
+}
+
+static void write_base(const erg_task *task, const erg_value *row, erg_base *base)
+{
+    erg_db *db = task->db;
+    sqlite3_stmt *insert = task->writer->layout.add_base;
+    size_t width = erg__tables[task->table].width;
+    erg_time_text times[ERG_MAX_WIDTH];
+    put_missing(task, row);
+    if (task->text->failed)
+        erg__db_out_of_memory(db);
+    db->api->bind_int64(insert, 1, task->frame);
+    db->api->bind_int64(insert, 2, task->clock_ms);
+    db->api->bind_text(insert, 3, erg__buffer_text(task->text), -1, NULL);
+    for (int id = 0; id < (int)width; id++)
+        bind_whole(task, id, row[id], &times[id]);
+    erg__db_run(db, insert);
+    base->number = db->api->last_insert_rowid(db->handle);
+    base->clock_ms = task->clock_ms;
+    memcpy(base->values, row, width * sizeof *row);
+}
+
+/* ---- Changes ---- */
+
+/* Works it out as the view does. The whole that it is a share of may have changed. */
+static bool share_holds(const erg_task *task, const erg_value *row, const erg_base *base, int id)
+{
+    int leader = erg__share_leader(task->table, id);
+    const erg_metric *metric = erg__metric(task->table, id);
+    double share = base->values[id].real, part = (double)base->values[leader].integer;
+    if (erg__known(row[leader]) && row[leader].integer != base->values[leader].integer) {
+        if (part == 0)
+            return false;
+        share *= 1 + ((double)row[leader].integer - part) / part;
+    }
+    return steps_of(metric, erg__real(share)) == steps_of(metric, row[id]);
+}
+
+/* False if the row needs a new base. */
+static bool find_changes(const erg_task *task, const erg_value *row, const erg_base *base,
+                         int64_t *changes)
+{
+    for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
+        const erg_metric *metric = erg__metric(task->table, id);
+        erg_keeping keeping = erg__keeping(task->table, id);
+        changes[id] = 0;
+        if (!erg__known(row[id]) || keeping <= ERG_KEPT_IN_BASE)
+            continue;
+        int64_t now = steps_of(metric, row[id]), then = steps_of(metric, base->values[id]);
+        if (!is_modest(now) || !is_modest(then))
+            return false;
+        if (keeping == ERG_KEPT_AS_SHARE && !share_holds(task, row, base, id))
+            return false;
+        if (keeping != ERG_KEPT_AS_SHARE)
+            changes[id] = now - then;
+        if (keeping == ERG_KEPT_LESS_CLOCK)
+            changes[id] -= task->clock_ms - base->clock_ms;
+    }
+    return true;
+}
+
+static void make_room_for(const erg_task *task, const int64_t *changes)
+{
+    erg_table_layout *layout = &task->writer->layout;
+    bool needed[ERG_MAX_WIDTH], any = false;
+    for (size_t id = 0; id < erg__tables[task->table].width; id++) {
+        needed[id] = changes[id] != 0;
+        any = any || (needed[id] && !layout->has_change[id]);
+    }
+    if (any)
+        erg__layout_load(layout, task->db, task->table, needed);
+}
+
+static void write_change(const erg_task *task, size_t position, const erg_base *base,
+                         const int64_t *changes)
+{
+    const erg_sqlite *api = task->db->api;
+    const erg_table_layout *layout = &task->writer->layout;
+    sqlite3_stmt *insert = layout->add_change;
+    api->bind_int64(insert, 1, task->frame * ERG_PLACES_PER_FRAME + (int64_t)position);
+    api->bind_int64(insert, 2, base->number);
+    for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
+        if (!layout->has_change[id])
+            continue;
+        int64_t unit = erg__keeping(task->table, id) == ERG_KEPT_AS_KIB ? KIB : 1;
+        if (changes[id] % unit == 0)
+            api->bind_int64(insert, 3 + id, changes[id] / unit);
+        else
+            api->bind_double(insert, 3 + id, (double)changes[id] / (double)unit);
+    }
+    erg__db_run(task->db, insert);
+}
+
+static void write_row(const erg_task *task, const erg_value *row, size_t position)
+{
+    size_t size = sizeof(erg_base) + erg__tables[task->table].width * sizeof *row;
+    put_identity(task, row);
+    erg_base *base = task->text->failed ? NULL
+                                        : erg__keyed(&task->writer->bases, task->text->data,
+                                                     task->text->length, size);
+    if (!base) {
+        erg__db_out_of_memory(task->db);
+        return;
+    }
+    int64_t changes[ERG_MAX_WIDTH] = {0};
+    if (base->number == 0 || !find_changes(task, row, base, changes)) {
+        write_base(task, row, base);
+        memset(changes, 0, sizeof changes);
+    }
+    make_room_for(task, changes);
+    if (!task->db->failure)
+        write_change(task, position, base, changes);
+}
+
+void erg__writer_add(erg_writer *writer, erg_db *db, const erg_frame *frame, int64_t number,
+                     int64_t clock_ms)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        struct erg_table_writer *own = &writer->tables[table];
+        const erg_task task = {db, own, &writer->text, table, number, clock_ms};
+        size_t rows = erg__rows(frame, table);
+        if (!own->layout.add_base)
+            erg__layout_load(&own->layout, db, table, NULL);
+        if (number - own->since >= ERG_BASE_FRAMES || own->bases.count > MOST_BASES + rows) {
+            erg__keys_free(&own->bases);
+            own->since = number;
+        }
+        for (size_t i = 0; i < rows && i < ERG_PLACES_PER_FRAME && !db->failure; i++)
+            write_row(&task, erg__row(frame, table, i), i);
+    }
+}
+
+void erg__writer_free(erg_writer *writer)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        erg__keys_free(&writer->tables[table].bases);
+        erg__buffer_free(&writer->tables[table].layout.unknown);
+    }
+    erg__buffer_free(&writer->text);
+    *writer = (erg_writer){0};
+}
