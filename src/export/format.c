@@ -245,10 +245,8 @@ void erg__put_real(erg_buffer *out, double real, int decimals)
 
 void erg__put_exact(erg_buffer *out, const erg_metric *metric, erg_value value)
 {
-    /* Thousandths are the finest that any source gives, but a joule costs far less. */
-    bool fine = metric->unit == ERG_UNIT_MONEY || metric->unit == ERG_UNIT_GRAMS;
     if (metric->type == ERG_TYPE_REAL)
-        erg__put_real(out, value.real, fine ? 9 : 3);
+        erg__put_real(out, value.real, erg__exact_decimals(metric));
     else if (metric->type == ERG_TYPE_TIME)
         erg__put_utc(out, value.integer);
     else if (metric->type == ERG_TYPE_BOOL)

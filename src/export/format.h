@@ -40,6 +40,13 @@ void erg__put_clock(erg_buffer *out, int64_t wall_ns, const erg_look *look); /* 
 void erg__put_human(erg_buffer *out, const erg_metric *metric, erg_value value,
                     const erg_look *look);
 
+/* Thousandths are the finest that any source gives, but a joule costs far less. Recordings keep
+ * this many, so another number for a metric that exists needs a new version of their format. */
+static inline int erg__exact_decimals(const erg_metric *metric)
+{
+    return metric->unit == ERG_UNIT_MONEY || metric->unit == ERG_UNIT_GRAMS ? 9 : 3;
+}
+
 /* A known value that is not text, as programs read it: 42, 31.0, 0.125, true, a time in UTC. */
 void erg__put_exact(erg_buffer *out, const erg_metric *metric, erg_value value);
 

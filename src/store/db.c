@@ -125,13 +125,18 @@ static sqlite3_stmt *prepared(erg_db *db, const char *sql)
     return NULL;
 }
 
-sqlite3_stmt *erg__db_query(erg_db *db, const char *sql, const char *types, ...)
+sqlite3_stmt *erg__db_again(erg_db *db, sqlite3_stmt *statement)
 {
     db->steps_left = db->step_limit;
-    sqlite3_stmt *statement = db->failure ? NULL : prepared(db, sql);
+    db->api->reset(statement);
+    return db->failure ? NULL : statement;
+}
+
+sqlite3_stmt *erg__db_query(erg_db *db, const char *sql, const char *types, ...)
+{
+    sqlite3_stmt *statement = erg__db_again(db, db->failure ? NULL : prepared(db, sql));
     if (!statement)
         return NULL;
-    db->api->reset(statement);
     va_list arguments;
     va_start(arguments, types);
     for (int i = 0; types[i]; i++) {

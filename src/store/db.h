@@ -57,6 +57,9 @@ void erg__db_script(erg_db *db, const char *sql);
  * argument to bind: i (int64_t), d (double), s (borrowed text, or NULL). NULL after a failure. */
 sqlite3_stmt *erg__db_query(erg_db *db, const char *sql, const char *types, ...);
 
+/* The same for a statement that it has given before, or for NULL. */
+sqlite3_stmt *erg__db_again(erg_db *db, sqlite3_stmt *statement);
+
 /* Whether there is another row. Read to the end, or call api->reset: until then the statement
  * holds a view of the file, and the writer's log cannot be emptied. */
 bool erg__db_next(erg_db *db, sqlite3_stmt *statement);

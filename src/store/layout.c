@@ -46,12 +46,6 @@ const char *erg__view_name(erg_table_id table)
     return table == ERG_FRAME ? "frames" : erg__tables[table].name;
 }
 
-bool erg__has_column(erg_db *db, const char *name, const char *column)
-{
-    const char *sql = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?";
-    return erg__db_integer(db, erg__db_query(db, sql, "ss", name, column), 0);
-}
-
 static void run(erg_db *db, const char *format, ...) ERG_PRINTF(2, 3);
 
 static void run(erg_db *db, const char *format, ...)
@@ -73,16 +67,18 @@ static const char *whole_text(erg_db *db, const erg_buffer *sql)
 
 /* ---- Columns ---- */
 
-static void find_columns(erg_db *db, erg_table_id table, const char *kind, bool *found)
+bool erg__find_columns(erg_db *db, erg_table_id table, const char *ending, bool *found)
 {
     const char *sql = "SELECT name FROM pragma_table_info(? || ?)";
-    sqlite3_stmt *columns = erg__db_query(db, sql, "ss", erg__view_name(table), kind);
+    sqlite3_stmt *columns = erg__db_query(db, sql, "ss", erg__view_name(table), ending);
+    bool any = false;
     memset(found, 0, ERG_MAX_WIDTH * sizeof *found);
     while (erg__db_next(db, columns)) {
         int id = erg__metric_named(table, erg__db_text(db, columns, 0));
         if (id >= 0)
-            found[id] = true;
+            found[id] = any = true;
     }
+    return any;
 }
 
 /* A NULL without a reason means "none", so the rows that are there already are given one. */
@@ -104,8 +100,8 @@ static bool add_columns(erg_table_layout *layout, erg_db *db, erg_table_id table
 {
     const char *name = erg__view_name(table);
     bool in_bases[ERG_MAX_WIDTH], any = false;
-    find_columns(db, table, "_bases", in_bases);
-    find_columns(db, table, "_changes", layout->has_change);
+    erg__find_columns(db, table, "_bases", in_bases);
+    erg__find_columns(db, table, "_changes", layout->has_change);
     for (int id = 0; id < (int)erg__tables[table].width; id++) {
         const erg_metric *metric = erg__metric(table, id);
         if (!in_bases[id] && erg__keeping(table, id) != ERG_KEPT_ELSEWHERE) {
@@ -192,12 +188,12 @@ static void make_view(erg_db *db, erg_table_id table)
     for (sqlite3_stmt *metrics = metrics_of(db, table); erg__db_next(db, metrics);)
         erg__put_format(&sql, "  %s AS \"%s\",\n", erg__db_text(db, metrics, 1),
                         erg__db_text(db, metrics, 0));
-    erg__put_format(&sql,
-                    "  b.missing AS missing\nFROM timeline t\n"
-                    "CROSS JOIN %s_changes c ON c.place BETWEEN t.frame * %d AND t.frame * %d + %d\n"
-                    "LEFT JOIN %s_bases b ON b.base = c.base",
-                    name, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME - 1,
-                    name);
+    erg__put_format(
+        &sql,
+        "  b.missing AS missing\nFROM timeline t\n"
+        "CROSS JOIN %s_changes c ON c.place BETWEEN t.frame * %d AND t.frame * %d + %d\n"
+        "LEFT JOIN %s_bases b ON b.base = c.base",
+        name, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME - 1, name);
     erg__db_script(db, whole_text(db, &sql));
     erg__buffer_free(&sql);
 }
@@ -244,7 +240,8 @@ void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, 
         " clock_ms INTEGER NOT NULL, missing TEXT NOT NULL);"
         "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL)",
         name, name);
-    if (add_columns(layout, db, table, needed) || !erg__has_column(db, name, "missing")) {
+    bool in_view[ERG_MAX_WIDTH];
+    if (add_columns(layout, db, table, needed) || !erg__find_columns(db, table, "", in_view)) {
         describe_metrics(layout, db, table);
         make_view(db, table);
     }

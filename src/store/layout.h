@@ -49,7 +49,8 @@ typedef struct {
  * which may be NULL. After a rollback it must be loaded again. */
 void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, const bool *needed);
 
-/* Whether the table or view has that column. */
-bool erg__has_column(erg_db *db, const char *name, const char *column);
+/* Marks the metrics that the view has, or the table of its name and that ending. Returns whether
+ * there are any. */
+bool erg__find_columns(erg_db *db, erg_table_id table, const char *ending, bool *found);
 
 #endif

@@ -28,7 +28,8 @@ static bool is_of_one_kind(erg_db *db, const char *path, bool simulated, erg_buf
     const char *sql = "SELECT 1 FROM sessions WHERE simulated != ? LIMIT 1";
     if (!erg__db_integer(db, erg__db_query(db, sql, "i", (int64_t)simulated), 0))
         return true;
-    erg__put_format(why, "%s holds %s figures, and %s ones are never added to those; name another file",
+    erg__put_format(why,
+                    "%s holds %s figures, and %s ones are never added to those; name another file",
                     path, simulated ? "real" : "simulated", simulated ? "simulated" : "real");
     return false;
 }

@@ -22,8 +22,9 @@ erg_recorder *erg__recorder_open(const char *path, const erg_recorder_options *o
                                  erg_buffer *why);
 
 /* Give it every frame, unfiltered and with the default fields: all count in the totals, and one in
- * each interval is kept. It may wait for the disk. A sentence in `why` is for the user, whatever the
- * status. ERG_FAILED: the file is as it was, and the totals will be written with a later frame. */
+ * each interval is kept. It may wait for the disk. A sentence in `why` is for the user, whatever
+ * the status. ERG_FAILED: the file is as it was, and the totals will be written with a later frame.
+ */
 erg_status erg__recorder_add(erg_recorder *recorder, const erg_frame *frame, erg_buffer *why);
 
 /* Keeps the last frame that it was given too. False, with the cause in `why`, if it cannot. */

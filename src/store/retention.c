@@ -36,7 +36,8 @@ static void drop_frame(erg_db *db, int64_t frame)
 {
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
         char sql[128];
-        snprintf(sql, sizeof sql, "DELETE FROM %s_changes WHERE place >= ?1 * %d AND place < (?1 + 1) * %d",
+        snprintf(sql, sizeof sql,
+                 "DELETE FROM %s_changes WHERE place >= ?1 * %d AND place < (?1 + 1) * %d",
                  erg__view_name(table), ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME);
         erg__db_run(db, erg__db_query(db, sql, "i", frame));
     }

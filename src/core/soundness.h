@@ -1,0 +1,10 @@
+/* Screens and exporters rely on what the model guarantees. A frame from outside must be checked. */
+#ifndef ERG_CORE_SOUNDNESS_H
+#define ERG_CORE_SOUNDNESS_H
+
+#include "core/frame.h"
+
+/* If it is not sound, appends a few words that name the table and the key. */
+bool erg__frame_is_sound(const erg_frame *frame, erg_buffer *why);
+
+#endif
