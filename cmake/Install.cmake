@@ -39,7 +39,8 @@ install(FILES ${PROJECT_BINARY_DIR}/ergtop.pc DESTINATION ${CMAKE_INSTALL_LIBDIR
 
 # ergtop_install_printed(FILE FOLDER ARGUMENT...): installs what the program prints.
 function(ergtop_install_printed name folder)
-  set(file ${PROJECT_BINARY_DIR}/${name})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/printed)
+  set(file ${PROJECT_BINARY_DIR}/printed/${name})
   # The old one may be root's, from a `sudo make install`.
   install(CODE "
     file(REMOVE [[${file}]])
@@ -58,7 +59,7 @@ endif()
 if(printer)
   set(data ${CMAKE_INSTALL_DATADIR})
   ergtop_install_printed(ergtop.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
-  ergtop_install_printed(ergtop.bash ${data}/bash-completion/completions completions bash)
+  ergtop_install_printed(ergtop ${data}/bash-completion/completions completions bash)
   ergtop_install_printed(_ergtop ${data}/zsh/site-functions completions zsh)
   ergtop_install_printed(ergtop.fish ${data}/fish/vendor_completions.d completions fish)
 else()

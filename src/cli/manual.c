@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const char opening[] = ".TH ERGTOP 1 \"\" \"ergtop " ERG_VERSION "\" \"User Commands\"\n"
-                              ".nh\n"
+                              ".nr HY 0\n.nh\n"
                               ".ad l\n"
                               ".SH NAME\n"
                               "ergtop \\- who is using the GPUs, and what that costs in energy\n";
@@ -83,12 +83,12 @@ static void put_paragraphs(erg_buffer *out, const erg_command *command)
     const char *line = strstr(command->usage, "\n\n");
     for (line = line ? line + 2 : ""; *line; line = next_line(line)) {
         if (in_example != (*line == ' '))
-            erg__put(out, in_example ? ".EE\n" : ".EX\n");
+            erg__put(out, in_example ? ".EE\n.nh\n" : ".EX\n");
         in_example = *line == ' ';
         put_text(out, line, strcspn(line, "\n"));
         erg__put(out, *line == '\n' ? ".PP\n" : "\n");
     }
-    erg__put(out, in_example ? ".EE\n" : "");
+    erg__put(out, in_example ? ".EE\n.nh\n" : "");
 }
 
 static void put_flag(erg_buffer *out, const erg_flag *flag)

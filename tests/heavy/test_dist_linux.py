@@ -100,7 +100,7 @@ def check_archive(arch, home, ergtop):
     assert len(strict_json(ergtop.run("--demo", "--json").stdout)["gpus"]) == 8
     assert "H100" in ergtop.run("--demo", "-1").stdout
     assert (home / "share/man/man1/ergtop.1").read_text() == ergtop.run("manual").stdout
-    for shell, file in (("bash", "ergtop.bash"), ("zsh", "_ergtop"), ("fish", "ergtop.fish")):
+    for shell, file in (("bash", "ergtop"), ("zsh", "_ergtop"), ("fish", "ergtop.fish")):
         [script] = home.glob(f"share/{shell}*/*/{file}")
         assert script.read_text() == ergtop.run("completions", shell).stdout
     assert {path.name for path in home.glob("share/doc/ergtop/licences/*")} >= LICENCES
