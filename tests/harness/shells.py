@@ -21,7 +21,7 @@ autoload compinit && compinit -u -D
 zle -C every complete-word _generic
 zstyle ':completion:every::::' completer _all_matches _complete
 zstyle ':completion:every:*' insert true
-show() { printf '<%s|%s>\n' line $BUFFER; BUFFER=; }
+show() { zle -I; printf '<%s|%s>\n' line $BUFFER; BUFFER=; }
 zle -N show
 bindkey -e
 bindkey '^A' every

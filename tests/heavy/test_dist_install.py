@@ -50,7 +50,9 @@ def test_a_program_builds_through_pkg_config(prefix, installed, machine, tmp_pat
     [package] = prefix.glob("lib*/pkgconfig")
 
     def ask(*questions):
-        return run("pkg-config", *questions, "ergtop", env=os.environ | {"PKG_CONFIG_PATH": package})
+        return run(
+            "pkg-config", *questions, "ergtop", env=os.environ | {"PKG_CONFIG_PATH": package}
+        )
 
     assert f"ergtop {ask('--modversion')}" == installed.run("--version").stdout
     flags = [*ask("--cflags", "--libs").split(), f"-Wl,-rpath,{ask('--variable=libdir').strip()}"]
