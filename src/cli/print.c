@@ -100,7 +100,7 @@ int erg__print_frames(erg_feed *feed, const erg_frame *first, const erg_output *
         status = feed->next(feed, printer.previous->sequence, -1, &frame);
         if (status == ERG_OK)
             status = print_frame(&printer, frame);
-        else
+        else if (status != ERG_GONE) /* the end of a recording */
             erg__say("no further frame could be taken: %s", erg_status_name(status));
     }
     bool failed = (status != ERG_OK && status != ERG_GONE) || printer.previous->driver_broken;

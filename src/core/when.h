@@ -19,6 +19,12 @@ typedef struct {
 bool erg__parse_when(const char *text, int64_t now_s, const erg_zone *zone, erg_when *when,
                      erg_buffer *why);
 
+/* A clock that shows 14:02:11 stands for the whole of that second. */
+static inline int64_t erg__end_of_second_ns(int64_t unix_s)
+{
+    return (unix_s + 1) * ERG_NS_PER_S - 1;
+}
+
 typedef enum {
     ERG_SECONDS,
     ERG_MINUTES,

@@ -193,9 +193,13 @@ static void step(erg_player *player, int frames)
 {
     replay *self = owner_of(player);
     erg__entries_refresh(&self->entries);
-    move(self, frames > 0   ? erg__entry_after(&self->entries, self->target.frame)
-               : frames < 0 ? erg__entry_before(&self->entries, self->target.frame)
-                            : self->target);
+    if (frames == 1 || frames < -1)
+        move(self, erg__entry_after(&self->entries, frames == 1 ? self->target.frame : 0));
+    else if (frames == -1 || frames > 1)
+        move(self,
+             erg__entry_before(&self->entries, frames == -1 ? self->target.frame : INT64_MAX));
+    else
+        move(self, self->target);
 }
 
 static void seek(erg_player *player, int64_t wall_ns, bool or_later)

@@ -1,6 +1,7 @@
 /* The top row: which machine, what its GPUs draw, and whether the figures are current. */
 #include "export/cost.h"
 #include "tui/panels.h"
+#include "tui/playback.h"
 
 /* In the order in which they are kept as the window narrows. */
 enum {
@@ -118,7 +119,9 @@ static void add_status(erg_view *view)
                        " SIMULATED ");
     }
     erg__span_text(line, 0, SIMULATED, "  ");
-    if (stale) {
+    if (view->player) {
+        erg__add_playback_state(view, ALWAYS);
+    } else if (stale) {
         erg__span_text(line, tones[ERG_TONE_BAD] | ERG_REVERSE | ERG_BOLD, ALWAYS, " STALE ");
         erg_buffer *age = erg__span(line, tones[ERG_TONE_BAD] | ERG_REVERSE | ERG_BOLD, POWER);
         erg__put_duration(age, (double)(view->now_ns - view->frame->at_ns) / 1e9);

@@ -1,5 +1,6 @@
 /* The keys and the marks. */
 #include "tui/panels.h"
+#include "tui/playback.h"
 
 /* A row with no meaning is a heading. */
 typedef struct {
@@ -42,11 +43,17 @@ static int draw_entry(erg_view *view, erg_area area, int y, bool first, entry it
     return y + erg__max(rows, erg__draw_wrapped(view, area, y, 0, item.meaning));
 }
 
-static entry entry_at(size_t i)
+static size_t playback_count(const erg_view *view)
 {
-    if (i >= erg__binding_count)
-        return marks[i - erg__binding_count];
-    const erg_binding *binding = &erg__bindings[i];
+    return view->player ? erg__playback_binding_count : 0;
+}
+
+static entry entry_at(const erg_view *view, size_t i)
+{
+    size_t first = playback_count(view);
+    if (i >= first + erg__binding_count)
+        return marks[i - first - erg__binding_count];
+    const erg_binding *binding = i < first ? &erg__playback_bindings[i] : &erg__bindings[i - first];
     return binding->keys ? (entry){binding->keys, binding->meaning}
                          : (entry){binding->meaning, NULL};
 }
@@ -54,17 +61,17 @@ static entry entry_at(size_t i)
 /* In two columns if they fit, divided at the first heading past the middle. Returns the rows. */
 static int draw_text(erg_view *view, erg_area area, int top)
 {
-    size_t count = erg__binding_count + ERG_LENGTH(marks), first = 0;
+    size_t count = playback_count(view) + erg__binding_count + ERG_LENGTH(marks), first = 0;
     bool beside = area.width >= 2 * SECTION_CELLS + GAP;
     erg_area column = beside ? erg__cut_left(&area, SECTION_CELLS) : area;
     int y = -top, end = y;
     for (size_t i = 0; i < count; i++) {
-        if (beside && first == 0 && i > count / 2 && !entry_at(i).meaning) {
+        if (beside && first == 0 && i > count / 2 && !entry_at(view, i).meaning) {
             column = erg__part(area, GAP, 0, area.width, area.height);
             y = -top;
             first = i;
         }
-        y = draw_entry(view, column, y, i == first, entry_at(i));
+        y = draw_entry(view, column, y, i == first, entry_at(view, i));
         end = erg__max(end, y);
     }
     return end + top;

@@ -112,8 +112,9 @@ static erg_key key_named(const char *name, size_t length)
     return name[0] == 'A' ? ERG_KEY_ALT | last : ERG_KEY_CTRL(last);
 }
 
-static bool names(const char *keys, erg_key key)
+bool erg__binds(const erg_binding *binding, erg_key key)
 {
+    const char *keys = binding->keys ? binding->keys : "";
     for (size_t length; *keys; keys += length + (keys[length] == ' ')) {
         length = strcspn(keys, " ");
         if (key_named(keys, length) == key)
@@ -125,7 +126,7 @@ static bool names(const char *keys, erg_key key)
 erg_action erg__action_of(erg_key key, unsigned place)
 {
     for (size_t i = erg__binding_count; i-- > 0;)
-        if ((erg__bindings[i].places & place) && names(erg__bindings[i].keys, key))
+        if ((erg__bindings[i].places & place) && erg__binds(&erg__bindings[i], key))
             return erg__bindings[i].action;
     return ERG_DO_NOTHING;
 }

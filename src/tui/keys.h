@@ -54,6 +54,20 @@ typedef enum {
     ERG_DO_PREVIOUS_CHOICE,
     ERG_DO_NEXT_CHOICE,
     ERG_DO_CANCEL,
+    ERG_DO_PAUSE,
+    ERG_DO_FRAME_BACK,
+    ERG_DO_FRAME_ON,
+    ERG_DO_MINUTES_BACK,
+    ERG_DO_MINUTES_ON,
+    ERG_DO_HOUR_BACK,
+    ERG_DO_HOUR_ON,
+    ERG_DO_DAY_BACK,
+    ERG_DO_DAY_ON,
+    ERG_DO_TENTH,
+    ERG_DO_NEWEST,
+    ERG_DO_GO_TO,
+    ERG_DO_FASTER,
+    ERG_DO_SLOWER,
 } erg_action;
 
 /* Where a key counts. */
@@ -78,6 +92,7 @@ extern const erg_binding erg__bindings[];
 extern const size_t erg__binding_count;
 
 erg_action erg__action_of(erg_key key, unsigned place);
+bool erg__binds(const erg_binding *binding, erg_key key);
 
 /* How far an action moves a cursor or a window whose page has this many rows; otherwise 0. */
 int erg__action_step(erg_action action, int page);

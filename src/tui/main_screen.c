@@ -78,7 +78,8 @@ static void add_list_hints(erg_view *view)
     erg__add_hint(view, 2, "e", "env");
     if (line && line->group)
         erg__add_hint(view, 2, "z", line->group->folded ? "unfold" : "fold");
-    erg__add_hint(view, 2, "Space", "tag");
+    if (!view->player)
+        erg__add_hint(view, 2, "Space", "tag");
     if (!view->readonly)
         erg__add_hint(view, 2, "T/K/I", "signal");
 }

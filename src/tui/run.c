@@ -1,7 +1,7 @@
 /* Joins a feed, a view and the terminal. It sleeps until a frame, a key or a signal comes. */
 #include "os/console.h"
 #include "os/os.h"
-#include "tui/view.h"
+#include "tui/playback.h"
 
 #include <string.h>
 
@@ -33,14 +33,40 @@ static void follow_time_zone(session *run, const erg_frame *frame)
     run->view.look.utc_offset_s = erg__os_utc_offset_s(time.integer);
 }
 
+static erg_status next_frame(session *run, const erg_frame **frame)
+{
+    uint64_t after = run->view.frame ? run->view.frame->sequence : 0;
+    erg_status status = run->feed->next(run->feed, after, 0, frame);
+    if (status == ERG_OK)
+        follow_time_zone(run, *frame);
+    return status;
+}
+
+/* A player may have many for one drawing. */
+static bool take_past_frames(session *run)
+{
+    int64_t until_ns = erg__os_monotonic_ns() + ERG_NS_PER_S / 20;
+    const erg_frame *frame;
+    erg_status status;
+    do {
+        status = next_frame(run, &frame);
+        if (status == ERG_OK && !erg__playback_accept(&run->view, frame))
+            return false;
+    } while (status == ERG_OK &&
+             (run->view.player->catching_up || erg__os_monotonic_ns() < until_ns));
+    if (status == ERG_FAILED) {
+        run->view.quit = true;
+        run->exit_status = 1;
+    }
+    return status != ERG_FAILED;
+}
+
 static bool take_frame(session *run)
 {
     const erg_frame *frame;
-    uint64_t after = run->view.frame ? run->view.frame->sequence : 0;
-    if (run->feed->next(run->feed, after, 0, &frame) != ERG_OK)
-        return true;
-    follow_time_zone(run, frame);
-    return erg__view_accept(&run->view, frame);
+    if (run->view.player)
+        return take_past_frames(run);
+    return next_frame(run, &frame) != ERG_OK || erg__view_accept(&run->view, frame);
 }
 
 static void ask_for_fields(session *run)

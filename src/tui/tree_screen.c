@@ -30,7 +30,8 @@ static void draw(erg_view *view, erg_area body)
         return;
     }
     if (erg__count(view, ERG_TREE) == 0)
-        erg__span_text(&view->line, view->theme.faint, 1, "no relatives known yet");
+        erg__span_text(&view->line, view->theme.faint, 1,
+                       view->player ? "no relatives were recorded" : "no relatives known yet");
     erg__draw_label(view, &box.top, ERG_RIGHT);
     erg__draw_process_table(view, tree, body, &box);
 }
@@ -40,8 +41,10 @@ static void add_hints(erg_view *view)
     erg__add_hint(view, 1, "h", "help");
     erg__add_hint(view, 4, view->theme.glyphs.up_down, "select");
     erg__add_hint(view, 3, "e", "env");
-    erg__add_hint(view, 2, "Space", "tag");
-    erg__add_hint(view, 2, "T/K/I", "signal");
+    if (!view->player) {
+        erg__add_hint(view, 2, "Space", "tag");
+        erg__add_hint(view, 2, "T/K/I", "signal");
+    }
     erg__add_hint(view, 0, "q", "back");
 }
 

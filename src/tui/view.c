@@ -1,6 +1,7 @@
 #include "tui/view.h"
 
 #include "tui/panels.h"
+#include "tui/playback.h"
 
 /* The monitor may hold a frame back this long, waiting for a driver that does not answer. */
 static const int64_t allowance_ns = 2500 * ERG_NS_PER_MS;
@@ -14,9 +15,10 @@ void erg__view_init(erg_view *view, erg_feed *feed, const erg_tui_options *optio
         .look = options->look,
         .theme = erg__theme(&options->look, colors),
         .layout = options->layout,
-        .readonly = options->readonly,
+        .readonly = options->readonly || options->player,
         .filtered = options->filtered,
         .feed = feed,
+        .player = options->player,
         .screen = &erg__main_screen,
         .started_ns = now_ns,
         .now_ns = now_ns,
@@ -73,11 +75,13 @@ static int64_t stale_at_ns(const erg_frame *frame)
 
 bool erg__view_is_stale(const erg_view *view)
 {
-    return view->frame && view->now_ns >= stale_at_ns(view->frame);
+    return view->frame && !view->player && view->now_ns >= stale_at_ns(view->frame);
 }
 
 int erg__view_lasts_ms(const erg_view *view)
 {
+    if (view->player)
+        return view->player->wait_ms(view->player);
     int64_t left_ns = view->frame ? stale_at_ns(view->frame) - view->now_ns : 0;
     if (left_ns <= 0)
         left_ns = ERG_NS_PER_S; /* seconds are being counted */
@@ -112,7 +116,7 @@ static void draw_hints(erg_view *view, erg_area row)
     else if (view->message.length > 0)
         erg__put_format(erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], 0), " %s",
                         erg__buffer_text(&view->message));
-    else
+    else if (!view->player || !erg__add_playback_hints(view))
         view->screen->add_hints(view);
     erg__line_draw(&view->line, row, ERG_LEFT);
 }
@@ -132,6 +136,8 @@ bool erg__view_draw(erg_view *view, int columns, int rows, int64_t now_ns)
     erg_area body = erg__grid_area(&view->grid);
     erg__draw_header(view, erg__cut_top(&body, 1));
     erg_area hints = erg__cut_bottom(&body, rows >= HINTED_ROWS);
+    if (view->player)
+        erg__draw_playback(view, erg__cut_bottom(&body, rows >= HINTED_ROWS));
     if (view->frame || !view->screen->needs_frame)
         view->screen->draw(view, body);
     else

@@ -43,6 +43,15 @@ typedef struct {
     bool revealed;
 } erg_environment;
 
+typedef struct {
+    bool is_catching_up, had_cursor, had_tree_cursor;
+    bool is_typing;
+    char typed[64];
+    erg_area bar;
+} erg_playback;
+
+_Static_assert((int)ERG_TUI_PAST_FRAMES == (int)ERG_HISTORY_SLOTS, "a replay fills the graphs");
+
 typedef enum { ERG_TYPING_NOTHING, ERG_TYPING_ORDER, ERG_TYPING_FILTER } erg_typing;
 
 struct erg_view {
@@ -50,7 +59,9 @@ struct erg_view {
     erg_theme theme;
     erg_layout layout;
     bool readonly, filtered;
-    erg_feed *feed; /* for signals and environments only */
+    erg_feed *feed;     /* for signals and environments only */
+    erg_player *player; /* NULL for a live feed */
+    erg_playback playback;
 
     const erg_screen *screen;
     erg_scroll scroll; /* of any screen but the main one */

@@ -1,5 +1,6 @@
 /* Where keys go, and what all screens do with them. */
 #include "tui/panels.h"
+#include "tui/playback.h"
 
 bool erg__view_has_open(const erg_view *view, const erg_screen *screen)
 {
@@ -77,6 +78,13 @@ bool erg__view_takes_ctrl_c(erg_view *view)
            erg__action_of(ERG_KEY_CTRL('C'), view->screen->place) == ERG_DO_INTERRUPT;
 }
 
+/* Whether it is part of a text, or is all that the screen waits for. */
+static bool is_taken(erg_view *view, erg_key key)
+{
+    return (view->player && erg__playback_type(view, key)) ||
+           (view->screen->take_key && view->screen->take_key(view, key));
+}
+
 void erg__view_key(erg_view *view, erg_key key, int64_t now_ns)
 {
     const erg_screen *screen = view->screen;
@@ -86,7 +94,7 @@ void erg__view_key(erg_view *view, erg_key key, int64_t now_ns)
         view->quit = true;
     } else if (view->signalling.stage != ERG_DIALOG_CLOSED) {
         erg__signalling_key(view, key);
-    } else if (!screen->take_key || !screen->take_key(view, key)) {
+    } else if (!is_taken(view, key) && !(view->player && erg__playback_key(view, key))) {
         erg_action action = erg__action_of(key, screen->place);
         if (!screen->act || !screen->act(view, action))
             act(view, action, key);
