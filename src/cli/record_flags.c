@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { READERS = ERG_LIMIT_COUNT, COUNT };
+enum { READERS = ERG_RETENTION_COUNT, COUNT };
 enum { SMALLEST_BYTES = 1000 * 1000 };
 
 static const erg_flag table[COUNT] = {

@@ -48,7 +48,7 @@ erg_recorder *erg__recorder_open(const char *path, const erg_recorder_options *o
     self->db = erg__db_write(&erg__recording_format, path, options->readers, why);
     if (self->db && is_of_one_kind(self->db, path, options->simulated, why)) {
         erg__db_script(self->db, "BEGIN IMMEDIATE");
-        erg__limits_settle(&self->options.limits, self->db);
+        erg__retention_settle(&self->options.limits, self->db);
         erg__db_script(self->db, "COMMIT");
         if (erg__db_fine(self->db, why))
             return self;
@@ -88,8 +88,8 @@ static bool add_frame(erg_recorder *self, int64_t session, const erg_frame *fram
 
     /* A clock that leaps years ahead by mistake must not make everything old. */
     int64_t steady_ns = self->first_wall_ns + clock_ns;
-    return erg__limits_apply(&self->options.limits, db, steady_ns < wall_ns ? steady_ns : wall_ns,
-                             number);
+    return erg__retention_apply(&self->options.limits, db,
+                                steady_ns < wall_ns ? steady_ns : wall_ns, number);
 }
 
 static void end_session(erg_db *db, int64_t session, const erg_frame *frame)
@@ -185,7 +185,7 @@ bool erg__recorder_close(erg_recorder *self, erg_buffer *why)
     return saved;
 }
 
-const erg_limits *erg__recorder_limits(const erg_recorder *self)
+const erg_retention *erg__recorder_limits(const erg_recorder *self)
 {
     return &self->options.limits;
 }

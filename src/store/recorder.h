@@ -11,7 +11,7 @@
 typedef struct {
     int64_t interval_ns; /* between the frames that are kept */
     bool simulated;
-    erg_limits limits;
+    erg_retention limits;
     erg_readers readers;
 } erg_recorder_options;
 
@@ -31,7 +31,7 @@ erg_status erg__recorder_add(erg_recorder *recorder, const erg_frame *frame, erg
 bool erg__recorder_close(erg_recorder *recorder, erg_buffer *why);
 
 /* Those in force. */
-const erg_limits *erg__recorder_limits(const erg_recorder *recorder);
+const erg_retention *erg__recorder_limits(const erg_recorder *recorder);
 
 /* While a transaction of the caller's is open on the file, the recorder begins and ends none. */
 erg_db *erg__recorder_db(const erg_recorder *recorder);

@@ -9,19 +9,19 @@
 /* For each that is written: a limit that was lowered is reached in steps, and holds up no frame. */
 enum { MOST_DROPPED = 200 };
 
-void erg__limits_settle(erg_limits *limits, erg_db *db)
+void erg__retention_settle(erg_retention *limits, erg_db *db)
 {
     static const struct {
         const char *name;
         int64_t usual;
-    } settings[ERG_LIMIT_COUNT] = {
+    } settings[ERG_RETENTION_COUNT] = {
         [ERG_KEEP_S] = {"keep_s", INT64_C(30) * ERG_DAY_S},
         [ERG_KEEP_TOTALS_S] = {"keep_totals_s", ERG_NO_LIMIT},
         [ERG_MAX_BYTES] = {"max_bytes", ERG_NO_LIMIT},
     };
     const char *get = "SELECT ifnull(value, ?) FROM settings WHERE name = ?";
     const char *set = "REPLACE INTO settings VALUES (?, nullif(?, ?))";
-    for (int i = 0; i < ERG_LIMIT_COUNT; i++) {
+    for (int i = 0; i < ERG_RETENTION_COUNT; i++) {
         const char *name = settings[i].name;
         if (limits->of[i] == 0)
             limits->of[i] = erg__db_integer(db, erg__db_query(db, get, "is", ERG_NO_LIMIT, name),
@@ -110,7 +110,7 @@ static bool shrink(erg_db *db, int64_t most_pages, int64_t newest)
     return oldest != newest;
 }
 
-bool erg__limits_apply(const erg_limits *limits, erg_db *db, int64_t now_ns, int64_t newest)
+bool erg__retention_apply(const erg_retention *limits, erg_db *db, int64_t now_ns, int64_t newest)
 {
     int64_t keep_s = limits->of[ERG_KEEP_S], most_bytes = limits->of[ERG_MAX_BYTES];
     if (has_passed(keep_s, now_ns) && drop_old(db, now_ns - keep_s * ERG_NS_PER_S, newest) > 0)
