@@ -30,23 +30,31 @@ struct erg_ledger {
     size_t count; /* of sensors */
 
     uv_mutex_t lock; /* for all that follows, and for the windows */
-    uv_cond_t news, closing;
+    uv_cond_t news, turns;
     size_t references, posted;
-    bool closed;
+    bool closed, called[ERG_MAX_GPUS];
     erg_window *pending;
     erg_timeline timelines[];
 };
 
-erg_ledger *erg__ledger_new(erg_roster *roster)
+static void rest(erg_ledger *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        self->timelines[i] = (erg_timeline){.due_ns = INT64_MAX, .status = ERG_UNSUPPORTED};
+}
+
+erg_ledger *erg__ledger_new(erg_roster *roster, bool polls)
 {
     erg_ledger *self = calloc(1, sizeof *self + roster->sensor_count * sizeof(erg_timeline));
     if (self && uv_mutex_init(&self->lock) == 0) {
         if (uv_cond_init(&self->news) == 0) {
-            if (uv_cond_init(&self->closing) == 0) {
+            if (uv_cond_init(&self->turns) == 0) {
                 self->generation = erg__os_generation();
                 self->roster = erg__roster_retain(roster);
                 self->count = roster->sensor_count;
                 self->references = 1;
+                if (!polls)
+                    rest(self);
                 return self;
             }
             uv_cond_destroy(&self->news);
@@ -63,7 +71,7 @@ static void unlock_and_release(erg_ledger *self)
     uv_mutex_unlock(&self->lock);
     if (!last)
         return;
-    uv_cond_destroy(&self->closing);
+    uv_cond_destroy(&self->turns);
     uv_cond_destroy(&self->news);
     uv_mutex_destroy(&self->lock);
     erg__roster_release(self->roster);
@@ -87,8 +95,9 @@ static bool is_inherited(const erg_ledger *self)
 static bool wait_on(erg_ledger *self, uv_cond_t *condition, int64_t until_ns)
 {
     int64_t left_ns = until_ns - erg__os_monotonic_ns();
+    int64_t most_ns = condition == &self->news ? GLANCE_NS : 3600 * ERG_NS_PER_S;
     if (left_ns > 0)
-        uv_cond_timedwait(condition, &self->lock, (uint64_t)erg__earlier(left_ns, GLANCE_NS));
+        uv_cond_timedwait(condition, &self->lock, (uint64_t)erg__earlier(left_ns, most_ns));
     return left_ns > 0;
 }
 
@@ -158,21 +167,44 @@ static void announce(erg_ledger *self)
     uv_cond_broadcast(&self->news);
 }
 
-unsigned erg__ledger_await_turn(erg_ledger *ledger, size_t sensor)
+bool erg__ledger_await_turn(erg_ledger *ledger, size_t sensor, int64_t until_ns, unsigned *wanted)
 {
     erg_timeline *timeline = &ledger->timelines[sensor];
     uv_mutex_lock(&ledger->lock);
-    while (!ledger->closed && wait_on(ledger, &ledger->closing, timeline->due_ns))
+    timeline->asking_ns = 0;
+    while (!ledger->closed && !ledger->called[sensor] &&
+           wait_on(ledger, &ledger->turns, erg__earlier(timeline->due_ns, until_ns)))
         continue;
-    unsigned wanted = timeline->wanted ? timeline->wanted : ERG_SENSE_COUNTER | ERG_SENSE_POWER;
-    wanted = ledger->closed ? 0 : wanted;
-    timeline->asking_ns = wanted ? erg__os_monotonic_ns() : 0;
+    bool open = !ledger->closed;
+    int64_t now_ns = erg__os_monotonic_ns();
+    *wanted = timeline->wanted ? timeline->wanted : ERG_SENSE_COUNTER | ERG_SENSE_POWER;
+    if (now_ns < timeline->due_ns) {
+        *wanted = 0;
+        ledger->called[sensor] = false;
+    }
+    timeline->asking_ns = open ? now_ns : 0;
     uv_mutex_unlock(&ledger->lock);
-    return wanted;
+    return open;
 }
 
-void erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
-                      const erg_sensors *sensors)
+void erg__ledger_call(erg_ledger *ledger, size_t sensor)
+{
+    uv_mutex_lock(&ledger->lock);
+    ledger->called[sensor] = true;
+    uv_cond_broadcast(&ledger->turns);
+    uv_mutex_unlock(&ledger->lock);
+}
+
+static erg_value outlook_w(const erg_timeline *timeline, int64_t now_ns)
+{
+    erg_status trouble = erg__timeline_trouble(timeline, now_ns);
+    if (trouble != ERG_OK)
+        return erg__missing(trouble);
+    return erg__known(timeline->last_w) ? timeline->last_w : erg__missing(ERG_TOO_SOON);
+}
+
+erg_progress erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
+                              const erg_sensors *sensors)
 {
     erg_timeline *timeline = &ledger->timelines[sensor];
     uv_mutex_lock(&ledger->lock);
@@ -183,16 +215,9 @@ void erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
     credit(ledger, sensor, &spans);
     if (spans.count > 0 || before != ERG_OK || timeline->status != ERG_OK)
         announce(ledger);
+    erg_progress progress = {spans, outlook_w(timeline, read.by_ns)};
     uv_mutex_unlock(&ledger->lock);
-}
-
-static erg_counter counter_of(const erg_sensor *sensor, const erg_cpu_sample *cpus)
-{
-    for (size_t i = 0; i < cpus->count; i++)
-        if (cpus->packages[i].package == sensor->number)
-            return sensor->kind == ERG_SENSOR_CPU ? cpus->packages[i].energy_uj
-                                                  : cpus->packages[i].dram_uj;
-    return (erg_counter){.status = ERG_LOST};
+    return progress;
 }
 
 void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus)
@@ -204,7 +229,7 @@ void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus)
         if (sensor->kind == ERG_SENSOR_GPU)
             continue;
         erg_spans spans =
-            erg__timeline_take_dated(&ledger->timelines[i], now_ns, counter_of(sensor, cpus));
+            erg__timeline_take_dated(&ledger->timelines[i], now_ns, erg__sensor_counter(sensor, cpus));
         credit(ledger, i, &spans);
     }
     announce(ledger);
@@ -229,7 +254,7 @@ void erg__ledger_close(erg_ledger *ledger, int64_t until_ns)
         continue;
     ledger->closed = true;
     announce(ledger);
-    uv_cond_broadcast(&ledger->closing);
+    uv_cond_broadcast(&ledger->turns);
     uv_mutex_unlock(&ledger->lock);
 }
 

@@ -7,17 +7,27 @@
 
 typedef struct erg_ledger erg_ledger;
 
-/* With one reference; each window holds another. NULL if memory has run out. */
-erg_ledger *erg__ledger_new(erg_roster *roster);
+/* With one reference; each window holds another. NULL if memory has run out. Unless it `polls`,
+ * no reading is ever due, and its windows have no energy. */
+erg_ledger *erg__ledger_new(erg_roster *roster, bool polls);
 void erg__ledger_release(erg_ledger *ledger);
 
 /* ---- For the threads that read sensors ---- */
 
-/* Sleeps until the GPU's next reading is due, and returns the ERG_SENSE bits to read, or 0 once the
- * ledger is closed. The call is taken to be under way until it is posted. */
-unsigned erg__ledger_await_turn(erg_ledger *ledger, size_t sensor);
-void erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
-                      const erg_sensors *sensors);
+/* Sleeps until the GPU's next reading is due, and gives the ERG_SENSE bits to read; or until that
+ * time or a call, and gives 0. False once the ledger is closed. The thread is taken to be in the
+ * driver until it posts or comes back. */
+bool erg__ledger_await_turn(erg_ledger *ledger, size_t sensor, int64_t until_ns, unsigned *wanted);
+void erg__ledger_call(erg_ledger *ledger, size_t sensor);
+
+/* What one reading has brought. */
+typedef struct {
+    erg_spans spans;
+    erg_value outlook_w; /* the power to assume after the last span, or why none may be */
+} erg_progress;
+
+erg_progress erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
+                              const erg_sensors *sensors);
 
 void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus);
 

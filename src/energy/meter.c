@@ -1,9 +1,7 @@
 #include "energy/meter.h"
 
-#include "energy/ledger.h"
+#include "energy/meter_parts.h"
 #include "os/fork.h"
-#include "sources/cpu.h"
-#include "sources/gpus.h"
 
 #include <stdlib.h>
 
@@ -15,44 +13,30 @@
 /* For windows to become final, and again for the driver to stop. */
 #define CLOSE_PATIENCE_NS (300 * ERG_NS_PER_MS)
 
-typedef struct {
-    erg_meter *meter;
-    size_t sensor;
-    bool started;
-} follower;
-
-struct erg_meter {
-    uint64_t generation;
-    erg_buffer sysfs, pcm;
-    erg_system system;
-    erg_roster *roster;
-    erg_ledger *ledger;
-
-    /* The opener's, and then the keeper's. */
-    erg_gpus gpus;
-    follower followers[ERG_MAX_GPUS]; /* by sensor: the GPUs come first */
-    erg_cpu_energy *cpu_energy;
-    erg_cpu_sample cpus;
-
-    uv_thread_t keeper;
-    uv_sem_t ready; /* the keeper starts first, so that a failed opening has someone to clean up */
-    erg_crew crew;  /* its lock is also for what follows */
-    bool finished, abandoned;
-};
-
 /* ---- Reading ---- */
+
+static void sense(const erg_follower *self, unsigned wanted)
+{
+    erg_meter *meter = self->meter;
+    size_t index = (size_t)meter->roster->sensors[self->sensor].number;
+    erg_sensors sensors = {0};
+    erg_bracket read = {.after_ns = erg__os_monotonic_ns()};
+    erg__gpus_sense(&meter->gpus, index, wanted, &sensors);
+    read.by_ns = erg__os_monotonic_ns();
+    erg_progress progress = erg__ledger_post(meter->ledger, self->sensor, read, &sensors);
+    erg__history_add_progress(meter->history, self->sensor, &progress);
+}
 
 static void follow(void *argument)
 {
-    const follower *self = argument;
-    erg_meter *meter = self->meter;
-    size_t index = (size_t)meter->roster->sensors[self->sensor].number;
-    for (unsigned wanted; (wanted = erg__ledger_await_turn(meter->ledger, self->sensor));) {
-        erg_sensors sensors = {0};
-        erg_bracket read = {.after_ns = erg__os_monotonic_ns()};
-        erg__gpus_sense(&meter->gpus, index, wanted, &sensors);
-        read.by_ns = erg__os_monotonic_ns();
-        erg__ledger_post(meter->ledger, self->sensor, read, &sensors);
+    erg_follower *self = argument;
+    int64_t gauges_due_ns = 0;
+    for (unsigned wanted;
+         erg__ledger_await_turn(self->meter->ledger, self->sensor, gauges_due_ns, &wanted);) {
+        if (wanted)
+            sense(self, wanted);
+        else
+            gauges_due_ns = erg__meter_read_gauges(self);
     }
 }
 
@@ -65,8 +49,9 @@ static size_t start_followers(erg_meter *self, size_t *started)
         const erg_sensor *sensor = &self->roster->sensors[i];
         if (sensor->kind != ERG_SENSOR_GPU || self->followers[i].started)
             continue;
-        follower *one = &self->followers[i];
-        *one = (follower){self, i, false};
+        erg_follower *one = &self->followers[i];
+        one->meter = self;
+        one->sensor = i;
         one->started = erg__gpus_employ(&self->gpus, (size_t)sensor->number, follow, one);
         ++*(one->started ? started : &waiting);
     }
@@ -77,7 +62,10 @@ static void destroy(erg_meter *self)
 {
     self->system.machine->close(self->system.machine);
     erg__ledger_release(self->ledger);
+    erg_history_release(self->history);
     erg__roster_release(self->roster);
+    free(self->followers);
+    uv_mutex_destroy(&self->cpu_lock);
     erg__crew_destroy(&self->crew);
     uv_sem_destroy(&self->ready);
     erg__buffer_free(&self->sysfs);
@@ -90,9 +78,7 @@ static void read_cpus(erg_meter *self)
     if (!self->cpu_energy)
         return;
     uv_mutex_unlock(&self->crew.lock);
-    erg__cpu_energy_read(self->cpu_energy, &self->cpus);
-    if (self->ledger)
-        erg__ledger_post_cpus(self->ledger, &self->cpus);
+    erg__meter_read_cpus(self);
     uv_mutex_lock(&self->crew.lock);
 }
 
@@ -103,7 +89,7 @@ static void keep(void *argument)
     uv_sem_wait(&self->ready);
     uv_mutex_lock(&self->crew.lock);
     for (size_t started = 0; !self->crew.closing;) {
-        bool busy = start_followers(self, &started) > 0 || self->cpu_energy;
+        bool busy = start_followers(self, &started) > 0 || (self->cpu_energy && self->polls);
         if (erg__crew_sleep(&self->crew,
                             erg__os_monotonic_ns() + (busy ? CPU_GAP_NS : 3600 * ERG_NS_PER_S)))
             read_cpus(self);
@@ -127,6 +113,7 @@ bool erg__meter_close(erg_meter *meter)
         return true;
     if (meter->ledger)
         erg__ledger_close(meter->ledger, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
+    erg__history_close(meter->history);
 
     uv_thread_t keeper = meter->keeper;
     int64_t until_ns = erg__os_monotonic_ns() + CLOSE_PATIENCE_NS, left_ns;
@@ -183,6 +170,15 @@ static bool find_cpus(erg_meter *self, const erg_choice *choice, erg_buffer *why
     return erg__roster_add_cpus(self->roster, choice, &self->cpus, why);
 }
 
+static bool make_books(erg_meter *self)
+{
+    self->followers = calloc(self->roster->sensor_count + 1, sizeof *self->followers);
+    self->ledger = erg__ledger_new(self->roster, self->polls);
+    if (self->recording.gauges)
+        self->history = erg__history_new(self->roster, &self->recording);
+    return self->followers && self->ledger && (self->history || !self->recording.gauges);
+}
+
 /* Returns with a first reading of every sensor that answers, so that any window has a start. */
 static bool start(erg_meter *self, const erg_source *const *sources,
                   const erg_meter_options *options, erg_buffer *why)
@@ -201,32 +197,43 @@ static bool start(erg_meter *self, const erg_source *const *sources,
         erg__cpu_energy_close(self->cpu_energy);
         self->cpu_energy = NULL;
     }
-    self->ledger = erg__ledger_new(self->roster);
-    if (!self->ledger)
+    if (!make_books(self))
         return false;
     size_t started = 0;
     start_followers(self, &started);
     int64_t until_ns = erg__os_monotonic_ns() + erg__gpus_patience_ns(&self->gpus);
     uv_mutex_unlock(&self->crew.lock);
-    erg__ledger_await_first(self->ledger, started, until_ns);
+    erg__ledger_await_first(self->ledger, self->polls ? started : 0, until_ns);
     uv_mutex_lock(&self->crew.lock);
     read_cpus(self);
     return true;
 }
 
+static bool init_locks(erg_meter *self)
+{
+    if (uv_sem_init(&self->ready, 0) != 0)
+        return false;
+    if (uv_mutex_init(&self->cpu_lock) == 0) {
+        if (erg__crew_init(&self->crew))
+            return true;
+        uv_mutex_destroy(&self->cpu_lock);
+    }
+    uv_sem_destroy(&self->ready);
+    return false;
+}
+
 static erg_meter *create(erg_machine *machine, const erg_meter_options *options)
 {
     erg_meter *self = machine ? calloc(1, sizeof *self) : NULL;
-    bool has_semaphore = self && uv_sem_init(&self->ready, 0) == 0;
-    if (!has_semaphore || !erg__crew_init(&self->crew)) {
-        if (has_semaphore)
-            uv_sem_destroy(&self->ready);
+    if (!self || !init_locks(self)) {
         free(self);
         if (machine)
             machine->close(machine);
         return NULL;
     }
     self->generation = erg__os_generation();
+    self->polls = !options->rests;
+    self->recording = options->recording;
     erg__put(&self->sysfs, options->sysfs);
     erg__put(&self->pcm, options->pcm ? options->pcm : "");
     self->system = (erg_system){.platform = machine->platform,

@@ -2,6 +2,7 @@
 
 #include "core/parse.h"
 #include "core/text.h"
+#include "energy/gauge.h"
 #include "os/os.h"
 #include "sources/cpu/pcm.h"
 
@@ -73,6 +74,46 @@ static bool set_demo(erg_meter_options *options, const char *value)
     return true;
 }
 
+static bool set_polling(erg_meter_options *options, const char *value)
+{
+    options->rests = strcmp(value, "off") == 0;
+    return options->rests || strcmp(value, "on") == 0;
+}
+
+static bool set_record(erg_meter_options *options, const char *value)
+{
+    for (options->recording.gauges = 0;; value++) {
+        char key[32];
+        size_t length = strcspn(value, ",");
+        erg__copy_text(key, length < sizeof key ? length + 1 : sizeof key, value);
+        int gauge = erg__gauge_named(key);
+        if (gauge < 0)
+            return false;
+        options->recording.gauges |= 1U << gauge;
+        value += length;
+        if (*value == '\0')
+            return true;
+    }
+}
+
+static bool set_interval(erg_meter_options *options, const char *value)
+{
+    double seconds;
+    if (!erg__parse_real(value, &seconds) || !(seconds >= 0.001 && seconds <= 86400))
+        return false;
+    options->recording.interval_ns = (int64_t)(seconds * 1e9);
+    return true;
+}
+
+static bool set_history(erg_meter_options *options, const char *value)
+{
+    uint64_t count;
+    if (!erg__parse_unsigned(value, &count) || count == 0 || count > 1000000000)
+        return false;
+    options->recording.most_samples = (size_t)count;
+    return true;
+}
+
 typedef struct {
     const char *name, *takes; /* NULL for a switch */
     bool (*set)(erg_meter_options *options, const char *value);
@@ -85,6 +126,10 @@ static const known_option known[] = {
     {"sysfs", "a folder that can be read", set_sysfs},
     {"pcm", "HOST or HOST:PORT", set_pcm},
     {"demo", NULL, set_demo},
+    {"polling", "on or off", set_polling},
+    {"record", "keys such as instant_power_w or temperature_c, with commas between", set_record},
+    {"interval", "seconds from 0.001 to 86400", set_interval},
+    {"history", "a number of samples from 1 to 1000000000", set_history},
 };
 
 static bool set(erg_meter_options *options, const known_option *option, const char *value,
@@ -124,6 +169,7 @@ bool erg__meter_options(erg_meter_options *options, const char *const *given, er
     const char *sysfs = getenv("ERGTOP_SYSFS"), *pcm = getenv("ERGTOP_PCM");
     *options = (erg_meter_options){.gpus.all = true,
                                    .cpus.all = true,
+.recording = {0, 100 * ERG_NS_PER_MS, 100000},
                                    .sysfs = sysfs && *sysfs ? sysfs : "/sys",
                                    .pcm = pcm && *pcm ? pcm : NULL,
                                    .cuda_devices = getenv("CUDA_VISIBLE_DEVICES"),

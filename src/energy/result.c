@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const tables[ERG_SENSOR_KINDS] = {"gpus", "cpus", "dram"};
 static const char *const labels[ERG_SENSOR_KINDS] = {"gpu", "cpu", "dram"};
 static const char *const methods[] = {"counter", "integrated", "extrapolated"};
 
@@ -151,19 +150,11 @@ static erg_value of_notice(const erg_notice *notice, const char *key, bool text)
     return pick(cells, ERG_LENGTH(cells), key, text);
 }
 
-static int kind_named(const char *table)
-{
-    for (int kind = 0; kind < ERG_SENSOR_KINDS; kind++)
-        if (strcmp(table, tables[kind]) == 0)
-            return kind;
-    return -1;
-}
-
 size_t erg_result_rows(const erg_result *result, const char *table)
 {
     if (!result || !table)
         return 0;
-    int kind = kind_named(table);
+    int kind = erg__sensor_kind_named(table);
     if (kind >= 0)
         return result->roster->tables[kind].count;
     return strcmp(table, "notices") == 0 ? result->roster->notice_count
@@ -175,7 +166,7 @@ erg_value erg__result_cell(const erg_result *result, const char *table, size_t r
 {
     if (!key || row >= erg_result_rows(result, table))
         return erg__missing(ERG_INVALID);
-    int kind = kind_named(table);
+    int kind = erg__sensor_kind_named(table);
     if (kind >= 0)
         return of_device(result, result->roster->tables[kind].rows[row], key, text);
     return strcmp(table, "total") == 0 ? of_total(result, key, text)

@@ -30,6 +30,24 @@ void erg__roster_release(erg_roster *roster)
     free(roster);
 }
 
+int erg__sensor_kind_named(const char *table)
+{
+    static const char *const tables[ERG_SENSOR_KINDS] = {"gpus", "cpus", "dram"};
+    for (int kind = 0; kind < ERG_SENSOR_KINDS; kind++)
+        if (strcmp(table, tables[kind]) == 0)
+            return kind;
+    return -1;
+}
+
+erg_counter erg__sensor_counter(const erg_sensor *sensor, const erg_cpu_sample *cpus)
+{
+    for (size_t i = 0; i < cpus->count; i++)
+        if (cpus->packages[i].package == sensor->number)
+            return sensor->kind == ERG_SENSOR_CPU ? cpus->packages[i].energy_uj
+                                                  : cpus->packages[i].dram_uj;
+    return (erg_counter){.status = ERG_LOST};
+}
+
 static erg_status copy_text(char *into, size_t size, erg_value text)
 {
     erg_buffer valid = {0};

@@ -41,6 +41,12 @@ erg_roster *erg__roster_new(void);
 erg_roster *erg__roster_retain(erg_roster *roster);
 void erg__roster_release(erg_roster *roster);
 
+/* By the name of its table, or -1. */
+int erg__sensor_kind_named(const char *table);
+
+/* Of a package or its memory. */
+erg_counter erg__sensor_counter(const erg_sensor *sensor, const erg_cpu_sample *cpus);
+
 /* Keeps a copy of a notice that says something, while there is room. */
 void erg__roster_note(erg_roster *roster, const erg_notice *notice);
 
