@@ -151,6 +151,11 @@ typedef struct erg_result erg_result;
  *     "sysfs=DIR"             replaces /sys (default: $ERGTOP_SYSFS)
  *     "pcm=HOST:PORT"         as for a monitor
  *     "demo"                  a simulated machine
+ *     "polling=on|off"        off: it follows no sensor, so windows list the devices but have no
+ *                             energy. For a meter that only takes readings or records them.
+ *     "record=K,..."          keeps a past, of these keys of erg_meter_read and of energy
+ *     "interval=S"            seconds between the recorded samples (default 0.1)
+ *     "history=N"             the most samples kept of one key of one GPU (default 100000)
  *
  * It returns NULL, and explains in `why` (which may be NULL), for a wrong option, a GPU driver that
  * is installed but will not start, a named GPU that is not there, or a named package that cannot
@@ -195,6 +200,42 @@ ERG_API erg_status erg_result_number(const erg_result *result, const char *table
                                      const char *key, double *value);
 ERG_API erg_status erg_result_text(const erg_result *result, const char *table, size_t row,
                                    const char *key, const char **value);
+
+/* Takes a fresh reading of one device, whose table and row are as in a result.
+ *
+ *   gpus         energy_counter_j (since the driver was loaded), instant_power_w, average_power_w,
+ *                memory_power_w, temperature_c, persistence_mode, power_limit_w,
+ *                power_limit_set_w, power_limit_min_w, power_limit_max_w
+ *   cpus, dram   energy_counter_j (since the meter opened, with wraps unfolded)
+ *
+ * It gives a GPU's driver 2 s, and then returns ERG_STALLED. It never waits for a CPU's sensor. */
+ERG_API erg_status erg_meter_read(erg_meter *meter, const char *table, size_t row, const char *key,
+                                  double *value);
+
+/* What a meter with the "record" option remembers, in bounded memory; others answer ERG_INVALID.
+ * It grows while the meter is open, and outlives it. Release it when done; that accepts NULL.
+ * Rows are those of "gpus". Times are seconds since 1970, and may be infinite. After fork(), an
+ * inherited past answers ERG_FAILED. */
+typedef struct erg_past erg_past;
+ERG_API erg_status erg_meter_past(erg_meter *meter, erg_past **past);
+ERG_API void erg_past_release(erg_past *past);
+
+/* The samples of a recorded key in a span of time, ends included: the first, and then each that
+ * differs from the one before. It writes the earliest `capacity` of them to `pairs`, as a time and
+ * a value each, and sets *count to how many there are. */
+ERG_API erg_status erg_past_samples(erg_past *past, size_t row, const char *key, double from,
+                                    double to, double *pairs, size_t capacity, size_t *count);
+
+/* The sample that held at that time, or why the sensor then had none. The first and the last stand
+ * for all time before and after. ERG_GONE: it may have made room for newer ones. */
+ERG_API erg_status erg_past_value(erg_past *past, size_t row, const char *key, double time,
+                                  double *value);
+
+/* The energy between two times, as a window would have had it, without waiting. Only the time in
+ * which the meter was open counts, and if there is none the result is ERG_NONE. *estimated_j, which
+ * may be NULL, is the part that was extrapolated, or shared out from a span of over a second. */
+ERG_API erg_status erg_past_energy(erg_past *past, size_t row, double from, double to,
+                                   double *joules, double *estimated_j);
 
 /* The CPU package that the calling thread runs on now, as "package" in the "cpus" table numbers
  * it. Any thread may call it. Unless it returns ERG_OK, it leaves *package alone and explains in

@@ -203,8 +203,8 @@ static erg_value outlook_w(const erg_timeline *timeline, int64_t now_ns)
     return erg__known(timeline->last_w) ? timeline->last_w : erg__missing(ERG_TOO_SOON);
 }
 
-erg_progress erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
-                              const erg_sensors *sensors)
+erg_posted erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
+                            const erg_sensors *sensors)
 {
     erg_timeline *timeline = &ledger->timelines[sensor];
     uv_mutex_lock(&ledger->lock);
@@ -215,9 +215,9 @@ erg_progress erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket rea
     credit(ledger, sensor, &spans);
     if (spans.count > 0 || before != ERG_OK || timeline->status != ERG_OK)
         announce(ledger);
-    erg_progress progress = {spans, outlook_w(timeline, read.by_ns)};
+    erg_posted posted = {spans, outlook_w(timeline, read.by_ns)};
     uv_mutex_unlock(&ledger->lock);
-    return progress;
+    return posted;
 }
 
 void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus)
@@ -228,8 +228,8 @@ void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus)
         const erg_sensor *sensor = &ledger->roster->sensors[i];
         if (sensor->kind == ERG_SENSOR_GPU)
             continue;
-        erg_spans spans =
-            erg__timeline_take_dated(&ledger->timelines[i], now_ns, erg__sensor_counter(sensor, cpus));
+        erg_spans spans = erg__timeline_take_dated(&ledger->timelines[i], now_ns,
+                                                   erg__sensor_counter(sensor, cpus));
         credit(ledger, i, &spans);
     }
     announce(ledger);

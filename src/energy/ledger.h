@@ -24,10 +24,10 @@ void erg__ledger_call(erg_ledger *ledger, size_t sensor);
 typedef struct {
     erg_spans spans;
     erg_value outlook_w; /* the power to assume after the last span, or why none may be */
-} erg_progress;
+} erg_posted;
 
-erg_progress erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
-                              const erg_sensors *sensors);
+erg_posted erg__ledger_post(erg_ledger *ledger, size_t sensor, erg_bracket read,
+                            const erg_sensors *sensors);
 
 void erg__ledger_post_cpus(erg_ledger *ledger, const erg_cpu_sample *cpus);
 

@@ -23,8 +23,8 @@ static void sense(const erg_follower *self, unsigned wanted)
     erg_bracket read = {.after_ns = erg__os_monotonic_ns()};
     erg__gpus_sense(&meter->gpus, index, wanted, &sensors);
     read.by_ns = erg__os_monotonic_ns();
-    erg_progress progress = erg__ledger_post(meter->ledger, self->sensor, read, &sensors);
-    erg__history_add_progress(meter->history, self->sensor, &progress);
+    erg_posted posted = erg__ledger_post(meter->ledger, self->sensor, read, &sensors);
+    erg__past_add_posted(meter->past, self->sensor, &posted);
 }
 
 static void follow(void *argument)
@@ -62,7 +62,7 @@ static void destroy(erg_meter *self)
 {
     self->system.machine->close(self->system.machine);
     erg__ledger_release(self->ledger);
-    erg_history_release(self->history);
+    erg_past_release(self->past);
     erg__roster_release(self->roster);
     free(self->followers);
     uv_mutex_destroy(&self->cpu_lock);
@@ -113,7 +113,7 @@ bool erg__meter_close(erg_meter *meter)
         return true;
     if (meter->ledger)
         erg__ledger_close(meter->ledger, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
-    erg__history_close(meter->history);
+    erg__past_close(meter->past);
 
     uv_thread_t keeper = meter->keeper;
     int64_t until_ns = erg__os_monotonic_ns() + CLOSE_PATIENCE_NS, left_ns;
@@ -175,8 +175,8 @@ static bool make_books(erg_meter *self)
     self->followers = calloc(self->roster->sensor_count + 1, sizeof *self->followers);
     self->ledger = erg__ledger_new(self->roster, self->polls);
     if (self->recording.gauges)
-        self->history = erg__history_new(self->roster, &self->recording);
-    return self->followers && self->ledger && (self->history || !self->recording.gauges);
+        self->past = erg__past_new(self->roster, &self->recording);
+    return self->followers && self->ledger && (self->past || !self->recording.gauges);
 }
 
 /* Returns with a first reading of every sensor that answers, so that any window has a start. */

@@ -3,7 +3,7 @@
 #define ERG_ENERGY_METER_PARTS_H
 
 #include "energy/gauge.h"
-#include "energy/history.h"
+#include "energy/past.h"
 #include "sources/cpu.h"
 
 /* A GPU's thread. */
@@ -26,10 +26,10 @@ struct erg_meter {
     erg_buffer sysfs, pcm;
     erg_system system;
     bool polls;
-    erg_recording recording;
+    erg_past_options recording;
     erg_roster *roster;
     erg_ledger *ledger;
-    erg_history *history; /* NULL unless something is recorded */
+    erg_past *past; /* NULL unless something is recorded */
 
     /* The opener's, and then the keeper's. */
     erg_gpus gpus;

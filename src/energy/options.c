@@ -99,7 +99,7 @@ static bool set_record(erg_meter_options *options, const char *value)
 static bool set_interval(erg_meter_options *options, const char *value)
 {
     double seconds;
-    if (!erg__parse_real(value, &seconds) || !(seconds >= 0.001 && seconds <= 86400))
+    if (!erg__parse_decimal(value, &seconds) || !(seconds >= 0.001 && seconds <= 86400))
         return false;
     options->recording.interval_ns = (int64_t)(seconds * 1e9);
     return true;
@@ -169,7 +169,7 @@ bool erg__meter_options(erg_meter_options *options, const char *const *given, er
     const char *sysfs = getenv("ERGTOP_SYSFS"), *pcm = getenv("ERGTOP_PCM");
     *options = (erg_meter_options){.gpus.all = true,
                                    .cpus.all = true,
-.recording = {0, 100 * ERG_NS_PER_MS, 100000},
+                                   .recording = {0, 100 * ERG_NS_PER_MS, 100000},
                                    .sysfs = sysfs && *sysfs ? sysfs : "/sys",
                                    .pcm = pcm && *pcm ? pcm : NULL,
                                    .cuda_devices = getenv("CUDA_VISIBLE_DEVICES"),

@@ -15,14 +15,14 @@ typedef struct {
     unsigned gauges; /* a bit for each */
     int64_t interval_ns;
     size_t most_samples; /* of one gauge of one GPU */
-} erg_recording;
+} erg_past_options;
 
 /* The texts are borrowed until the meter is open. The last three may be NULL. */
 typedef struct {
     erg_choice gpus, cpus;
     bool by_frame, demo;
     bool rests; /* it follows no sensor, and reads only what is asked for or recorded */
-    erg_recording recording;
+    erg_past_options recording;
     const char *sysfs, *pcm, *cuda_devices, *cuda_order;
 } erg_meter_options;
 

@@ -21,7 +21,7 @@ int64_t erg__meter_read_gauges(erg_follower *self)
     uv_mutex_unlock(&meter->crew.lock);
 
     int64_t now_ns = erg__os_monotonic_ns(), interval_ns = meter->recording.interval_ns;
-    if (meter->history && now_ns >= self->record_ns) {
+    if (meter->past && now_ns >= self->record_ns) {
         due |= meter->recording.gauges;
         bool on_time = now_ns - self->record_ns < interval_ns / 2;
         self->record_ns = (on_time ? self->record_ns : now_ns) + interval_ns;
@@ -32,7 +32,7 @@ int64_t erg__meter_read_gauges(erg_follower *self)
             continue;
         int64_t began_ns = erg__os_monotonic_ns();
         erg_value value = erg__gauge_read(&meter->gpus, index, gauge);
-        erg__history_add_sample(meter->history, self->sensor, gauge, value);
+        erg__past_add_sample(meter->past, self->sensor, gauge, value);
         if (!(asked >> gauge & 1))
             continue;
         uv_mutex_lock(&meter->crew.lock);
@@ -41,7 +41,7 @@ int64_t erg__meter_read_gauges(erg_follower *self)
         uv_cond_broadcast(&meter->crew.changed);
         uv_mutex_unlock(&meter->crew.lock);
     }
-    return meter->history ? self->record_ns : INT64_MAX;
+    return meter->past ? self->record_ns : INT64_MAX;
 }
 
 static erg_value ask_gpu(erg_meter *self, size_t sensor, int gauge)
@@ -119,14 +119,14 @@ erg_status erg_meter_read(erg_meter *meter, const char *table, size_t row, const
     return found.status;
 }
 
-erg_status erg_meter_history(erg_meter *meter, erg_history **history)
+erg_status erg_meter_past(erg_meter *meter, erg_past **past)
 {
-    if (history)
-        *history = NULL;
-    if (!meter || !history || !meter->history)
+    if (past)
+        *past = NULL;
+    if (!meter || !past || !meter->past)
         return ERG_INVALID;
     if (erg__os_generation() != meter->generation)
         return ERG_FAILED;
-    *history = erg__history_retain(meter->history);
+    *past = erg__past_retain(meter->past);
     return ERG_OK;
 }

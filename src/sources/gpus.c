@@ -151,7 +151,7 @@ static void read_job(void *argument)
         slot->stage = READING;
         uv_mutex_unlock(&gpus->crew->lock);
         int64_t began_ns = erg__os_monotonic_ns();
-        erg_request request = {&slot->fields, slot->priming};
+        erg_request request = {&slot->fields, .priming = slot->priming};
         slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
         int64_t took_ns = erg__os_monotonic_ns() - began_ns;
         uv_mutex_lock(&gpus->crew->lock);
@@ -262,6 +262,16 @@ void erg__gpus_sense(const erg_gpus *gpus, size_t index, unsigned wanted, erg_se
         slot->owner->source->sense(slot->owner->state, slot->number, wanted, into);
     else
         into->counter = into->power_w.status = ERG_UNSUPPORTED;
+}
+
+erg_value erg__gpus_read_one(erg_gpus *gpus, size_t index, int id)
+{
+    gpu_slot *slot = gpus->slots[index];
+    erg_fields fields = {0};
+    erg__fields_add(&fields, ERG_GPUS, id);
+    erg_request request = {&fields, .alone = true};
+    slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
+    return slot->read.state == ERG_OK ? slot->read.values[id] : erg__missing(slot->read.state);
 }
 
 void erg__gpus_close(erg_gpus *gpus)

@@ -55,6 +55,9 @@ bool erg__gpus_employ(erg_gpus *gpus, size_t index, void (*job)(void *), void *a
 /* Without the lock, and only from such a job. `into` is zeroed. */
 void erg__gpus_sense(const erg_gpus *gpus, size_t index, unsigned wanted, erg_sensors *into);
 
+/* Likewise, one metric that the driver gives as it is. Unread if this one does not. */
+erg_value erg__gpus_read_one(erg_gpus *gpus, size_t index, int id);
+
 /* Without the lock. Waits for every call into a driver, however long it takes. */
 void erg__gpus_close(erg_gpus *gpus);
 

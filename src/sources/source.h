@@ -26,6 +26,7 @@ typedef struct {
     const erg_fields *fields;
     /* The sample before the first frame: only who is there, and the counters behind rates. */
     bool priming;
+    bool alone; /* nothing but those fields will be looked at, so the rest may be left unread */
 } erg_request;
 
 /* A GPU's energy sensors at one moment. What was not asked for is unread. */
@@ -34,9 +35,11 @@ typedef struct {
     uint64_t count_uj;
     uint64_t wrap_uj;  /* where the count may start again from 0, or 0 */
     erg_value power_w; /* averaged over as short a time as the GPU offers */
+    erg_value average_w, memory_w; /* over a second; a source may leave them unread */
 } erg_sensors;
 
 enum { ERG_SENSE_COUNTER = 1, ERG_SENSE_POWER = 2 };
+enum { ERG_SENSE_AVERAGE_POWER = 4, ERG_SENSE_MEMORY_POWER = 8 };
 
 typedef struct {
     const char *name;

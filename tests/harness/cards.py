@@ -152,6 +152,7 @@ def distinct(**overrides):
         graphics_clock_mhz=1710, sm_clock_mhz=1695, memory_clock_mhz=7601, video_clock_mhz=1485,
         max_graphics_clock_mhz=2115, max_sm_clock_mhz=2100, max_memory_clock_mhz=8001,
         max_video_clock_mhz=1950, power_mw=187_250, instant_power_mw=191_500,
+        memory_power_mw=31_750,
         power_limit_mw=230_000, enforced_limit_mw=225_000, energy_mj=123_456_789_000,
         pcie_tx_kib_s=34_567, pcie_rx_kib_s=456_789, pcie_generation=3, pcie_width=8,
         max_pcie_generation=4, max_pcie_width=16,

@@ -203,6 +203,7 @@ class Gpu(Device):
     max_video_clock_mhz: Number = None
     power_mw: Number = None
     instant_power_mw: Number = None  # None: the same as power_mw
+    memory_power_mw: Number = None
     power_limit_mw: Number = None
     enforced_limit_mw: Number = None
     energy_mj: Number = None  # where the counter starts; setting it again resets the counter

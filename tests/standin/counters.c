@@ -106,6 +106,9 @@ static void read_field(call c, nvmlFieldValue_t *field)
         value = call_number(&c, DEVICE_NVLINK_COUNT);
     } else if (field->fieldId == NVML_FI_DEV_POWER_INSTANT) {
         value = instant_power_mw(&c);
+    } else if (field->fieldId == NVML_FI_DEV_POWER_AVERAGE) {
+        bool of_memory = field->scopeId == NVML_POWER_SCOPE_MEMORY;
+        value = call_number(&c, of_memory ? DEVICE_MEMORY_POWER_MW : DEVICE_POWER_MW);
     } else if (field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX) {
         field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
         value = read_traffic(&c, field->scopeId, DEVICE_NVLINK_TX_KIB, DEVICE_NVLINK_TX_KIB_S);

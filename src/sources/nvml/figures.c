@@ -316,6 +316,8 @@ static bool decides_verdict(const reader *self, const erg_gpu_sample *last)
 static bool is_wanted(size_t position, const erg_request *request, const erg_gpu_sample *last)
 {
     const reader *self = &readers[position];
+    if (request->alone)
+        return request->fields->has[ERG_GPUS][self->first];
     if (position < IDENTITY_READERS)
         return true;
     if (request->priming && self->read != links)

@@ -1,4 +1,4 @@
-/* The two sensors that the meter follows. */
+/* The sensors of energy and power that the meter reads. */
 #include "sources/nvml/device.h"
 
 /* The interface is 64 bits wide, but says nothing of the register behind it. */
@@ -14,15 +14,20 @@ static void read_counter(nv_device *device, erg_sensors *into)
     into->wrap_uj = NARROW_COUNTER_UJ;
 }
 
+static erg_value read_field(nv_device *device, uint32_t id, uint32_t scope)
+{
+    nv_field field = {.id = id, .scope = scope};
+    erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_FIELDS, .u = 1, .p = &field});
+    return status == ERG_OK ? erg__nvml_field_value(&field, NV_MAX_MILLIWATTS)
+                            : erg__missing(status);
+}
+
 /* On most cards since Ampere the plain call gives the mean of a whole second. On older ones, which
  * may lack the field, it is instantaneous. */
 static erg_value read_milliwatts(nv_device *device)
 {
     if (!device->lacks_instant_power) {
-        nv_field field = {.id = NV_FIELD_POWER_INSTANT_MW};
-        erg_status status = erg__nvml_ask(device, &(nv_call){NV_CALL_FIELDS, .u = 1, .p = &field});
-        erg_value instant = status == ERG_OK ? erg__nvml_field_value(&field, NV_MAX_MILLIWATTS)
-                                             : erg__missing(status);
+        erg_value instant = read_field(device, NV_FIELD_POWER_INSTANT_MW, NV_SCOPE_GPU);
         if (erg__known(instant))
             return instant;
     }
@@ -32,13 +37,19 @@ static erg_value read_milliwatts(nv_device *device)
     return plain;
 }
 
+static erg_value watts(erg_value milliwatts)
+{
+    return erg__known(milliwatts) ? erg__real((double)milliwatts.integer / 1000) : milliwatts;
+}
+
 void erg__nvml_sense(nv_device *device, unsigned wanted, erg_sensors *into)
 {
     if (wanted & ERG_SENSE_COUNTER)
         read_counter(device, into);
-    if (wanted & ERG_SENSE_POWER) {
-        erg_value milliwatts = read_milliwatts(device);
-        into->power_w =
-            erg__known(milliwatts) ? erg__real((double)milliwatts.integer / 1000) : milliwatts;
-    }
+    if (wanted & ERG_SENSE_POWER)
+        into->power_w = watts(read_milliwatts(device));
+    if (wanted & ERG_SENSE_AVERAGE_POWER)
+        into->average_w = watts(read_field(device, NV_FIELD_POWER_AVERAGE_MW, NV_SCOPE_GPU));
+    if (wanted & ERG_SENSE_MEMORY_POWER)
+        into->memory_w = watts(read_field(device, NV_FIELD_POWER_AVERAGE_MW, NV_SCOPE_MEMORY));
 }

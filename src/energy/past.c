@@ -1,7 +1,7 @@
-#include "energy/history.h"
+#include "energy/past.h"
 
+#include "energy/course.h"
 #include "energy/gauge.h"
-#include "energy/series.h"
 #include "os/fork.h"
 #include "os/os.h"
 
@@ -21,16 +21,16 @@
 #define ENDLESS_S 4.1e9
 
 typedef struct {
-    erg_series samples[ERG_GAUGE_COUNT], spans;
+    erg_course samples[ERG_GAUGE_COUNT], spans;
     int64_t sampled_ns[ERG_GAUGE_COUNT], posted_ns;
     erg_value outlook_w;
 } track;
 
-struct erg_history {
+struct erg_past {
     atomic_uint references;
     uint64_t generation;
     erg_roster *roster;
-    erg_recording recording;
+    erg_past_options recording;
 
     uv_mutex_t lock;   /* for all that follows */
     int64_t epoch_ns;  /* the wall clock less the monotonic one */
@@ -38,9 +38,9 @@ struct erg_history {
     track tracks[];    /* by sensor */
 };
 
-erg_history *erg__history_new(erg_roster *roster, const erg_recording *recording)
+erg_past *erg__past_new(erg_roster *roster, const erg_past_options *recording)
 {
-    erg_history *self = calloc(1, sizeof *self + roster->sensor_count * sizeof(track));
+    erg_past *self = calloc(1, sizeof *self + roster->sensor_count * sizeof(track));
     if (!self || uv_mutex_init(&self->lock) != 0) {
         free(self);
         return NULL;
@@ -52,31 +52,31 @@ erg_history *erg__history_new(erg_roster *roster, const erg_recording *recording
     return self;
 }
 
-erg_history *erg__history_retain(erg_history *history)
+erg_past *erg__past_retain(erg_past *past)
 {
-    atomic_fetch_add(&history->references, 1);
-    return history;
+    atomic_fetch_add(&past->references, 1);
+    return past;
 }
 
-void erg_history_release(erg_history *history)
+void erg_past_release(erg_past *past)
 {
-    if (!history || erg__os_generation() != history->generation ||
-        atomic_fetch_sub(&history->references, 1) > 1)
+    if (!past || erg__os_generation() != past->generation ||
+        atomic_fetch_sub(&past->references, 1) > 1)
         return;
-    for (size_t i = 0; i < history->roster->sensor_count; i++) {
-        erg__series_free(&history->tracks[i].spans);
+    for (size_t i = 0; i < past->roster->sensor_count; i++) {
+        erg__course_free(&past->tracks[i].spans);
         for (int gauge = 0; gauge < ERG_GAUGE_COUNT; gauge++)
-            erg__series_free(&history->tracks[i].samples[gauge]);
+            erg__course_free(&past->tracks[i].samples[gauge]);
     }
-    erg__roster_release(history->roster);
-    uv_mutex_destroy(&history->lock);
-    free(history);
+    erg__roster_release(past->roster);
+    uv_mutex_destroy(&past->lock);
+    free(past);
 }
 
 /* ---- Time. Points are on the monotonic clock, and callers on the wall's. ---- */
 
 /* Returns the present. The epoch moves only with the clock, so that a sample keeps its time. */
-static int64_t lock(erg_history *self)
+static int64_t lock(erg_past *self)
 {
     uv_mutex_lock(&self->lock);
     if (self->closed_ns)
@@ -95,12 +95,12 @@ static int64_t to_microseconds(int64_t ns)
     return ns - ns % 1000;
 }
 
-static double to_date(const erg_history *self, int64_t at_ns)
+static double to_date(const erg_past *self, int64_t at_ns)
 {
     return erg__seconds(at_ns + to_microseconds(self->epoch_ns));
 }
 
-static int64_t from_date(const erg_history *self, double date)
+static int64_t from_date(const erg_past *self, double date)
 {
     date = date > ENDLESS_S ? ENDLESS_S : date < -ENDLESS_S ? -ENDLESS_S : date;
     return to_microseconds((int64_t)(date * 1e9) + 500) - to_microseconds(self->epoch_ns);
@@ -108,47 +108,47 @@ static int64_t from_date(const erg_history *self, double date)
 
 /* ---- Recording ---- */
 
-void erg__history_add_sample(erg_history *history, size_t sensor, int gauge, erg_value value)
+void erg__past_add_sample(erg_past *past, size_t sensor, int gauge, erg_value value)
 {
-    if (!history || !(history->recording.gauges >> gauge & 1))
+    if (!past || !(past->recording.gauges >> gauge & 1))
         return;
-    track *own = &history->tracks[sensor];
-    size_t limit = history->recording.most_samples;
-    int64_t now_ns = to_microseconds(lock(history));
-    int64_t due_ns = to_microseconds(own->sampled_ns[gauge] + history->recording.interval_ns);
-    if (!history->closed_ns) {
+    track *own = &past->tracks[sensor];
+    size_t limit = past->recording.most_samples;
+    int64_t now_ns = to_microseconds(lock(past));
+    int64_t due_ns = to_microseconds(own->sampled_ns[gauge] + past->recording.interval_ns);
+    if (!past->closed_ns) {
         if (own->sampled_ns[gauge] && now_ns > due_ns + OVERDUE_NS)
-            erg__series_add_sample(&own->samples[gauge], limit,
-                                   (erg_point){due_ns, erg__missing(ERG_STALLED)});
-        erg__series_add_sample(&own->samples[gauge], limit, (erg_point){now_ns, value});
+            erg__course_add_sample(&own->samples[gauge], limit,
+                                   (erg_waypoint){due_ns, erg__missing(ERG_STALLED)});
+        erg__course_add_sample(&own->samples[gauge], limit, (erg_waypoint){now_ns, value});
         own->sampled_ns[gauge] = now_ns;
     }
-    uv_mutex_unlock(&history->lock);
+    uv_mutex_unlock(&past->lock);
 }
 
-void erg__history_add_progress(erg_history *history, size_t sensor, const erg_progress *progress)
+void erg__past_add_posted(erg_past *past, size_t sensor, const erg_posted *posted)
 {
-    if (!history)
+    if (!past)
         return;
-    track *own = &history->tracks[sensor];
-    own->posted_ns = lock(history);
-    own->outlook_w = progress->outlook_w;
-    for (size_t i = 0; i < progress->spans.count; i++)
-        erg__series_add_span(&own->spans, MOST_SPANS, &progress->spans.spans[i]);
-    uv_mutex_unlock(&history->lock);
+    track *own = &past->tracks[sensor];
+    own->posted_ns = lock(past);
+    own->outlook_w = posted->outlook_w;
+    for (size_t i = 0; i < posted->spans.count; i++)
+        erg__course_add_span(&own->spans, MOST_SPANS, &posted->spans.spans[i]);
+    uv_mutex_unlock(&past->lock);
 }
 
-void erg__history_close(erg_history *history)
+void erg__past_close(erg_past *past)
 {
-    if (!history)
+    if (!past)
         return;
-    history->closed_ns = lock(history);
-    uv_mutex_unlock(&history->lock);
+    past->closed_ns = lock(past);
+    uv_mutex_unlock(&past->lock);
 }
 
 /* ---- Questions ---- */
 
-static erg_status find_track(erg_history *self, size_t row, const track **found)
+static erg_status find_track(erg_past *self, size_t row, const track **found)
 {
     if (!self || row >= self->roster->tables[ERG_SENSOR_GPU].count)
         return ERG_INVALID;
@@ -156,60 +156,59 @@ static erg_status find_track(erg_history *self, size_t row, const track **found)
     return erg__os_generation() == self->generation ? ERG_OK : ERG_FAILED;
 }
 
-static erg_status find_samples(erg_history *self, size_t row, int gauge, const track **found)
+static erg_status find_samples(erg_past *self, size_t row, int gauge, const track **found)
 {
     erg_status status = find_track(self, row, found);
     return status == ERG_OK && (gauge < 0 || !(self->recording.gauges >> gauge & 1)) ? ERG_INVALID
                                                                                      : status;
 }
 
-erg_status erg_history_samples(erg_history *history, size_t row, const char *key, double from,
-                               double to, double *pairs, size_t capacity, size_t *count)
+erg_status erg_past_samples(erg_past *past, size_t row, const char *key, double from, double to,
+                            double *pairs, size_t capacity, size_t *count)
 {
     const track *own;
     int gauge = erg__gauge_named(key);
-    erg_status status = find_samples(history, row, gauge, &own);
+    erg_status status = find_samples(past, row, gauge, &own);
     if (status != ERG_OK || !count || (capacity && !pairs) || isnan(from) || isnan(to))
         return status == ERG_OK ? ERG_INVALID : status;
-    const erg_series *series = &own->samples[gauge];
-    lock(history);
-    size_t end = erg__series_until(series, from_date(history, to)), found = 0;
-    for (size_t i = erg__series_until(series, from_date(history, from) - 1); i < end; i++) {
-        const erg_point *point = erg__series_at(series, i);
+    const erg_course *course = &own->samples[gauge];
+    lock(past);
+    size_t end = erg__course_until(course, from_date(past, to)), found = 0;
+    for (size_t i = erg__course_until(course, from_date(past, from) - 1); i < end; i++) {
+        const erg_waypoint *point = erg__course_at(course, i);
         if (erg__known(point->value) && found++ < capacity) {
-            *pairs++ = to_date(history, point->at_ns);
+            *pairs++ = to_date(past, point->at_ns);
             *pairs++ = point->value.real;
         }
     }
-    uv_mutex_unlock(&history->lock);
+    uv_mutex_unlock(&past->lock);
     *count = found;
     return ERG_OK;
 }
 
-static erg_value value_at(const erg_history *self, const track *own, int gauge, int64_t at_ns)
+static erg_value value_at(const erg_past *self, const track *own, int gauge, int64_t at_ns)
 {
-    const erg_series *series = &own->samples[gauge];
-    if (series->count == 0)
+    const erg_course *course = &own->samples[gauge];
+    if (course->count == 0)
         return erg__missing(ERG_TOO_SOON);
     if (at_ns > own->sampled_ns[gauge] + self->recording.interval_ns + OVERDUE_NS)
         return erg__missing(ERG_STALLED);
-    size_t until = erg__series_until(series, at_ns);
-    if (until == 0 && series->count == self->recording.most_samples)
+    size_t until = erg__course_until(course, at_ns);
+    if (until == 0 && course->count == self->recording.most_samples)
         return erg__missing(ERG_GONE);
-    return erg__series_at(series, until ? until - 1 : 0)->value;
+    return erg__course_at(course, until ? until - 1 : 0)->value;
 }
 
-erg_status erg_history_value(erg_history *history, size_t row, const char *key, double time,
-                             double *value)
+erg_status erg_past_value(erg_past *past, size_t row, const char *key, double time, double *value)
 {
     const track *own;
     int gauge = erg__gauge_named(key);
-    erg_status status = find_samples(history, row, gauge, &own);
+    erg_status status = find_samples(past, row, gauge, &own);
     if (status != ERG_OK || !value || isnan(time))
         return status == ERG_OK ? ERG_INVALID : status;
-    int64_t now_ns = lock(history);
-    erg_value found = value_at(history, own, gauge, erg__earlier(from_date(history, time), now_ns));
-    uv_mutex_unlock(&history->lock);
+    int64_t now_ns = lock(past);
+    erg_value found = value_at(past, own, gauge, erg__earlier(from_date(past, time), now_ns));
+    uv_mutex_unlock(&past->lock);
     if (erg__known(found))
         *value = found.real;
     return found.status;
@@ -218,13 +217,13 @@ erg_status erg_history_value(erg_history *history, size_t row, const char *key, 
 /* What no span has reached yet is extrapolated, as in a window. */
 static erg_sum energy_in(const track *own, erg_bracket time)
 {
-    const erg_series *spans = &own->spans;
+    const erg_course *spans = &own->spans;
     if (spans->count == 0)
-        return (erg_sum){erg__is_reason(own->outlook_w.status) ? own->outlook_w.status
-                                                               : ERG_UNSUPPORTED, 0, 0};
+        return (erg_sum){
+            erg__is_reason(own->outlook_w.status) ? own->outlook_w.status : ERG_UNSUPPORTED, 0, 0};
     if (time.by_ns <= erg__later(time.after_ns, spans->points[0].at_ns))
         return (erg_sum){.status = ERG_NONE};
-    erg_sum sum = erg__series_sum(spans, time);
+    erg_sum sum = erg__course_sum(spans, time);
     int64_t left_ns = time.by_ns - erg__later(time.after_ns, spans->points[spans->count - 1].at_ns);
     if (sum.status == ERG_OK && left_ns > 0) {
         sum.status = time.by_ns > own->posted_ns + OVERDUE_NS ? ERG_STALLED : own->outlook_w.status;
@@ -234,17 +233,17 @@ static erg_sum energy_in(const track *own, erg_bracket time)
     return sum.status == ERG_OK && sum.joules == 0 ? (erg_sum){.status = ERG_FAILED} : sum;
 }
 
-erg_status erg_history_energy(erg_history *history, size_t row, double from, double to,
-                              double *joules, double *estimated_j)
+erg_status erg_past_energy(erg_past *past, size_t row, double from, double to, double *joules,
+                           double *estimated_j)
 {
     const track *own;
-    erg_status status = find_track(history, row, &own);
+    erg_status status = find_track(past, row, &own);
     if (status != ERG_OK || !joules || isnan(from) || isnan(to))
         return status == ERG_OK ? ERG_INVALID : status;
-    int64_t now_ns = lock(history);
-    erg_bracket time = {from_date(history, from), erg__earlier(from_date(history, to), now_ns)};
+    int64_t now_ns = lock(past);
+    erg_bracket time = {from_date(past, from), erg__earlier(from_date(past, to), now_ns)};
     erg_sum sum = energy_in(own, time);
-    uv_mutex_unlock(&history->lock);
+    uv_mutex_unlock(&past->lock);
     if (sum.status == ERG_OK)
         *joules = sum.joules;
     if (sum.status == ERG_OK && estimated_j)
