@@ -36,7 +36,8 @@ def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
         text=True,
     )
     if result.returncode != 0:
-        raise ReleaseError(f"this failed: {' '.join(map(str, argv))}\n{result.stdout[-6000:]}")
+        news = re.sub(r"^(\[\d+/\d+\]|--) .*\n", "", result.stdout, flags=re.M)  # not progress
+        raise ReleaseError(f"this failed: {' '.join(map(str, argv))}\n{news[-6000:]}")
     return result.stdout
 
 

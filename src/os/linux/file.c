@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifndef F_OFD_SETLK /* glibc names it from 2.20 on */
+#define F_OFD_SETLK 37
+#endif
+
 /* Just past the bytes that SQLite locks. */
 enum { CLAIMED_BYTE = 0x40000000 + 1024 };
 
