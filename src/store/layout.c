@@ -67,7 +67,7 @@ static const char *whole_text(erg_db *db, const erg_buffer *sql)
 
 /* ---- Columns ---- */
 
-bool erg__find_columns(erg_db *db, erg_table_id table, const char *ending, bool *found)
+bool erg__layout_finds(erg_db *db, erg_table_id table, const char *ending, bool *found)
 {
     const char *sql = "SELECT name FROM pragma_table_info(? || ?)";
     sqlite3_stmt *columns = erg__db_query(db, sql, "ss", erg__view_name(table), ending);
@@ -100,8 +100,8 @@ static bool add_columns(erg_table_layout *layout, erg_db *db, erg_table_id table
 {
     const char *name = erg__view_name(table);
     bool in_bases[ERG_MAX_WIDTH], any = false;
-    erg__find_columns(db, table, "_bases", in_bases);
-    erg__find_columns(db, table, "_changes", layout->has_change);
+    erg__layout_finds(db, table, "_bases", in_bases);
+    erg__layout_finds(db, table, "_changes", layout->has_change);
     for (int id = 0; id < (int)erg__tables[table].width; id++) {
         const erg_metric *metric = erg__metric(table, id);
         if (!in_bases[id] && erg__keeping(table, id) != ERG_KEPT_ELSEWHERE) {
@@ -241,7 +241,7 @@ void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, 
         "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL)",
         name, name);
     bool in_view[ERG_MAX_WIDTH];
-    if (add_columns(layout, db, table, needed) || !erg__find_columns(db, table, "", in_view)) {
+    if (add_columns(layout, db, table, needed) || !erg__layout_finds(db, table, "", in_view)) {
         describe_metrics(layout, db, table);
         make_view(db, table);
     }

@@ -51,6 +51,6 @@ void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, 
 
 /* Marks the metrics that the view has, or the table of its name and that ending. Returns whether
  * there are any. */
-bool erg__find_columns(erg_db *db, erg_table_id table, const char *ending, bool *found);
+bool erg__layout_finds(erg_db *db, erg_table_id table, const char *ending, bool *found);
 
 #endif

@@ -11,7 +11,7 @@ static void prepare(erg_reader *self, erg_db *db, erg_table_id table)
 {
     const char *name = erg__view_name(table);
     erg_buffer sql = {0};
-    erg__find_columns(db, table, "", self->has[table]);
+    erg__layout_finds(db, table, "", self->has[table]);
     erg__put(&sql, "SELECT missing, position");
     for (int id = 0; id < (int)erg__tables[table].width; id++)
         erg__put_format(&sql, self->has[table][id] ? ", v.\"%s\"" : ", NULL",
