@@ -86,6 +86,7 @@ else()
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
 
+include(cmake/Web.cmake)
 include(cmake/Install.cmake)
 
 if(ERGTOP_TESTS)

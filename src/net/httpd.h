@@ -9,7 +9,7 @@
 
 /* clang-format off */
 #define ERG_HTTPD_FUNCTIONS(F) \
-    F(start_daemon) F(stop_daemon) F(get_daemon_info) F(lookup_connection_value) \
+    F(start_daemon) F(stop_daemon) F(get_connection_info) F(lookup_connection_value) \
     F(create_response_from_buffer) F(create_response_from_callback) F(add_response_header) \
     F(queue_response) F(destroy_response) F(suspend_connection) F(resume_connection)
 /* clang-format on */

@@ -1,0 +1,107 @@
+/* `ergtop serve`: one monitor, whose frames this thread hands to the server. */
+#include "cli/serve.h"
+
+#include "cli/command.h"
+#include "os/stop.h"
+
+#include <string.h>
+
+/* How soon a request to stop is noticed. */
+enum { STEP_MS = 200 };
+
+static void announce(const erg_serve *serve, const erg_listener *listener)
+{
+    if (!listener->is_loopback && !serve->server.token)
+        erg__say("warning: anyone who can reach this address can see who runs what here; set a "
+                 "token with --token-file or ERGTOP_TOKEN");
+    erg__say("serving %son http://%s/", serve->monitor.demo ? "simulated data " : "",
+             listener->address);
+}
+
+/* A service has only its log in which to say why it shows no GPU. */
+static void say_notices(const erg_frame *frame)
+{
+    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++)
+        erg__say("%s", erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text);
+}
+
+static int pass_frames(erg_feed *feed, erg_server *server)
+{
+    for (uint64_t sequence = 0; !erg__os_stop_asked();) {
+        const erg_frame *frame = NULL;
+        erg_status status = feed->next(feed, sequence, STEP_MS, &frame);
+        if (frame && sequence == 0)
+            say_notices(frame);
+        sequence = frame ? frame->sequence : sequence;
+        bool fine = erg__server_step(server, frame);
+        erg_frame_release(frame);
+        if (!fine || (status != ERG_OK && status != ERG_TOO_SOON)) {
+            erg__say("cannot go on: %s", fine ? erg_status_name(status) : "out of memory");
+            return ERG_EXIT_FAILURE;
+        }
+    }
+    return ERG_EXIT_OK;
+}
+
+static int serve_on(const erg_serve *serve, const erg_listener *listener, erg_buffer *why)
+{
+    erg_feed *feed = erg__monitor_open(&serve->monitor, why);
+    erg_server *server = feed ? erg__server_open(&serve->server, listener, feed, why) : NULL;
+    int status = ERG_EXIT_FAILURE;
+    if (server) {
+        announce(serve, listener);
+        status = pass_frames(feed, server);
+        erg__server_close(server);
+    } else {
+        erg__say("%s", erg__buffer_text(why));
+    }
+    if (feed)
+        erg__close_feed(feed, status);
+    else
+        erg__os_socket_close(listener->socket);
+    return status;
+}
+
+static int start(const erg_serve *serve, erg_buffer *why)
+{
+    erg_listener listener;
+    erg__os_catch_stop();
+    if (erg__os_listen(&listener, serve->host, serve->port, why))
+        return serve_on(serve, &listener, why);
+    erg__say(strchr(serve->host, ':') ? "cannot listen on [%s]:%u: %s"
+                                      : "cannot listen on %s:%u: %s",
+             serve->host, serve->port, erg__buffer_text(why));
+    return ERG_EXIT_FAILURE;
+}
+
+static int run(char **arguments)
+{
+    erg_serve serve = {0};
+    const erg_flag_group groups[] = {erg__server_group(&serve.server_flags),
+                                     erg__metrics_group(&serve.metrics_flags),
+                                     erg__sampling_group(&serve.sampling_flags)};
+    int status;
+    if (!erg__command_parse(&erg__serve_command, groups, ERG_LENGTH(groups), arguments, NULL,
+                            &status))
+        return status;
+
+    erg_buffer why = {0};
+    bool fine = erg__sampling_read(&serve.sampling_flags, &serve.monitor, &why) &&
+                erg__serve_read(&serve, &why);
+    status = fine ? start(&serve, &why) : erg__wrong_usage(&erg__serve_command, &why);
+    erg__monitor_options_free(&serve.monitor);
+    erg__buffer_free(&serve.token);
+    erg__buffer_free(&why);
+    return status;
+}
+
+const erg_command erg__serve_command = {
+    .word = "serve",
+    .summary = "metrics for Prometheus, JSON and a web page",
+    .usage = "Usage: ergtop serve [FLAG...]\n"
+             "\n"
+             "Serves this machine's figures over HTTP until it is stopped: a page at /,\n"
+             "/metrics for Prometheus, /api/v1/frame and /api/v1/stream in JSON, and the\n"
+             "reading routes of zeusd. No request can change anything.\n",
+    .run = run,
+};
