@@ -35,7 +35,7 @@ typedef struct {
     erg_filter filter;
     erg_tui_options screen;
     bool on_screen;
-} erg_watch;
+} erg_watching;
 
 static bool read_layout(const erg_given *flag, erg_layout *layout, erg_buffer *why)
 {
@@ -54,7 +54,7 @@ static bool read_layout(const erg_given *flag, erg_layout *layout, erg_buffer *w
            erg__flag_refuse(flag, "auto, full or compact", flag->values[0], why);
 }
 
-static bool choose_screen(erg_watch *watch, erg_buffer *why)
+static bool choose_screen(erg_watching *watch, erg_buffer *why)
 {
     const erg_given *monitor = &watch->screen_given[MONITOR];
     if (monitor->name && watch->output.asked)
@@ -68,7 +68,7 @@ static bool choose_screen(erg_watch *watch, erg_buffer *why)
     return read_layout(monitor, &watch->screen.layout, why);
 }
 
-static bool read_flags(erg_watch *watch, erg_buffer *why)
+static bool read_flags(erg_watching *watch, erg_buffer *why)
 {
     return erg__sampling_read(&watch->sampling_flags, &watch->monitor, why) &&
            erg__output_read(&watch->output_flags, &watch->output, why) &&
@@ -78,7 +78,7 @@ static bool read_flags(erg_watch *watch, erg_buffer *why)
 }
 
 /* The monitor reads only what is shown, and only on the GPUs that are. */
-static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
+static erg_feed *open_monitor(erg_watching *watch, erg_buffer *why)
 {
     erg_monitor_options *options = &watch->monitor;
     options->fields = (erg_fields){0};
@@ -95,7 +95,7 @@ static erg_feed *open_monitor(erg_watch *watch, erg_buffer *why)
 
 /* Only a frame can tell whether the GPUs named by --only exist. The screen does not wait long for
  * one: it must answer keys, and has a notice for that mistake. */
-static int check_gpus(const erg_watch *watch, erg_feed *monitor, erg_buffer *why)
+static int check_gpus(const erg_watching *watch, erg_feed *monitor, erg_buffer *why)
 {
     if (watch->filter.gpus.count == 0)
         return ERG_EXIT_OK;
@@ -113,7 +113,7 @@ static int check_gpus(const erg_watch *watch, erg_feed *monitor, erg_buffer *why
     return exist ? ERG_EXIT_OK : ERG_EXIT_USAGE;
 }
 
-static int show_screen(erg_watch *watch, erg_feed *feed, erg_buffer *why)
+static int show_screen(erg_watching *watch, erg_feed *feed, erg_buffer *why)
 {
     watch->screen.look.utc_offset_s = erg__os_utc_offset_s(erg__os_wall_ns());
     int status = erg__tui_run(feed, &watch->screen, why);
@@ -122,7 +122,7 @@ static int show_screen(erg_watch *watch, erg_feed *feed, erg_buffer *why)
     return status;
 }
 
-static int print(const erg_watch *watch, erg_feed *feed)
+static int print(const erg_watching *watch, erg_feed *feed)
 {
     const erg_frame *first = erg__first_frame(feed, watch->monitor.sample_ns);
     if (!first)
@@ -135,7 +135,7 @@ static int print(const erg_watch *watch, erg_feed *feed)
     return ERG_EXIT_FAILURE;
 }
 
-static int start(erg_watch *watch, erg_buffer *why)
+static int start(erg_watching *watch, erg_buffer *why)
 {
     erg_feed *monitor = open_monitor(watch, why);
     erg_feed *feed = monitor ? erg__filter_open(monitor, &watch->filter) : NULL;
@@ -152,7 +152,7 @@ static int start(erg_watch *watch, erg_buffer *why)
 
 static int run(char **arguments)
 {
-    erg_watch watch = {0};
+    erg_watching watch = {0};
     const erg_flag_group groups[] = {
         erg__output_group(&watch.output_flags),     erg__screen_group(watch.screen_given),
         erg__sampling_group(&watch.sampling_flags), erg__filter_group(&watch.filter_flags),
