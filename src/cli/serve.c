@@ -25,7 +25,20 @@ static void say_notices(const erg_frame *frame)
         erg__say("%s", erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text);
 }
 
-static int pass_frames(erg_feed *feed, erg_server *server)
+/* A full disk is no reason to stop serving, nor to fill the log. */
+static void record(erg_recorder *recorder, const erg_frame *frame, erg_buffer *said)
+{
+    erg_buffer why = {0};
+    erg__recorder_add(recorder, frame, &why);
+    if (why.length > 0 && strcmp(why.data, erg__buffer_text(said)) != 0) {
+        erg__say("%s", why.data);
+        erg__buffer_clear(said);
+        erg__put(said, why.data);
+    }
+    erg__buffer_free(&why);
+}
+
+static int pass_frames(erg_feed *feed, erg_server *server, erg_recorder *recorder, erg_buffer *said)
 {
     for (uint64_t sequence = 0; !erg__os_stop_asked();) {
         const erg_frame *frame = NULL;
@@ -34,6 +47,8 @@ static int pass_frames(erg_feed *feed, erg_server *server)
             say_notices(frame);
         sequence = frame ? frame->sequence : sequence;
         bool fine = erg__server_step(server, frame);
+        if (frame && recorder)
+            record(recorder, frame, said);
         erg_frame_release(frame);
         if (!fine || (status != ERG_OK && status != ERG_TOO_SOON)) {
             erg__say("cannot go on: %s", fine ? erg_status_name(status) : "out of memory");
@@ -43,18 +58,32 @@ static int pass_frames(erg_feed *feed, erg_server *server)
     return ERG_EXIT_OK;
 }
 
+static int finish_recording(erg_recorder *recorder, int status, erg_buffer *why)
+{
+    erg__buffer_clear(why);
+    if (!recorder || erg__recorder_close(recorder, why))
+        return status;
+    erg__say("%s", erg__buffer_text(why));
+    return ERG_EXIT_FAILURE;
+}
+
 static int serve_on(const erg_serve *serve, const erg_listener *listener, erg_buffer *why)
 {
-    erg_feed *feed = erg__monitor_open(&serve->monitor, why);
+    const char *path = serve->record_path;
+    erg_recorder *recorder = path ? erg__recorder_open(path, &serve->recording, why) : NULL;
+    erg_feed *feed = recorder || !path ? erg__monitor_open(&serve->monitor, why) : NULL;
     erg_server *server = feed ? erg__server_open(&serve->server, listener, feed, why) : NULL;
     int status = ERG_EXIT_FAILURE;
     if (server) {
+        if (recorder)
+            erg__say_recording(recorder, path);
         announce(serve, listener);
-        status = pass_frames(feed, server);
+        status = pass_frames(feed, server, recorder, why);
         erg__server_close(server);
     } else {
         erg__say("%s", erg__buffer_text(why));
     }
+    status = finish_recording(recorder, status, why);
     if (feed)
         erg__close_feed(feed, status);
     else
@@ -77,18 +106,18 @@ static int start(const erg_serve *serve, erg_buffer *why)
 static int run(char **arguments)
 {
     erg_serve serve = {0};
-    const erg_flag_group groups[] = {erg__server_group(&serve.server_flags),
-                                     erg__metrics_group(&serve.metrics_flags),
-                                     erg__sampling_group(&serve.sampling_flags)};
+    const erg_flag_group groups[] = {
+        erg__server_group(&serve.server_flags), erg__metrics_group(&serve.metrics_flags),
+        erg__serve_record_group(&serve.record_flags), erg__recording_group(&serve.file_flags),
+        erg__sampling_group(&serve.sampling_flags)};
     int status;
     if (!erg__command_parse(&erg__serve_command, groups, ERG_LENGTH(groups), arguments, NULL,
                             &status))
         return status;
 
     erg_buffer why = {0};
-    bool fine = erg__sampling_read(&serve.sampling_flags, &serve.monitor, &why) &&
-                erg__serve_read(&serve, &why);
-    status = fine ? start(&serve, &why) : erg__wrong_usage(&erg__serve_command, &why);
+    status = erg__serve_read(&serve, &why) ? start(&serve, &why)
+                                           : erg__wrong_usage(&erg__serve_command, &why);
     erg__monitor_options_free(&serve.monitor);
     erg__buffer_free(&serve.token);
     erg__buffer_free(&why);

@@ -2,23 +2,27 @@
 #ifndef ERG_CLI_SERVE_H
 #define ERG_CLI_SERVE_H
 
-#include "cli/groups.h"
+#include "cli/record.h"
 #include "net/server.h"
 
 typedef struct {
-    erg_group_flags server_flags, metrics_flags, sampling_flags;
+    erg_group_flags server_flags, metrics_flags, record_flags, file_flags, sampling_flags;
 
     char host[256];
     uint16_t port;
     erg_buffer token;
     erg_server_options server;
     erg_monitor_options monitor;
+
+    const char *record_path; /* or NULL */
+    erg_recorder_options recording;
 } erg_serve;
 
 erg_flag_group erg__server_group(erg_group_flags *flags);
 erg_flag_group erg__metrics_group(erg_group_flags *flags);
+erg_flag_group erg__serve_record_group(erg_group_flags *flags);
 
-/* Fills in the rest from those two groups. */
+/* Fills in the rest from the flags. */
 bool erg__serve_read(erg_serve *serve, erg_buffer *why);
 
 #endif

@@ -2,6 +2,7 @@
 #include "cli/token.h"
 #include "core/parse.h"
 #include "core/slice.h"
+#include "core/times.h"
 
 #include <stdio.h>
 
@@ -53,6 +54,24 @@ static const erg_flag metrics_flags[METRICS_COUNT] = {
                   "NAME",
                   .help = "the label `hostname` of nvitop-exporter's metrics"},
 };
+
+enum { RECORD, RECORD_INTERVAL, RECORD_COUNT };
+
+static const erg_flag record_flags[RECORD_COUNT] = {
+    [RECORD] = {{"--record"},
+                ERG_TAKES_ONE,
+                "FILE",
+                .help = "record to FILE too, as `ergtop record`"},
+    [RECORD_INTERVAL] = {{"--record-interval"},
+                         ERG_TAKES_ONE,
+                         "S",
+                         .help = "seconds between the frames that it keeps (default 10)"},
+};
+
+erg_flag_group erg__serve_record_group(erg_group_flags *flags)
+{
+    return (erg_flag_group){"Recording", record_flags, RECORD_COUNT, flags->given};
+}
 
 erg_flag_group erg__server_group(erg_group_flags *flags)
 {
@@ -134,9 +153,30 @@ static bool read_fields(const erg_given *flag, erg_fields *fields, erg_buffer *w
     return true;
 }
 
+static bool read_recording(erg_serve *serve, erg_buffer *why)
+{
+    const erg_given *given = serve->record_flags.given, *interval = &given[RECORD_INTERVAL];
+    const erg_given *stray = interval;
+    for (size_t i = 0; i < ERG_GROUP_SIZE && !stray->name; i++)
+        stray = &serve->file_flags.given[i];
+    if (!given[RECORD].name && stray->name) {
+        erg__put_format(why, "%s needs --record FILE", stray->name);
+        return false;
+    }
+    double interval_s = 0;
+    if (interval->name && (!erg__parse_decimal(interval->values[0], &interval_s) ||
+                           interval_s < 0.1 || interval_s > ERG_DAY_S))
+        return erg__flag_refuse(interval, "seconds from 0.1 to 86400", interval->values[0], why);
+    if (!erg__recording_read(&serve->file_flags, &serve->recording, why))
+        return false;
+    serve->record_path = given[RECORD].name ? given[RECORD].values[0] : NULL;
+    serve->recording.interval_ns = (int64_t)(interval_s * 1e9);
+    serve->recording.simulated = serve->monitor.demo;
+    return true;
+}
+
 bool erg__serve_read(erg_serve *serve, erg_buffer *why)
 {
-    enum { DAY_S = 86400 };
     const erg_given *given = serve->server_flags.given, *metrics = serve->metrics_flags.given;
     erg_server_options *options = &serve->server;
     *options = (erg_server_options){.host = serve->host,
@@ -146,11 +186,12 @@ bool erg__serve_read(erg_serve *serve, erg_buffer *why)
                                     .idle_s = 30,
                                     .with_arguments = given[ARGUMENTS].name != NULL,
                                     .expiry_s = 3600};
-    if (!read_address(&given[LISTEN], serve, why) ||
+    if (!erg__sampling_read(&serve->sampling_flags, &serve->monitor, why) ||
+        !read_recording(serve, why) || !read_address(&given[LISTEN], serve, why) ||
         !erg__read_token(&given[TOKEN_FILE], &serve->token, why) ||
         !read_count(&given[MAX_CONNECTIONS], 2, 1000, &options->max_connections, why) ||
-        !read_count(&given[IDLE_TIMEOUT], 1, DAY_S, &options->idle_s, why) ||
-        !read_count(&metrics[EXPIRE], 1, 366 * DAY_S, &options->expiry_s, why) ||
+        !read_count(&given[IDLE_TIMEOUT], 1, ERG_DAY_S, &options->idle_s, why) ||
+        !read_count(&metrics[EXPIRE], 1, 366 * ERG_DAY_S, &options->expiry_s, why) ||
         !read_sets(metrics, options, why) || !read_fields(&metrics[FIELDS], &options->fields, why))
         return false;
     options->token = serve->token.length > 0 ? serve->token.data : NULL;

@@ -10,8 +10,6 @@ import subprocess
 import tempfile
 from collections import namedtuple
 
-import pytest
-
 from harness.program import PATIENCE_S, strict_json, wait_for
 
 Reply = namedtuple("Reply", "status headers body")
@@ -185,12 +183,3 @@ class Server:
     def close(self):
         with self._cleanup:
             self.stop()
-
-
-@pytest.fixture
-def serve(ergtop):
-    """Returns a Server on `machine`, started with these arguments."""
-    with contextlib.ExitStack() as started:
-        yield lambda *args, env=None: started.enter_context(
-            contextlib.closing(Server([*ergtop.prefix, ergtop.path, "serve"], ergtop.env(env), *args))
-        )
