@@ -12,6 +12,7 @@ from harness.peer import Peer  # noqa: E402
 from harness.processes import Children  # noqa: E402
 from harness.program import BUILD, SHARED, Program  # noqa: E402
 from harness.python import Python  # noqa: E402
+from harness.serving import Server  # noqa: E402
 from harness.standin import LIBRARY, Machine  # noqa: E402
 from harness.tmux import Tmux  # noqa: E402
 
@@ -94,3 +95,15 @@ def tmux(ergtop, tmp_path_factory):
         yield lambda *args, **options: started.enter_context(
             contextlib.closing(Tmux(tmp_path_factory.mktemp("tmux"), ergtop, *args, **options))
         )
+
+
+@pytest.fixture
+def serve(ergtop):
+    """Returns `ergtop serve` on `machine`, started with these arguments on a free port."""
+    with contextlib.ExitStack() as started:
+
+        def start(*args, env=None):
+            server = Server([*ergtop.prefix, ergtop.path, "serve"], ergtop.env(env), *args)
+            return started.enter_context(contextlib.closing(server))
+
+        yield start
