@@ -26,6 +26,11 @@ erg_flag_group erg__look_group(erg_group_flags *flags)
     return (erg_flag_group){"Appearance", table, COUNT, flags->given};
 }
 
+erg_flag_group erg__text_look_group(erg_group_flags *flags)
+{
+    return (erg_flag_group){"Appearance", table, UTIL_THRESHOLDS, flags->given};
+}
+
 bool erg__mode_has(const char *word)
 {
     const char *at = getenv("NVITOP_MONITOR_MODE");

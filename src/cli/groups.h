@@ -31,6 +31,7 @@ bool erg__read_numbers(const erg_given *flag, const char *wanted, erg_numbers *n
 
 /* Colours and characters, for standard output. `utc_offset_s` is left to the caller. */
 erg_flag_group erg__look_group(erg_group_flags *flags);
+erg_flag_group erg__text_look_group(erg_group_flags *flags); /* the same, but for the thresholds */
 bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *why);
 
 /* The screen's own flags, which watch.c reads. */

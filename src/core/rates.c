@@ -44,7 +44,7 @@ static size_t first_after(const erg_rates *rates, int64_t at_s)
     return low;
 }
 
-/* The span in force, or NULL. It stays so at least until *until_s. */
+/* The span in force, or NULL. Either stays so at least until *until_s. */
 static const erg_rate_span *span_at(const erg_rates *rates, int64_t unix_s, int64_t *until_s)
 {
     int64_t at_s = unix_s;
@@ -53,13 +53,28 @@ static const erg_rate_span *span_at(const erg_rates *rates, int64_t unix_s, int6
         at_s -= erg__floor_div(at_s, ERG_DAY_S) * ERG_DAY_S;
     }
     size_t index = first_after(rates, at_s);
-    if (index == rates->count || rates->spans[index].from_s > at_s)
-        return NULL;
-    *until_s = unix_s + rates->spans[index].to_s - at_s;
+    const erg_rate_span *span = index < rates->count ? &rates->spans[index] : NULL;
+    bool holds = span && span->from_s <= at_s;
+    if (span)
+        *until_s = unix_s + (holds ? span->to_s : span->from_s) - at_s;
+    else
+        *until_s = rates->daily ? unix_s + ERG_DAY_S - at_s : INT64_MAX;
     int64_t steady_until_s = (erg__floor_div(unix_s, STEADY_ZONE_S) + 1) * STEADY_ZONE_S;
     if (rates->daily && steady_until_s < *until_s)
         *until_s = steady_until_s;
-    return &rates->spans[index];
+    return holds ? span : NULL;
+}
+
+int64_t erg__rates_change_s(const erg_rates *rates, int64_t from_s, int64_t to_s)
+{
+    int64_t at_s, until_s;
+    const erg_rate_span *first = span_at(rates, from_s, &at_s);
+    for (; at_s < to_s; at_s = until_s) {
+        const erg_rate_span *span = span_at(rates, at_s, &until_s);
+        if (span && first ? span->rate != first->rate : span != first)
+            return at_s;
+    }
+    return to_s;
 }
 
 erg_value erg__rates_mean(const erg_rates *rates, int64_t from_ns, int64_t to_ns,

@@ -44,6 +44,9 @@ void erg__rates_release(erg_rates *rates);
 erg_value erg__rates_mean(const erg_rates *rates, int64_t from_ns, int64_t to_ns,
                           int64_t *lacking_ns);
 
+/* The first Unix time after `from_s` at which the rate changes, ends or begins; at most `to_s`. */
+int64_t erg__rates_change_s(const erg_rates *rates, int64_t from_s, int64_t to_s);
+
 /* "the file gives no price for 2026-03-01 14:00 UTC: its rows end at ..." */
 void erg__put_lacking_rate(erg_buffer *out, const erg_rates *rates, int64_t lacking_ns);
 

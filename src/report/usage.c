@@ -97,6 +97,8 @@ static erg_use *add_device(erg_usage *self, erg_device_kind kind, const erg_valu
     const erg_value *sums_j = &row[kinds[kind].energy];
     bool counts = erg__known(sums_j[TOTAL]) && !memory->lacks_a_start;
     bool unread = is_unread(sums_j[TOTAL]) || memory->lacks_a_start;
+    if (kind == ERG_DEVICE_DRAM && sums_j[TOTAL].status == ERG_UNSUPPORTED)
+        unread = false; /* most packages have no such sensor */
     follow_device(self, memory, sums_j, kinds[kind].sums);
     if (kind == ERG_DEVICE_GPU && erg__known(row[ERG_GPU_ENERGY_COUNTER])) {
         unread = unread || row[ERG_GPU_ENERGY_COUNTER].real < memory->counter_j;

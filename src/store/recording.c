@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "core/times.h"
 #include "export/format.h"
+#include "store/totals.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ static void make_version_1(erg_db *db)
                        "  formula TEXT NOT NULL, -- its column in the view\n"
                        "  UNIQUE (view, key));\n"
                        "CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID");
-    /* TOTALS: create */
+    erg__minutes_create(db);
 }
 
 static void (*const steps[])(erg_db *db) = {make_version_1};

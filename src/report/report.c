@@ -1,0 +1,243 @@
+/* Adding up. The period is read piece by piece, each within one bin and under one given rate. */
+#include "core/text.h"
+#include "report/report_parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const erg__break_names[] = {NULL, "not_recording", "clock_step", "no_frames"};
+
+void erg__add_sums(erg_sums *sums, const erg_sums *more)
+{
+    for (erg_amount amount = 0; amount < ERG_USE_AMOUNTS; amount++)
+        erg__add_amount(&sums->amounts[amount], more->amounts[amount], 1);
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+        erg__add_amount(&sums->charges[kind], more->charges[kind], 1);
+}
+
+erg_value erg__energy_j(const erg_value amounts[ERG_USE_AMOUNTS])
+{
+    erg_value sum_j = {0};
+    for (erg_amount amount = ERG_GPU_J; amount <= ERG_DRAM_J; amount++)
+        erg__add_amount(&sum_j, amounts[amount], 1);
+    return sum_j;
+}
+
+void erg__report_add_stretch(erg_report *report, const erg_stretch *stretch)
+{
+    if (ERG_RESERVE(report->stretches, report->stretch_capacity, report->stretch_count + 1))
+        report->stretches[report->stretch_count++] = *stretch;
+    else
+        report->failed = true;
+}
+
+static erg_report_row *row_of(erg_report *report, const erg_account_facts *facts)
+{
+    erg_buffer *key = &report->scratch;
+    erg_status status = report->query.by == ERG_BY_GPU ? ERG_OK : facts->key.status;
+    erg__buffer_clear(key);
+    erg__put_char(key, (char)('a' + status));
+    if (report->query.by == ERG_BY_GPU)
+        erg__put_integer(key, facts->device);
+    else if (status == ERG_OK)
+        erg__put_valid(key, facts->key.text);
+    size_t size = sizeof(erg_report_row) + report->bin_count * sizeof(double);
+    erg_report_row *row =
+        key->failed ? NULL : erg__keyed(&report->row_keys, key->data, key->length, size);
+    if (row) {
+        row->key = (erg_value){status, .text = erg__key_of(row) + 1};
+        row->bins_j = (double *)(row + 1);
+    }
+    return row;
+}
+
+static erg_report_device *device_of(erg_report *report, const erg_account_facts *facts)
+{
+    const int key[] = {(int)facts->kind, facts->device};
+    erg_report_device *device =
+        erg__keyed(&report->device_keys, (const char *)key, sizeof key, sizeof *device);
+    if (!device)
+        return NULL;
+    device->kind = facts->kind;
+    device->number = facts->device;
+    device->methods |= facts->methods;
+    if (facts->name)
+        erg__copy_text(device->name, sizeof device->name, facts->name);
+    if (facts->uuid) {
+        device->was_replaced |=
+            *device->uuid && strncmp(device->uuid, facts->uuid, sizeof device->uuid - 1) != 0;
+        erg__copy_text(device->uuid, sizeof device->uuid, facts->uuid);
+    }
+    return device;
+}
+
+erg_report_account erg__report_account(erg_report *report, const erg_account_facts *facts)
+{
+    /* A GPU that nobody used has a row too. */
+    bool is_process = facts->part == ERG_PART_PROCESS;
+    bool has_row = is_process || (report->query.by == ERG_BY_GPU && facts->kind == ERG_DEVICE_GPU);
+    erg_report_row *row = has_row ? row_of(report, facts) : NULL;
+    erg_report_device *device = device_of(report, facts);
+    report->failed = report->failed || !device || (has_row && !row);
+    return (erg_report_account){facts->part, is_process ? row : NULL, device};
+}
+
+static void apply_given_rates(erg_report *report, erg_sums *sums, erg_value energy_j)
+{
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++) {
+        erg_pricing *pricing = &report->pricing[kind];
+        if (!pricing->given)
+            continue;
+        sums->charges[kind] = energy_j;
+        if (erg__known(report->rates[kind])) {
+            sums->charges[kind].real *= report->rates[kind].real / ERG_J_PER_KWH;
+        } else if (erg__known(energy_j) && pricing->status == ERG_OK) {
+            pricing->status = ERG_UNSUPPORTED;
+            pricing->lacking_ns = report->lacking_ns[kind];
+        }
+    }
+}
+
+void erg__report_book(erg_report *report, erg_report_account account, const erg_sums *sums)
+{
+    if (!account.device)
+        return;
+    erg_value energy_j = erg__energy_j(sums->amounts);
+    erg_sums priced = *sums;
+    apply_given_rates(report, &priced, energy_j);
+    erg__add_sums(&report->parts[account.part], &priced);
+    erg__add_sums(&account.device->parts[account.part], &priced);
+    if (account.row)
+        erg__add_sums(&account.row->sums, &priced);
+    if (report->bin >= report->bin_count)
+        return;
+    erg__add_sums(&report->bins[report->bin].parts[account.part], &priced);
+    if (account.row && erg__known(energy_j))
+        account.row->bins_j[report->bin] += energy_j.real;
+}
+
+/* A grain in which a rate changes is a piece of its own, at the mean rate. */
+static int64_t end_of_piece_s(erg_report *report, int grain_s, int64_t from_s, int64_t to_s)
+{
+    while (report->bin + 1 < report->bin_count && report->bins[report->bin].to_s <= from_s)
+        report->bin++;
+    if (report->bin + 1 < report->bin_count)
+        to_s = erg__earlier(to_s, report->bins[report->bin].to_s);
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+        if (report->pricing[kind].given)
+            to_s = erg__rates_change_s(report->pricing[kind].given, from_s, to_s);
+    return erg__later(erg__floor_to(to_s, grain_s), from_s + grain_s);
+}
+
+static bool read_all(erg_report *report, erg_report_source *source, int64_t from_s, int64_t to_s,
+                     erg_buffer *why)
+{
+    for (int64_t end_s; from_s < to_s && !report->failed; from_s = end_s) {
+        end_s = end_of_piece_s(report, source->grain_s, from_s, to_s);
+        for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+            if (report->pricing[kind].given)
+                report->rates[kind] =
+                    erg__rates_mean(report->pricing[kind].given, from_s * ERG_NS_PER_S,
+                                    end_s * ERG_NS_PER_S, &report->lacking_ns[kind]);
+        if (!source->read(source, report, from_s, end_s, why))
+            return false;
+    }
+    return true;
+}
+
+static int order(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_index(const void *left, const void *right)
+{
+    const erg_report_row *a = *(erg_report_row *const *)left, *b = *(erg_report_row *const *)right;
+    int longer = order((double)strlen(a->key.text), (double)strlen(b->key.text));
+    return longer ? longer : strcmp(a->key.text, b->key.text);
+}
+
+static int by_energy(const void *left, const void *right)
+{
+    const erg_report_row *a = *(erg_report_row *const *)left, *b = *(erg_report_row *const *)right;
+    int first = order(erg__energy_j(b->sums.amounts).real, erg__energy_j(a->sums.amounts).real);
+    int second = order(b->sums.amounts[ERG_GPU_S].real, a->sums.amounts[ERG_GPU_S].real);
+    return first ? first : second ? second : strcmp(erg__key_of(a), erg__key_of(b));
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const erg_report_device *a = *(erg_report_device *const *)left;
+    const erg_report_device *b = *(erg_report_device *const *)right;
+    return a->kind != b->kind ? order(a->kind, b->kind) : order(a->number, b->number);
+}
+
+static void *sorted(erg_report *report, const erg_keys *keys, size_t *count,
+                    int (*compare)(const void *, const void *))
+{
+    void **items = (void **)calloc(keys->count + 1, sizeof *items);
+    report->failed = report->failed || !items;
+    if (!items)
+        return NULL;
+    for (*count = 0; *count < keys->count; ++*count)
+        items[*count] = erg__keyed_at(keys, *count);
+    qsort((void *)items, *count, sizeof *items, compare);
+    return (void *)items;
+}
+
+/* Where a GPU was read and no process had any of something, they had none. */
+static void settle_gpu_rows(erg_report *report)
+{
+    for (size_t i = 0; i < report->row_count && i < report->device_count; i++) {
+        const erg_sums *parts = report->devices[i]->parts;
+        erg_sums *sums = &report->rows[i]->sums;
+        if (erg__known(sums->amounts[ERG_GPU_S]) || erg__known(sums->amounts[ERG_UNREAD_S]))
+            continue;
+        for (erg_part part = ERG_PART_IDLE; part <= ERG_PART_UNATTRIBUTED; part++) {
+            erg__add_amount(&sums->amounts[ERG_GPU_J], parts[part].amounts[ERG_GPU_J], 0);
+            for (erg_amount amount = ERG_GPU_S; amount <= ERG_HELD_S; amount++)
+                erg__add_amount(&sums->amounts[amount], parts[part].amounts[ERG_GPU_S], 0);
+            for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+                erg__add_amount(&sums->charges[kind], parts[part].charges[kind], 0);
+        }
+    }
+}
+
+bool erg__report_make(erg_report *report, erg_report_source *source, erg_buffer *why)
+{
+    int64_t from_s, to_s;
+    if (!source->list(source, report, why))
+        return false;
+    erg__report_survey(report, source->grain_s, &from_s, &to_s);
+    if (report->query.wants_bins && from_s < to_s)
+        erg__report_lay_bins(report, source->grain_s);
+    if (!read_all(report, source, from_s, to_s, why))
+        return false;
+
+    bool by_gpu = report->query.by == ERG_BY_GPU;
+    report->rows = (erg_report_row **)sorted(report, &report->row_keys, &report->row_count,
+                                             by_gpu ? by_index : by_energy);
+    report->devices = (erg_report_device **)sorted(report, &report->device_keys,
+                                                   &report->device_count, by_number);
+    if (by_gpu)
+        settle_gpu_rows(report);
+    erg__report_explain(report);
+    if (report->failed)
+        erg__put(why, "out of memory");
+    return !report->failed;
+}
+
+void erg__report_free(erg_report *report)
+{
+    erg__keys_free(&report->hosts);
+    erg__keys_free(&report->row_keys);
+    erg__keys_free(&report->device_keys);
+    erg__buffer_free(&report->scratch);
+    free((void *)report->rows);
+    free((void *)report->devices);
+    free(report->bins);
+    free(report->gaps);
+    free(report->notices);
+    free(report->stretches);
+    *report = (erg_report){0};
+}
