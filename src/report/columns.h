@@ -20,6 +20,15 @@ typedef struct {
 /* Those that have something to say. */
 erg_report_columns erg__report_columns(const erg_report *report);
 
+/* Such a figure has a star, which the note explains. */
+static inline bool erg__is_lower_bound(const erg_report_line *line, erg_figure figure)
+{
+    return line->is_partial && erg__known(line->figures[figure]) &&
+           (figure == ERG_FIGURE_ENERGY || figure >= ERG_FIGURE_COST);
+}
+
+extern const char erg__lower_bound_note[];
+
 /* Of the total's energy. */
 erg_value erg__share_percent(const erg_report_columns *columns, const erg_report_line *line);
 

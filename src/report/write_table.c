@@ -92,9 +92,8 @@ static void add_line(erg_sheet *sheet, const erg_report *report, const erg_repor
     for (size_t i = 0; i < shown->count; i++) {
         erg_figure figure = shown->columns[i].figure;
         erg_value value = line->figures[figure];
-        bool is_lower_bound = figure == ERG_FIGURE_ENERGY || figure >= ERG_FIGURE_COST;
         bool warns = figure == ERG_FIGURE_HELD_HOURS && value.real > 0 && ink == ERG_INK_PLAIN;
-        erg__put(&sheet->text, line->is_partial && is_lower_bound && erg__known(value) ? "*" : "");
+        erg__put(&sheet->text, erg__is_lower_bound(line, figure) ? "*" : "");
         add_figure(sheet, value, shown->columns[i].scale, figure == ERG_FIGURE_COST,
                    warns ? ERG_INK_WARNING : ink);
         if (i == 0)
@@ -132,8 +131,7 @@ static void put_lines(erg_sheet *sheet, const erg_report *report)
     erg__sheet_phrase(sheet, 1, ERG_INK_FAINT);
     erg__sheet_end_line(sheet);
     if (any_partial)
-        erg__put(&sheet->text, "* Lacks time in which a GPU's energy could not be shared, as under "
-                               "MIG. That part is unattributed.");
+        erg__put(&sheet->text, erg__lower_bound_note);
     say(sheet, ERG_INK_FAINT);
 }
 
