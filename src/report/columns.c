@@ -9,8 +9,9 @@ static const erg_report_column all[] = {
     {ERG_FIGURE_CO2E, "~CO2E", "CO2e", .rank = 4},
 };
 
-const char erg__lower_bound_note[] = "* A lower bound: for some of the time a GPU's energy could not "
-                                     "be shared, as under MIG. That part is unattributed.";
+const char erg__lower_bound_note[] =
+    "* A lower bound: for some of the time a GPU's energy could not "
+    "be shared, as under MIG. That part is unattributed.";
 
 erg_report_columns erg__report_columns(const erg_report *report)
 {

@@ -95,8 +95,8 @@ static void put_gaps(erg_buffer *out, const erg_report *report)
     for (size_t i = 0; i < report->gap_count; i++) {
         const erg_gap *gap = &report->gaps[i];
         double left = across(report, (double)gap->from_ms / 1000);
-        put_rect(out, left, erg__larger(across(report, (double)gap->to_ms / 1000), left + narrowest),
-                 0, 1);
+        put_rect(out, left,
+                 erg__larger(across(report, (double)gap->to_ms / 1000), left + narrowest), 0, 1);
         erg__put(out, "gap\"><title>");
         erg__put_gap(out, report, gap);
         erg__put(out, "</title></rect>\n");
@@ -182,8 +182,8 @@ static void put_chart(erg_buffer *out, chart *self)
     erg__put_format(out, "<section class=\"chart\"><h2>%s <small>%s per %s%s</small></h2>\n",
                     self->title, *self->scale.unit ? self->scale.unit : "GPU hours",
                     report->bin_name, self->remark);
-    erg__put_format(out, "<div class=\"plot %s\"><svg role=\"img\" aria-label=\"%s\">", self->height,
-                    self->title);
+    erg__put_format(out, "<div class=\"plot %s\"><svg role=\"img\" aria-label=\"%s\">",
+                    self->height, self->title);
     put_levels(out, self, false);
     put_gaps(out, report);
     for (size_t bin = 0; bin < report->bin_count; bin++)

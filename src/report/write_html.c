@@ -129,7 +129,8 @@ static void put_caveats(erg_buffer *out, const erg_report *report)
 /* A phone has no room for the spare ones. */
 static void put_heading(erg_buffer *out, const char *title, const char *unit, bool is_spare)
 {
-    erg__put_format(out, "<th scope=\"col\"%s>%s<small>", is_spare ? " class=\"spare\"" : "", title);
+    erg__put_format(out, "<th scope=\"col\"%s>%s<small>", is_spare ? " class=\"spare\"" : "",
+                    title);
     put_text(out, unit);
     erg__put(out, "</small></th>");
 }
@@ -182,7 +183,8 @@ static void put_lines(erg_buffer *out, const erg_report *report, const erg_repor
                     erg__by_names[by], by_titles[by]);
     for (size_t i = 0; i < shown->count; i++) {
         const erg_report_column *column = &shown->columns[i];
-        put_heading(out, column->title, column->scale.unit, column->figure == ERG_FIGURE_CPU_ENERGY);
+        put_heading(out, column->title, column->scale.unit,
+                    column->figure == ERG_FIGURE_CPU_ENERGY);
         if (i == 0)
             put_heading(out, "Share", "", true);
     }
@@ -242,9 +244,11 @@ static void put_body(erg_buffer *out, const erg_report *report)
 {
     erg_report_columns shown = erg__report_columns(report);
     bool has_gpus = report->devices[0]->kind == ERG_DEVICE_GPU;
-    erg__put(out, "<svg width=\"0\" height=\"0\" style=\"position:absolute\" aria-hidden=\"true\">"
-                  "<pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
-                  "patternTransform=\"rotate(45)\"><line x1=\"3\" x2=\"3\" y2=\"6\"/></pattern></svg>\n");
+    erg__put(
+        out,
+        "<svg width=\"0\" height=\"0\" style=\"position:absolute\" aria-hidden=\"true\">"
+        "<pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
+        "patternTransform=\"rotate(45)\"><line x1=\"3\" x2=\"3\" y2=\"6\"/></pattern></svg>\n");
     put_tiles(out, report, &shown);
     if (report->bin_count > 0 && erg__known(shown.total.figures[ERG_FIGURE_ENERGY]))
         erg__put_energy_chart(out, report);
