@@ -51,13 +51,4 @@ erg_status erg__os_device_ask(const erg_file *device, uint32_t code, void *answe
 /* What GetLogicalProcessorInformationEx says of packages. `records` is empty. */
 erg_status erg__os_package_records(erg_buffer *records);
 
-/* Plain HTTP to that host alone: no proxy, no redirection, no credentials. *http is NULL at first,
- * and keeps the connection. It gives up within seconds; if it is not ok, `why` has the cause. */
-typedef struct erg_http erg_http;
-erg_status erg__os_http_get(erg_http **http, const char *host, uint16_t port, const char *path,
-                            const char *accept, erg_buffer *body, char *why, size_t why_size);
-
-/* Accepts NULL. */
-void erg__os_http_close(erg_http *http);
-
 #endif

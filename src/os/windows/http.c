@@ -1,126 +1,206 @@
-/* WinHTTP, loaded by the first request so that no other run pays for it. */
-#include "os/energy.h"
+/* WinHTTP. */
+#include "os/http.h"
+#include "os/library.h"
 #include "os/windows/port.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <winhttp.h>
-
-enum { TIMEOUT_MS = 3000, MAX_BODY_BYTES = 1 << 25 };
 
 /* clang-format off */
 #define FUNCTIONS(F)                                                                              \
     F(WinHttpOpen) F(WinHttpSetTimeouts) F(WinHttpConnect) F(WinHttpOpenRequest)                  \
     F(WinHttpSetOption) F(WinHttpSendRequest) F(WinHttpReceiveResponse) F(WinHttpQueryHeaders)    \
-    F(WinHttpReadData) F(WinHttpCloseHandle)
+    F(WinHttpQueryDataAvailable) F(WinHttpReadData) F(WinHttpCloseHandle)
 /* clang-format on */
-#define AS_MEMBER(name) __typeof__(name) *(name);
-#define AS_BINDING(name) &&uv_dlsym(&self->library, #name, (void *)&self->name) == 0
+#define AS_MEMBER(name) ERG_POINTER_TO(name, name)
+#define AS_NAME(name) #name,
+
+typedef struct {
+    FUNCTIONS(AS_MEMBER)
+} functions;
 
 struct erg_http {
-    uv_lib_t library; /* never unloaded: it has threads of its own */
-    FUNCTIONS(AS_MEMBER)
+    const functions *api;
     HINTERNET session, connection;
 };
 
-static bool connect_to(erg_http *self, const char *host, uint16_t port)
+/* Errors of our own, beside WinHTTP's. */
+#define ENDED_BY_TAKER ERROR_CANCELLED
+#define TOO_SLOW ERROR_TIMEOUT
+#define CUT_SHORT ERROR_HANDLE_EOF
+
+static erg_status start(erg_http **http, const erg_http_request *request, erg_buffer *why)
 {
-    char why[8];
-    if (!self->library.handle &&
-        erg__os_library_open("winhttp.dll", &self->library, why, sizeof why) != ERG_OK) {
-        SetLastError(ERROR_MOD_NOT_FOUND);
-        return false;
-    }
-    if (!self->session && self->library.handle FUNCTIONS(AS_BINDING))
-        self->session = self->WinHttpOpen(L"ergtop", WINHTTP_ACCESS_TYPE_NO_PROXY, NULL, NULL, 0);
-    wchar_t *wide = erg__windows_widen(host);
-    if (wide && self->session &&
-        self->WinHttpSetTimeouts(self->session, TIMEOUT_MS, TIMEOUT_MS, TIMEOUT_MS, TIMEOUT_MS))
-        self->connection = self->WinHttpConnect(self->session, wide, port, 0);
-    free(wide);
+    static const char *const files[] = {"winhttp.dll", NULL};
+    static const char *const names[] = {FUNCTIONS(AS_NAME)};
+    static erg_library library = {.title = "WinHTTP",
+                                  .cure = "it is part of Windows",
+                                  .files = files,
+                                  .names = names,
+                                  .count = ERG_LENGTH(names)};
+    const functions *api = erg__library_functions(&library, why);
+    if (!api)
+        return ERG_UNSUPPORTED;
+    *http = calloc(1, sizeof **http);
+    if (!*http)
+        return erg__http_explain(ERG_HTTP_NO_MEMORY, request, why);
+    (*http)->api = api;
+    return ERG_OK;
+}
+
+static bool connect_to(erg_http *self, const erg_http_request *request)
+{
+    bool direct = !request->may_use_proxy || erg__address_is_loopback(request->address);
+    if (!self->session)
+        self->session = self->api->WinHttpOpen(
+            NULL, direct ? WINHTTP_ACCESS_TYPE_NO_PROXY : WINHTTP_ACCESS_TYPE_DEFAULT_PROXY, NULL,
+            NULL, 0);
+    wchar_t *host = erg__windows_widen(request->address->host);
+    if (host && self->session)
+        self->connection = self->api->WinHttpConnect(self->session, host, request->address->port, 0);
+    free(host);
     return self->connection;
 }
 
-static HINTERNET open_request(const erg_http *self, const char *path, const char *accept)
+static HINTERNET open_request(const erg_http *self, const erg_http_request *request)
 {
-    wchar_t *wide_path = erg__windows_widen(path), *wide_accept = erg__windows_widen(accept);
-    HINTERNET request = NULL;
-    if (wide_path && wide_accept)
-        request = self->WinHttpOpenRequest(self->connection, L"GET", wide_path, NULL, NULL,
-                                           (const wchar_t *[]){wide_accept, NULL}, 0);
-    free(wide_path);
-    free(wide_accept);
-    return request;
+    erg_buffer path = {0};
+    erg__put(&path, request->address->path);
+    erg__put(&path, request->route);
+    wchar_t *wide = path.failed ? NULL : erg__windows_widen(erg__buffer_text(&path));
+    HINTERNET handle = NULL;
+    if (wide)
+        handle = self->api->WinHttpOpenRequest(self->connection, request->form ? L"POST" : L"GET",
+                                               wide, NULL, NULL, NULL,
+                                               request->address->secure ? WINHTTP_FLAG_SECURE : 0);
+    free(wide);
+    erg__buffer_free(&path);
+    return handle;
 }
 
-static bool send_request(const erg_http *self, HINTERNET request, DWORD *code)
+static wchar_t *header_block(const erg_http_request *request)
 {
+    erg_buffer lines = {0}, block = {0};
+    erg__http_put_headers(&lines, request);
+    for (size_t at = 0; !lines.failed && at < lines.length; at += strlen(lines.data + at) + 1) {
+        erg__put(&block, lines.data + at);
+        erg__put(&block, "\r\n");
+    }
+    wchar_t *wide = lines.failed || block.failed ? NULL : erg__windows_widen(block.data);
+    erg__buffer_free(&lines);
+    erg__buffer_free(&block);
+    return wide;
+}
+
+static bool header_number(const erg_http *self, HINTERNET handle, DWORD which, DWORD *number)
+{
+    return self->api->WinHttpQueryHeaders(handle, which | WINHTTP_QUERY_FLAG_NUMBER, NULL, number,
+                                          &(DWORD){sizeof *number}, NULL);
+}
+
+static DWORD send_request(const erg_http *self, HINTERNET handle, const erg_http_request *request,
+                          DWORD *code)
+{
+    const functions *api = self->api;
     DWORD off =
         WINHTTP_DISABLE_REDIRECTS | WINHTTP_DISABLE_AUTHENTICATION | WINHTTP_DISABLE_COOKIES;
-    return self->WinHttpSetOption(request, WINHTTP_OPTION_DISABLE_FEATURE, &off, sizeof off) &&
-           self->WinHttpSendRequest(request, NULL, 0, NULL, 0, 0, 0) &&
-           self->WinHttpReceiveResponse(request, NULL) &&
-           self->WinHttpQueryHeaders(request, WINHTTP_QUERY_STATUS_CODE | WINHTTP_QUERY_FLAG_NUMBER,
-                                     NULL, code, &(DWORD){sizeof *code}, NULL);
+    DWORD length = request->form ? (DWORD)strlen(request->form) : 0;
+    int ms = request->silence_ms;
+    wchar_t *headers = header_block(request);
+    bool fine =
+        headers && api->WinHttpSetTimeouts(handle, ms, ms, ms, ms) &&
+        api->WinHttpSetOption(handle, WINHTTP_OPTION_RECEIVE_RESPONSE_TIMEOUT, &ms, sizeof ms) &&
+        api->WinHttpSetOption(handle, WINHTTP_OPTION_DISABLE_FEATURE, &off, sizeof off) &&
+        api->WinHttpSendRequest(handle, headers, (DWORD)-1, (void *)request->form, length, length,
+                                0) &&
+        api->WinHttpReceiveResponse(handle, NULL) &&
+        header_number(self, handle, WINHTTP_QUERY_STATUS_CODE, code);
+    DWORD error = fine ? ERROR_SUCCESS : headers ? GetLastError() : ERROR_OUTOFMEMORY;
+    free(headers);
+    return error;
 }
 
-static bool receive_body(const erg_http *self, HINTERNET request, erg_buffer *body)
+static DWORD receive_body(const erg_http *self, HINTERNET handle, const erg_http_request *request,
+                          int code, int64_t began_ns)
 {
-    int64_t until_ns = erg__os_monotonic_ns() + TIMEOUT_MS * ERG_NS_PER_MS;
     char bytes[1 << 14];
-    for (DWORD got; self->WinHttpReadData(request, bytes, sizeof bytes, &got);) {
-        if (got == 0)
-            return true;
-        erg__put_bytes(body, bytes, got);
-        bool late = erg__os_monotonic_ns() > until_ns;
-        if (late || body->failed || body->length > MAX_BODY_BYTES) {
-            SetLastError(late ? ERROR_WINHTTP_TIMEOUT : ERROR_OUTOFMEMORY);
+    uint64_t total = 0;
+    /* A read waits until it has all that was asked for, which would hold back a stream. */
+    for (DWORD ready, got; self->api->WinHttpQueryDataAvailable(handle, &ready); total += got) {
+        DWORD promised;
+        if (ready == 0)
+            return header_number(self, handle, WINHTTP_QUERY_CONTENT_LENGTH, &promised) &&
+                           total < promised
+                       ? CUT_SHORT
+                       : ERROR_SUCCESS;
+        if (!self->api->WinHttpReadData(handle, bytes, min(ready, sizeof bytes), &got))
             break;
-        }
+        if (got == 0)
+            return CUT_SHORT;
+        if (!request->take(request->context, code, bytes, got))
+            return ENDED_BY_TAKER;
+        if (request->limit_ms > 0 &&
+            erg__os_monotonic_ns() - began_ns > request->limit_ms * ERG_NS_PER_MS)
+            return TOO_SLOW;
     }
-    return false;
+    return GetLastError();
 }
 
-static erg_status explain(DWORD error, char *why, size_t why_size)
+static erg_status explain(DWORD error, const erg_http_request *request, erg_buffer *why)
 {
-    if (error == ERROR_WINHTTP_CANNOT_CONNECT)
-        snprintf(why, why_size, "nothing listens there");
-    else if (error == ERROR_WINHTTP_NAME_NOT_RESOLVED)
-        snprintf(why, why_size, "there is no such host");
-    else if (error == ERROR_WINHTTP_TIMEOUT)
-        snprintf(why, why_size, "it does not answer");
+    static const struct {
+        DWORD error;
+        erg_http_failure failure;
+    } known[] = {
+        {ERROR_WINHTTP_CANNOT_CONNECT, ERG_HTTP_REFUSED},
+        {ERROR_WINHTTP_NAME_NOT_RESOLVED, ERG_HTTP_NO_HOST},
+        {ERROR_WINHTTP_TIMEOUT, ERG_HTTP_SILENT},
+        {TOO_SLOW, ERG_HTTP_SLOW},
+        {CUT_SHORT, ERG_HTTP_CUT},
+        {ERROR_WINHTTP_CONNECTION_ERROR, ERG_HTTP_CUT},
+        {ERROR_WINHTTP_INVALID_SERVER_RESPONSE, ERG_HTTP_GARBLED},
+        {ERROR_OUTOFMEMORY, ERG_HTTP_NO_MEMORY},
+    };
+    for (size_t i = 0; i < ERG_LENGTH(known); i++)
+        if (known[i].error == error)
+            return erg__http_explain(known[i].failure, request, why);
+    if (error == ERROR_WINHTTP_SECURE_FAILURE)
+        erg__put(why, "its certificate is not trusted");
     else
-        snprintf(why, why_size, "WinHTTP gives error %lu", error);
-    return error == ERROR_WINHTTP_TIMEOUT ? ERG_STALLED : ERG_FAILED;
+        erg__put_format(why, "WinHTTP gives error %lu", error);
+    return ERG_FAILED;
 }
 
-erg_status erg__os_http_get(erg_http **http, const char *host, uint16_t port, const char *path,
-                            const char *accept, erg_buffer *body, char *why, size_t why_size)
+erg_status erg__os_http_ask(erg_http **http, const erg_http_request *request, int *code,
+                            erg_buffer *why)
 {
-    erg__buffer_clear(body);
-    erg_http *self = *http = *http ? *http : calloc(1, sizeof **http);
-    if (!self)
-        return explain(ERROR_OUTOFMEMORY, why, why_size);
-    HINTERNET request =
-        self->connection || connect_to(self, host, port) ? open_request(self, path, accept) : NULL;
-    DWORD code = 0;
-    bool fine = request && send_request(self, request, &code) &&
-                (code != HTTP_STATUS_OK || receive_body(self, request, body));
-    DWORD error = GetLastError();
-    if (request)
-        self->WinHttpCloseHandle(request);
-    if (!fine)
-        return explain(error, why, why_size);
-    if (code != HTTP_STATUS_OK)
-        snprintf(why, why_size, "it answers with HTTP status %lu", code);
-    return code == HTTP_STATUS_OK ? ERG_OK : ERG_FAILED;
+    *code = 0;
+    erg_status status = *http ? ERG_OK : start(http, request, why);
+    if (status != ERG_OK)
+        return status;
+    erg_http *self = *http;
+    int64_t began_ns = erg__os_monotonic_ns();
+    HINTERNET handle =
+        self->connection || connect_to(self, request) ? open_request(self, request) : NULL;
+    if (!handle)
+        return explain(GetLastError(), request, why);
+
+    DWORD number = 0, error = send_request(self, handle, request, &number);
+    *code = (int)number;
+    if (error == ERROR_SUCCESS)
+        error = receive_body(self, handle, request, *code, began_ns);
+    self->api->WinHttpCloseHandle(handle);
+    if (error == ENDED_BY_TAKER)
+        return ERG_GONE;
+    return error == ERROR_SUCCESS ? ERG_OK : explain(error, request, why);
 }
 
 void erg__os_http_close(erg_http *http)
 {
     if (http && http->connection)
-        http->WinHttpCloseHandle(http->connection);
+        http->api->WinHttpCloseHandle(http->connection);
     if (http && http->session)
-        http->WinHttpCloseHandle(http->session);
+        http->api->WinHttpCloseHandle(http->session);
     free(http);
 }

@@ -3,9 +3,9 @@
 #include "sources/cpu/pcm.h"
 
 #include "core/parse.h"
-#include "os/energy.h"
+#include "os/http.h"
+#include "os/os.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@
 #define RETRY_NS ERG_NS_PER_S
 #define MOST_WATTS 10000
 
-enum { DEFAULT_PORT = 9738 };
+enum { DEFAULT_PORT = 9738, TIMEOUT_MS = 3000, MOST_ANSWER_BYTES = 1 << 25 };
 
 static bool skip(const char **text, const char *start)
 {
@@ -24,24 +24,12 @@ static bool skip(const char **text, const char *start)
     return there;
 }
 
-bool erg__pcm_address(const char *text, erg_pcm_address *address)
+bool erg__pcm_address(const char *text, erg_address *address)
 {
-    static const char in_name[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
-    skip(&text, "http://");
-    bool bracketed = skip(&text, "[");
-    size_t length = strspn(text, bracketed ? "0123456789abcdefABCDEF:." : in_name);
-    if (length == 0 || length >= sizeof address->host || *text == '-')
+    if (!erg__parse_address(text, DEFAULT_PORT, address))
         return false;
-    snprintf(address->host, sizeof address->host, "%.*s", (int)length, text);
-    text += length;
-    uint64_t port = DEFAULT_PORT;
-    if ((bracketed && !skip(&text, "]")) ||
-        (skip(&text, ":") && (*text == ' ' || !erg__scan_unsigned(&text, &port))))
-        return false;
-    skip(&text, "/");
-    address->port = (uint16_t)port;
-    return !*text && port > 0 && port <= UINT16_MAX;
+    address->port = address->has_port ? address->port : DEFAULT_PORT;
+    return !address->secure && !*address->path && !*address->credentials;
 }
 
 static const char *next_line(const char *text)
@@ -106,11 +94,28 @@ bool erg__pcm_take(const char *text, int64_t now_ns, erg_cpu_channels *channels)
 }
 
 typedef struct {
-    erg_pcm_address address;
+    erg_address address;
     erg_http *http;
-    erg_buffer answer;
+    erg_buffer answer, why;
     int64_t due_ns;
 } pcm;
+
+static erg_status ask(pcm *self)
+{
+    const erg_http_request request = {.address = &self->address,
+                                      .route = "/persecond",
+                                      .accept = "text/plain; version=0.0.4",
+                                      .silence_ms = TIMEOUT_MS,
+                                      .limit_ms = TIMEOUT_MS};
+    int code;
+    erg__buffer_clear(&self->why);
+    erg_status status = erg__os_http_fetch(&self->http, &request, MOST_ANSWER_BYTES, &code,
+                                           &self->answer, &self->why);
+    if (status != ERG_OK || code == 200)
+        return status;
+    erg__put_format(&self->why, "it answers with HTTP status %d", code);
+    return ERG_FAILED;
+}
 
 static void read_server(void *state, erg_cpu_channels *channels, const atomic_bool *cancelled)
 {
@@ -118,13 +123,12 @@ static void read_server(void *state, erg_cpu_channels *channels, const atomic_bo
     pcm *self = state;
     if (erg__os_monotonic_ns() < self->due_ns)
         return;
-    char why[128] = "its answer has no package's energy";
-    erg_status status =
-        erg__os_http_get(&self->http, self->address.host, self->address.port, "/persecond",
-                         "text/plain; version=0.0.4", &self->answer, why, sizeof why);
+    erg_status status = ask(self);
     int64_t now_ns = erg__os_monotonic_ns();
-    if (status == ERG_OK && !erg__pcm_take(erg__buffer_text(&self->answer), now_ns, channels))
+    if (status == ERG_OK && !erg__pcm_take(erg__buffer_text(&self->answer), now_ns, channels)) {
+        erg__put(&self->why, "its answer has no package's energy");
         status = ERG_FAILED;
+    }
     self->due_ns = now_ns + (status == ERG_OK ? PERIOD_NS : RETRY_NS);
     channels->notice.status = ERG_UNREAD;
     if (status == ERG_OK)
@@ -133,7 +137,7 @@ static void read_server(void *state, erg_cpu_channels *channels, const atomic_bo
     erg__notice_set(&channels->notice, status,
                     "There is no CPU energy from the address given for PCM: %s. Is "
                     "pcm-sensor-server running there, as an administrator?",
-                    why);
+                    erg__buffer_text(&self->why));
 }
 
 static void *open_server(const erg_system *system, erg_cpu_channels *channels)
@@ -155,6 +159,7 @@ static void close_server(void *state)
     pcm *self = state;
     erg__os_http_close(self->http);
     erg__buffer_free(&self->answer);
+    erg__buffer_free(&self->why);
     free(self);
 }
 

@@ -2,12 +2,10 @@
 #ifndef ERG_SOURCES_CPU_PCM_H
 #define ERG_SOURCES_CPU_PCM_H
 
+#include "core/address.h"
 #include "sources/cpu/sensor.h"
 
-typedef struct {
-    char host[256];
-    uint16_t port;
-} erg_pcm_address;
+typedef erg_address erg_pcm_address;
 
 /* HOST, HOST:PORT or [IPV6]:PORT, perhaps after "http://". */
 bool erg__pcm_address(const char *text, erg_pcm_address *address);
