@@ -132,16 +132,3 @@ erg_status erg__os_package_records(erg_buffer *records)
     (void)records;
     return ERG_UNSUPPORTED;
 }
-
-erg_status erg__os_http_get(erg_http **http, const char *host, uint16_t port, const char *path,
-                            const char *accept, erg_buffer *body, char *why, size_t why_size)
-{
-    (void)http, (void)host, (void)port, (void)path, (void)accept, (void)body;
-    snprintf(why, why_size, "only Windows and WSL can ask it");
-    return ERG_UNSUPPORTED;
-}
-
-void erg__os_http_close(erg_http *http)
-{
-    (void)http;
-}
