@@ -13,7 +13,8 @@ typedef struct {
     char credentials[512]; /* "", or "user:password", decoded */
 } erg_address;
 
-/* [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH]. With neither scheme nor port it is `bare_port`. */
+/* [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH]. With neither scheme nor port it is `bare_port`.
+ */
 bool erg__parse_address(const char *text, uint16_t bare_port, erg_address *address);
 
 /* As a URL, which never holds the credentials. */

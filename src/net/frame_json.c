@@ -107,7 +107,8 @@ static erg_value *read_row(reader *self, erg_table_id table, const json_t *objec
         const erg_metric *metric = erg__metric(table, id);
         const json_t *item = json_object_get(object, metric->key);
         if (!item)
-            row[id] = missing(metric, self->expected->has[table][id] ? ERG_UNSUPPORTED : ERG_UNREAD);
+            row[id] =
+                missing(metric, self->expected->has[table][id] ? ERG_UNSUPPORTED : ERG_UNREAD);
         else if (json_is_null(item))
             row[id] = missing(metric, reason_named(json_object_get(reasons, metric->key)));
         else if (!read_value(self, metric->type, item, &row[id]))

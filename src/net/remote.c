@@ -63,7 +63,8 @@ static void publish_with_notice(remote *self)
         return;
     frame->at_ns = last->at_ns;
     frame->interval_ns = last->interval_ns;
-    erg__frame_add_notice(frame, "connect", ERG_STALLED, -1, "%s", erg__buffer_text(&self->message));
+    erg__frame_add_notice(frame, "connect", ERG_STALLED, -1, "%s",
+                          erg__buffer_text(&self->message));
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
         size_t first = table == ERG_NOTICES && self->is_down; /* our own, from the last attempt */
         for (size_t i = first; i < erg__rows(last, table); i++)
@@ -143,8 +144,9 @@ static bool await_change(remote *self, int64_t until_ns)
 {
     int64_t left_ns = until_ns - erg__os_monotonic_ns();
     if (left_ns > 0)
-        uv_cond_timedwait(&self->crew.changed, &self->crew.lock,
-                          (uint64_t)(left_ns < 3600 * ERG_NS_PER_S ? left_ns : 3600 * ERG_NS_PER_S));
+        uv_cond_timedwait(
+            &self->crew.changed, &self->crew.lock,
+            (uint64_t)(left_ns < 3600 * ERG_NS_PER_S ? left_ns : 3600 * ERG_NS_PER_S));
     return left_ns > 0;
 }
 
@@ -156,7 +158,8 @@ static void keep_connected(void *argument)
         self->asked = fields_to_ask(self);
         uv_mutex_unlock(&self->crew.lock);
         erg__buffer_clear(&self->cause);
-        erg_status status = erg__subscription_follow(&self->subscription, &self->asked, &self->cause);
+        erg_status status =
+            erg__subscription_follow(&self->subscription, &self->asked, &self->cause);
         uv_mutex_lock(&self->crew.lock);
 
         if (status == ERG_GONE)

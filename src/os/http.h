@@ -12,8 +12,8 @@ typedef struct {
     const erg_address *address;
     const char *route; /* follows the address's path, with its query */
     const char *accept;
-    const char *token; /* a bearer token, or NULL; it beats the address's credentials */
-    const char *form;  /* NULL for a GET; else what to POST, encoded */
+    const char *token;  /* a bearer token, or NULL; it beats the address's credentials */
+    const char *form;   /* NULL for a GET; else what to POST, encoded */
     bool may_use_proxy; /* the system's, and never for a loopback address */
 
     int silence_ms; /* gives up when nothing has come for this long */

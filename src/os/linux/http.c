@@ -71,11 +71,10 @@ struct erg_http {
 static erg_status start(erg_http **http, const erg_http_request *request, erg_buffer *why)
 {
     static const char *const files[] = {"libcurl.so.4", "libcurl-gnutls.so.4", NULL};
-    static const char *const names[] = {"curl_global_init",   "curl_easy_init",
-                                        "curl_easy_reset",    "curl_easy_setopt",
-                                        "curl_easy_perform",  "curl_easy_getinfo",
-                                        "curl_easy_strerror", "curl_easy_cleanup",
-                                        "curl_slist_append",  "curl_slist_free_all"};
+    static const char *const names[] = {
+        "curl_global_init",  "curl_easy_init",     "curl_easy_reset",    "curl_easy_setopt",
+        "curl_easy_perform", "curl_easy_getinfo",  "curl_easy_strerror", "curl_easy_cleanup",
+        "curl_slist_append", "curl_slist_free_all"};
     _Static_assert(ERG_LENGTH(names) * sizeof(void *) == sizeof(functions), "a name for each");
     static erg_library library = {.title = "libcurl",
                                   .cure = "install libcurl4 or libcurl",
@@ -167,7 +166,9 @@ static erg_status explain(const erg_http *self, int error, erg_buffer *why)
         return erg__http_explain(ERG_HTTP_GARBLED, request, why);
     if (error == NO_MEMORY)
         return erg__http_explain(ERG_HTTP_NO_MEMORY, request, why);
-    erg__put(why, cause ? strerror(cause) : *self->words ? self->words : self->curl->describe(error));
+    erg__put(why, cause          ? strerror(cause)
+                  : *self->words ? self->words
+                                 : self->curl->describe(error));
     return ERG_FAILED;
 }
 

@@ -58,7 +58,8 @@ static bool connect_to(erg_http *self, const erg_http_request *request)
             NULL, 0);
     wchar_t *host = erg__windows_widen(request->address->host);
     if (host && self->session)
-        self->connection = self->api->WinHttpConnect(self->session, host, request->address->port, 0);
+        self->connection =
+            self->api->WinHttpConnect(self->session, host, request->address->port, 0);
     free(host);
     return self->connection;
 }
