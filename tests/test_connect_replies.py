@@ -109,11 +109,32 @@ def test_a_frame_whose_rows_cannot_be_joined_is_refused(ergtop, frame):
 
 
 def test_odd_values_never_break_a_writer(ergtop, frame):
-    odd = [None, -1, 0, 2**49, -(2**49), 2**63 - 1, 1e14, -1e14, "", "\x1b[2J", True, [], [None], {}]
+    odd = [
+        None,
+        -1,
+        0,
+        2**49,
+        -(2**49),
+        2**63 - 1,
+        1e14,
+        -1e14,
+        "",
+        "\x1b[2J",
+        True,
+        [],
+        [None],
+        {},
+    ]
     joins = {"index", "gpu", "id", "state", "by", "package", "message", "instances", "xids"}
     for seed in range(6):
         chance, sent = random.Random(seed), copy.deepcopy(frame)
-        for row in [sent["host"], *sent["cpus"], *sent["gpus"], *sent["processes"], *sent["totals"]]:
+        for row in [
+            sent["host"],
+            *sent["cpus"],
+            *sent["gpus"],
+            *sent["processes"],
+            *sent["totals"],
+        ]:
             for key in sorted(row.keys() - joins):
                 row[key] = chance.choice(odd) if chance.random() < 0.4 else row[key]
         with serving(EVENTS, event(sent)) as server:
@@ -153,7 +174,7 @@ def test_credentials_go_to_the_server_and_into_no_message(ergtop, tmp_path):
     [
         (["--connect", "a b"], "HOST:PORT"),
         (["--connect", "127.0.0.1:70000"], "HOST:PORT"),
-        (["--connect", "file:///etc/passwd"], "HOST:PORT"),
+        (["--connect", "ftp://127.0.0.1/"], "HOST:PORT"),
         (["--connect", "127.0.0.1:1", "--demo"], "--demo"),
         (["--connect", "127.0.0.1:1", "--price", "1"], "--price"),
         (["--connect", "127.0.0.1:1", "-ov"], "visible"),

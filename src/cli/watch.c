@@ -1,5 +1,6 @@
 /* `ergtop` without a command word: the screen, or printed frames. */
 #include "cli/command.h"
+#include "cli/group_connect.h"
 #include "cli/groups.h"
 #include "os/console.h"
 #include "os/os.h"
@@ -32,6 +33,7 @@ typedef struct {
 
     erg_output output;
     erg_monitor_options monitor;
+    erg_connection connection;
     erg_filter filter;
     erg_tui_options screen;
     bool on_screen;
@@ -77,6 +79,17 @@ static bool read_flags(erg_watching *watch, erg_buffer *why)
            erg__look_read(&watch->look_flags, &watch->screen.look, why);
 }
 
+static erg_feed *open_remote(erg_watch *watch, erg_buffer *why)
+{
+    erg_remote_options *options = &watch->connection.options;
+    options->fields = watch->monitor.fields;
+    options->interval_ns = watch->monitor.interval_ns;
+    options->outage = watch->on_screen                    ? ERG_OUTAGE_SHOWS
+                      : watch->output.count == UINT64_MAX ? ERG_OUTAGE_WAITS
+                                                          : ERG_OUTAGE_ENDS;
+    return erg__connect_open(&watch->connection, why);
+}
+
 /* The monitor reads only what is shown, and only on the GPUs that are. */
 static erg_feed *open_monitor(erg_watching *watch, erg_buffer *why)
 {
@@ -88,6 +101,8 @@ static erg_feed *open_monitor(erg_watching *watch, erg_buffer *why)
     else
         erg__output_fields(&watch->output, &options->fields);
     erg__filter_fields(&watch->filter, &options->fields);
+    if (watch->connection.asked)
+        return open_remote(watch, why);
     for (size_t gpu = 0; gpu < ERG_MAX_GPUS && watch->filter.gpus.count > 0; gpu++)
         options->skip_gpu[gpu] = !erg__numbers_have(&watch->filter.gpus, gpu);
     return erg__monitor_open(options, why);
@@ -156,7 +171,7 @@ static int run(char **arguments)
     const erg_flag_group groups[] = {
         erg__output_group(&watch.output_flags),     erg__screen_group(watch.screen_given),
         erg__sampling_group(&watch.sampling_flags), erg__filter_group(&watch.filter_flags),
-        erg__look_group(&watch.look_flags),
+        erg__look_group(&watch.look_flags),         erg__connect_group(&watch.connection),
     };
     int status;
     if (!erg__command_parse(&erg__watch_command, groups, ERG_LENGTH(groups), arguments, NULL,
@@ -164,8 +179,10 @@ static int run(char **arguments)
         return status;
 
     erg_buffer why = {0};
-    status = read_flags(&watch, &why) ? start(&watch, &why)
-                                      : erg__wrong_usage(&erg__watch_command, &why);
+    bool fine = read_flags(&watch, &why) &&
+                erg__connect_read(&watch.connection, groups, ERG_LENGTH(groups), &why);
+    status = fine ? start(&watch, &why) : erg__wrong_usage(&erg__watch_command, &why);
+    erg__buffer_free(&watch.connection.token);
     erg__monitor_options_free(&watch.monitor);
     erg__filter_free(&watch.filter);
     erg__buffer_free(&why);
