@@ -26,7 +26,7 @@ static bool end_line(erg_event_reader *self)
     return goes_on;
 }
 
-erg_status erg__events_read(erg_event_reader *reader, const char *bytes, size_t length)
+erg_status erg__event_reader_give(erg_event_reader *reader, const char *bytes, size_t length)
 {
     for (const char *end = bytes + length; bytes < end; bytes++) {
         bool second_half = reader->after_return && *bytes == '\n';
@@ -49,7 +49,7 @@ erg_status erg__events_read(erg_event_reader *reader, const char *bytes, size_t 
     return ERG_OK;
 }
 
-void erg__events_free(erg_event_reader *reader)
+void erg__event_reader_free(erg_event_reader *reader)
 {
     erg__buffer_free(&reader->line);
     erg__buffer_free(&reader->data);

@@ -18,9 +18,9 @@ typedef struct {
 } erg_event_reader;
 
 /* Ok: all was read. Gone: `take` stopped it. Failed: an event is too large. */
-erg_status erg__events_read(erg_event_reader *reader, const char *bytes, size_t length);
+erg_status erg__event_reader_give(erg_event_reader *reader, const char *bytes, size_t length);
 
 /* Drops a part of an event, and leaves it ready for another stream. */
-void erg__events_free(erg_event_reader *reader);
+void erg__event_reader_free(erg_event_reader *reader);
 
 #endif

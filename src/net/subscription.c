@@ -71,7 +71,8 @@ static bool take_event(void *context, const char *name, const erg_buffer *data)
 static bool take_bytes(void *context, int code, const char *bytes, size_t length)
 {
     connection *self = context;
-    erg_status status = code == 200 ? erg__events_read(&self->events, bytes, length) : ERG_GONE;
+    erg_status status =
+        code == 200 ? erg__event_reader_give(&self->events, bytes, length) : ERG_GONE;
     if (status == ERG_FAILED)
         erg__put_format(self->why, "it sends a frame larger than %d MiB",
                         ERG_MOST_EVENT_BYTES >> 20);
@@ -126,7 +127,7 @@ erg_status erg__subscription_follow(erg_subscription *subscription, const erg_fi
     int code;
     erg_status status = erg__os_http_ask(&subscription->http, &request, &code, why);
     erg__buffer_free(&route);
-    erg__events_free(&self.events);
+    erg__event_reader_free(&self.events);
 
     if (self.ended_by_taker)
         return ERG_GONE;
