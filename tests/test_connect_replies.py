@@ -177,7 +177,7 @@ def test_credentials_go_to_the_server_and_into_no_message(ergtop, tmp_path):
         (["--connect", "ftp://127.0.0.1/"], "HOST:PORT"),
         (["--connect", "127.0.0.1:1", "--demo"], "--demo"),
         (["--connect", "127.0.0.1:1", "--price", "1"], "--price"),
-        (["--connect", "127.0.0.1:1", "-ov"], "visible"),
+        (["--connect", "127.0.0.1:1", "-ov"], "-ov"),
         (["--connect", "127.0.0.1:1", "--token-file", "absent"], "'absent' cannot be read"),
         (["--token-file", "absent"], "is for --connect"),
     ],

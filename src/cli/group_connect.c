@@ -12,10 +12,7 @@ static const erg_flag table[FLAG_COUNT] = {
                  ERG_TAKES_ONE,
                  "HOST:PORT",
                  .help = "watch another machine's `ergtop serve`"},
-    [TOKEN_FILE] = {{"--token-file"},
-                    ERG_TAKES_ONE,
-                    "FILE",
-                    .help = "its bearer token (default: $ERGTOP_TOKEN)"},
+    [TOKEN_FILE] = ERG_TOKEN_FLAG,
 };
 
 erg_flag_group erg__connect_group(erg_connection *connection)
@@ -55,7 +52,7 @@ bool erg__connect_read(erg_connection *connection, const erg_flag_group *groups,
         return erg__flags_conflict(connect, local, why);
     if (!erg__parse_address(connect->values[0], ERG_SERVE_PORT, &connection->options.address))
         return erg__flag_refuse(connect, "HOST, HOST:PORT or a URL", connect->values[0], why);
-    return erg__token_read(&given[TOKEN_FILE], "ERGTOP_TOKEN", &connection->token, why);
+    return erg__read_token(&given[TOKEN_FILE], &connection->token, why);
 }
 
 static void tell(const char *message)

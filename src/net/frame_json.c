@@ -9,6 +9,7 @@
 /* Far above any real figure, and low enough that sums over all rows cannot overflow. */
 #define LARGEST_INTEGER (INT64_C(1) << 50)
 #define LARGEST_REAL 1e15
+#define LONGEST_S 1e6
 enum { MOST_ROWS = 100000, LATEST_YEAR = 2200 };
 
 typedef struct {
@@ -189,7 +190,22 @@ static bool read_table(reader *self, erg_table_id table, const json_t *root)
     }
 }
 
-bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length,
+static int64_t member_ns(const json_t *object, const char *key, int64_t otherwise_ns)
+{
+    double seconds = json_number_value(json_object_get(object, key));
+    return seconds > 0 ? (int64_t)((seconds < LONGEST_S ? seconds : LONGEST_S) * 1e9)
+                       : otherwise_ns;
+}
+
+/* Its age comes as a duration, so the two machines' clocks need not agree. */
+static void read_timing(erg_frame *frame, const json_t *server, int64_t now_ns)
+{
+    frame->at_ns = now_ns - member_ns(server, "age_s", 0);
+    frame->interval_ns = member_ns(server, "interval_s", ERG_NS_PER_S);
+    frame->driver_broken = json_is_true(json_object_get(server, "driver_broken"));
+}
+
+bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int64_t now_ns,
                           const erg_fields *expected, erg_buffer *why)
 {
     json_error_t error;
@@ -204,6 +220,7 @@ bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length,
         erg__put_format(why, "its frames have schema %lld, which needs a newer ergtop",
                         (long long)json_integer_value(schema));
 
+    read_timing(frame, json_object_get(root, "server"), now_ns);
     reader self = {.frame = frame, .expected = expected, .why = why};
     for (int table = 0; fine && table < ERG_TABLE_COUNT; table++)
         fine = read_table(&self, table, root);

@@ -18,7 +18,7 @@ typedef struct {
 
     /* The worker's. */
     erg_subscription subscription;
-    erg_fields asked, refused;
+    erg_fields expected, asked, refused;
     erg_buffer cause, message;
     int64_t pause_ns;
     bool is_down;
@@ -155,6 +155,7 @@ static void keep_connected(void *argument)
     remote *self = argument;
     uv_mutex_lock(&self->crew.lock);
     while (!self->leaving && !self->ended) {
+        self->expected = self->wanted;
         self->asked = fields_to_ask(self);
         uv_mutex_unlock(&self->crew.lock);
         erg__buffer_clear(&self->cause);
@@ -255,6 +256,7 @@ erg_feed *erg__remote_open(const erg_remote_options *options, erg_buffer *why)
     erg__put_address(&self->name, &options->address);
     self->subscription = (erg_subscription){.address = &self->options.address,
                                             .token = options->token ? self->token.data : NULL,
+                                            .expected = &self->expected,
                                             .take = take_frame,
                                             .context = self};
 

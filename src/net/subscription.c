@@ -4,13 +4,9 @@
 #include "net/frame_json.h"
 #include "os/os.h"
 
-#include <jansson.h>
-#include <string.h>
-
-/* A server with no frame to send says so every 15 s. Its first can wait for a slow driver. */
-enum { SILENCE_MS = 20000 };
+/* A server with no frame to send says so every 5 s. Its first can wait for a slow driver. */
+enum { SILENCE_MS = 12000 };
 #define FIRST_FRAME_NS (60 * ERG_NS_PER_S)
-#define LONGEST_S 1e6
 
 typedef struct {
     erg_subscription *subscription;
@@ -19,28 +15,7 @@ typedef struct {
     erg_buffer *why;
     int64_t began_ns;
     bool has_frame, ended_by_taker;
-
-    /* What the server said of the frame that comes next. */
-    int64_t sampled_ns, interval_ns;
-    bool driver_broken;
 } connection;
-
-static int64_t member_ns(const json_t *object, const char *key, int64_t otherwise_ns)
-{
-    double seconds = json_number_value(json_object_get(object, key));
-    return seconds > 0 ? (int64_t)((seconds < LONGEST_S ? seconds : LONGEST_S) * 1e9)
-                       : otherwise_ns;
-}
-
-/* Its age comes as a duration, so the two machines' clocks need not agree. */
-static void read_sample(connection *self, const erg_buffer *data)
-{
-    json_t *sample = json_loadb(erg__buffer_text(data), data->length, 0, NULL);
-    self->sampled_ns = erg__os_monotonic_ns() - member_ns(sample, "age_s", 0);
-    self->interval_ns = member_ns(sample, "interval_s", ERG_NS_PER_S);
-    self->driver_broken = json_is_true(json_object_get(sample, "driver_broken"));
-    json_decref(sample);
-}
 
 static bool read_frame(connection *self, const erg_buffer *data)
 {
@@ -48,14 +23,10 @@ static bool read_frame(connection *self, const erg_buffer *data)
     if (!frame)
         erg__put(self->why, "out of memory");
     if (!frame || !erg__frame_from_json(frame, erg__buffer_text(data), data->length,
-                                        &self->expected, self->why)) {
+                                        erg__os_monotonic_ns(), &self->expected, self->why)) {
         erg_frame_release(frame);
         return false;
     }
-    frame->at_ns = self->sampled_ns ? self->sampled_ns : erg__os_monotonic_ns();
-    frame->interval_ns = self->interval_ns;
-    frame->driver_broken = self->driver_broken;
-    self->sampled_ns = 0;
     self->has_frame = true;
     self->ended_by_taker = !self->subscription->take(self->subscription->context, frame);
     return !self->ended_by_taker;
@@ -63,8 +34,6 @@ static bool read_frame(connection *self, const erg_buffer *data)
 
 static bool take_event(void *context, const char *name, const erg_buffer *data)
 {
-    if (strcmp(name, "sample") == 0)
-        read_sample(context, data);
     return *name || read_frame(context, data);
 }
 
@@ -109,11 +78,10 @@ erg_status erg__subscription_follow(erg_subscription *subscription, const erg_fi
                                     erg_buffer *why)
 {
     connection self = {.subscription = subscription,
-                       .expected = *slow,
+                       .expected = *subscription->expected,
                        .events = {.take = take_event, .context = &self},
                        .why = why,
-                       .began_ns = erg__os_monotonic_ns(),
-                       .interval_ns = ERG_NS_PER_S};
+                       .began_ns = erg__os_monotonic_ns()};
     erg__fields_add_defaults(&self.expected);
     erg_buffer route = {0};
     put_route(&route, slow);

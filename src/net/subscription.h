@@ -10,6 +10,7 @@
 typedef struct {
     const erg_address *address;
     const char *token;
+    const erg_fields *expected; /* beside the default keys; what does not come is unsupported */
     /* Takes over a frame that lacks only its sequence number. False ends the connection. */
     bool (*take)(void *context, erg_frame *frame);
     void *context;
