@@ -79,7 +79,7 @@ static bool read_flags(erg_watching *watch, erg_buffer *why)
            erg__look_read(&watch->look_flags, &watch->screen.look, why);
 }
 
-static erg_feed *open_remote(erg_watch *watch, erg_buffer *why)
+static erg_feed *open_remote(erg_watching *watch, erg_buffer *why)
 {
     erg_remote_options *options = &watch->connection.options;
     options->fields = watch->monitor.fields;
