@@ -128,6 +128,41 @@ ERG_API erg_status erg_frame_cuda_devices(const erg_frame *frame, const char *li
 ERG_API const char *erg_table_name(size_t position);
 ERG_API const char *erg_table_key(const char *table, size_t position);
 
+/* ---- Choosing GPUs, as docs/select.md describes. One thread at a time may use a handle. ---- */
+typedef struct erg_select erg_select;
+
+/* Starts looking, without waiting for any driver. `options` is NULL, or strings ending in NULL:
+ *
+ *     "count=N", "min-count=N", "max-count=N", "min-free-memory=SIZE", "min-total-memory=SIZE",
+ *     "max-gpu-utilization=P", "max-memory-utilization=P", "tolerance=P", "inherit[=LIST]",
+ *     "no-sort", "interval=S", "sysfs=DIR", "host-proc=DIR", "demo"     as the flags
+ *     "account-as-free[=USER]"   as the flag; give it once for each user
+ *     "among=I,I:M,..."          only these GPUs and MIG devices, by a frame's indices
+ *     "wait"                     look again while there are too few
+ *     "reserve"                  reserve the chosen until this is closed, or the process ends
+ *     "ignore-reservations"      choose even what others have reserved
+ *
+ * On failure it returns NULL and explains in `why`, which may be NULL. */
+ERG_API erg_select *erg_select_open(const char *const *options, char *why, size_t why_size);
+
+/* Waits up to `timeout_ms` for the outcome, or without limit if that is negative:
+ *
+ *     ERG_OK         there are enough
+ *     ERG_NONE       there are too few, and with "wait", waiting would not help
+ *     ERG_TOO_SOON   there is no outcome yet: call again. `why` is empty before the first look.
+ *     ERG_FAILED     the driver will not start, nothing can be reserved, or this is a forked child
+ *
+ * `why` (which may be NULL) has the cause; for too few, a line for each device. */
+ERG_API erg_status erg_select_wait(erg_select *select, int timeout_ms, char *why, size_t why_size);
+
+/* Those chosen at the last look, even if too few, the best at position 0; ERG_NONE past the end.
+ * *instance is -1 for a whole GPU. *uuid is NULL if unknown, and lasts until the next wait. */
+ERG_API erg_status erg_select_device(const erg_select *select, size_t position, int *gpu,
+                                     int *instance, const char **uuid);
+
+/* Ends the reservation, unless called in a forked child. Accepts NULL. */
+ERG_API void erg_select_close(erg_select *select);
+
 /* ---- The energy meter. docs/meter.md has the method and every key. ----
  *
  * A meter follows the energy sensors of some GPUs and CPU packages on its own threads. A window is

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from ._monitor import Monitor, snapshot
     from ._result import CpuEnergy, GpuEnergy, Result
     from ._rows import Cpu, Frame, Gpu, Host, Instance, Node, Notice, Process, Total, Xid
+    from ._select import Device, Selection, select
 
     __version__: str
 
 __all__ = [
     "Cpu",
     "CpuEnergy",
+    "Device",
     "Error",
     "Frame",
     "Gpu",
@@ -37,6 +39,7 @@ __all__ = [
     "OptionError",
     "Process",
     "Result",
+    "Selection",
     "TooFewGpusError",
     "Total",
     "UnavailableError",
@@ -44,6 +47,7 @@ __all__ = [
     "Window",
     "Xid",
     "current_cpu_index",
+    "select",
     "snapshot",
 ]
 
@@ -54,6 +58,7 @@ _HOMES = {
     "_monitor": "Monitor snapshot",
     "_result": "CpuEnergy GpuEnergy Result",
     "_rows": "Cpu Frame Gpu Host Instance Node Notice Process Total Xid",
+    "_select": "Device Selection select",
 }
 
 

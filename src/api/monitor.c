@@ -1,6 +1,7 @@
 /* The public functions on monitors. */
 #include "monitor/monitor.h"
 
+#include "api/monitor_option.h"
 #include "core/arithmetic.h"
 #include "core/text.h"
 
@@ -13,18 +14,18 @@ const char *erg_version(void)
     return ERG_VERSION;
 }
 
-static bool apply(erg_monitor_options *options, const char *option, erg_buffer *why)
+erg_option erg__option_split(const char *text, erg_buffer *why)
 {
-    const char *equals = strchr(option, '=');
-    char name[64];
-    size_t length = equals ? (size_t)(equals - option) : strlen(option);
-    erg__copy_text(name, length < sizeof name ? length + 1 : sizeof name, option);
+    size_t length = strcspn(text, "=");
+    erg_option option = {.value = text[length] ? text + length + 1 : NULL};
+    erg__copy_text(option.name, length < sizeof option.name ? length + 1 : sizeof option.name,
+                   text);
 
     erg__buffer_clear(why);
     erg__put_char(why, '\'');
-    erg__put_visible(why, name, false);
+    erg__put_visible(why, option.name, false);
     erg__put(why, "' ");
-    return erg__monitor_option(options, name, equals ? equals + 1 : NULL, why);
+    return option;
 }
 
 erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_size)
@@ -33,8 +34,10 @@ erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_
     erg__monitor_options_init(&chosen);
     erg_buffer message = {0};
     bool sound = true;
-    for (; sound && options && *options; options++)
-        sound = apply(&chosen, *options, &message);
+    for (; sound && options && *options; options++) {
+        erg_option option = erg__option_split(*options, &message);
+        sound = erg__monitor_option(&chosen, option.name, option.value, &message);
+    }
 
     erg_feed *feed = NULL;
     if (sound) {

@@ -23,7 +23,7 @@ def show(value):
 def sanitizer_variables():
     """Python can load a sanitized library only if the sanitizer was there first."""
     needed = subprocess.check_output(["ldd", LIBRARY], text=True)
-    return {"LD_PRELOAD": runtime for runtime in re.findall(r"libasan\S* => (\S+)", needed)}
+    return {"LD_PRELOAD": " ".join(re.findall(r"libasan\S* => (\S+)", needed))}
 
 
 class Python:
