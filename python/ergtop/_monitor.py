@@ -124,7 +124,7 @@ class Monitor(_native.Resource):
                 if status == OK:
                     seen, found = _sequence(frame), _convert(frame, self._fields)
             except UnavailableError:
-                if self._closed:
+                if self._closed or (handle and handle.closed):
                     return
                 raise
             finally:

@@ -219,9 +219,12 @@ class Resource:
         if self._closed:
             raise UnavailableError(f"this {type(self).__name__.lower()} is closed", "gone")
         handle = self._handle
-        if handle is None or handle.inherited:
+        # One that was closed at exit may still be wanted by a later exit handler.
+        if handle is None or handle.inherited or handle.closed:
             # Threads that race here each open one. What is still used of a loser keeps it alive.
             handle = self._handle = self._open()
+            if self._closed:
+                handle.close()
         return handle
 
     def close(self) -> None:
