@@ -62,8 +62,8 @@ def client(machine: Machine, task: str, **arguments: object) -> subprocess.Popen
     script = Path(__file__).with_name("energy_client.py")
     plain = {key: value for key, value in scrubbed_environment().items() if "ZEUS" not in key}
     return subprocess.Popen(
-        [sys.executable, script, task, json.dumps({"library": LIBRARY, **arguments})],
-        env=plain | machine.env(),
+        [sys.executable, script, task, json.dumps(arguments)],
+        env=plain | machine.env() | {"ERGTOP_LIBRARY": LIBRARY},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from meter_binding import Meter
+from ergtop import Meter
 
 BATCHES, BATCH = 41, 500
 
@@ -28,10 +28,10 @@ def timed(call: Callable[..., Any], *arguments: object) -> tuple[Any, list[int]]
     return outcome, [before_ns, time.monotonic_ns()]
 
 
-def accuracy(library: str, gpus: int, lengths_ms: list[int], windows: int, seconds: float) -> Any:  # noqa: ANN401
+def accuracy(gpus: int, lengths_ms: list[int], windows: int, seconds: float) -> Any:  # noqa: ANN401
     """Overlapping windows at seeded random moments. Both tools take each, one after the other."""
     # This is Zeus's own cure for short windows. It changes only those that would read zero.
-    zeus, meter = zeus_monitor(gpus, approx_instant_energy=True), Meter(library, "cpus=none")
+    zeus, meter = zeus_monitor(gpus, approx_instant_energy=True), Meter(cpus=[], sync=False)
     chance, edges = random.Random(4), []
     for length_ms in lengths_ms:
         for number in range(windows):
@@ -44,30 +44,27 @@ def accuracy(library: str, gpus: int, lengths_ms: list[int], windows: int, secon
     for at_s, key, length_ms in sorted(edges):
         time.sleep(max(0, started_s + at_s - time.monotonic()))
         if key not in records:
-            handles[key], ours = timed(meter.begin)
+            handles[key], ours = timed(meter.window().begin)
             theirs = timed(zeus.begin_window, key, False)[1]
             records[key] = {"length_ms": length_ms, "our_times": ours, "their_times": theirs}
             continue
-        records[key]["our_times"] += timed(meter.end, handles[key])[1]
+        records[key]["our_times"] += timed(handles[key].end)[1]
         measurement, theirs = timed(zeus.end_window, key, False)
         records[key]["their_times"] += theirs
         records[key]["theirs"] = [measurement.gpu_energy[gpu] for gpu in range(gpus)]
     for key, record in records.items():
-        rows = meter.result(handles[key])["gpus"]
-        record["ours"] = [[row["energy_j"], row["uncertainty_j"]] for row in rows]
+        record["ours"] = [[row.energy_j, row.uncertainty_j] for row in handles[key].gpus]
     return list(records.values())
 
 
-def cost(library: str, gpus: int) -> dict[str, float]:
+def cost(gpus: int) -> dict[str, float]:
     """Microseconds to open and close a window, from Python, in batches that take turns."""
     zeus = zeus_monitor(gpus)
-    meter = Meter(library, "cpus=none", f"gpus={','.join(map(str, range(gpus)))}")
+    meter = Meter(range(gpus), cpus=[], sync=False)
 
     def ours() -> None:
         for _ in range(BATCH):
-            window = meter.begin()
-            meter.end(window)
-            meter.release(window)
+            meter.window("step").begin().end()
 
     def theirs() -> None:
         for _ in range(BATCH):
@@ -82,12 +79,12 @@ def cost(library: str, gpus: int) -> dict[str, float]:
     return {name: statistics.median(found) for name, found in taken_us.items()}
 
 
-def idle(library: str) -> None:
+def idle() -> None:
     """Keeps a window open, with no other client of the driver, and answers each line with the CPU
     time used so far."""
-    Meter(library, "cpus=none").begin()
-    for _ in sys.stdin:
-        print(time.process_time(), flush=True)
+    with Meter(cpus=[]) as meter, meter.window():
+        for _ in sys.stdin:
+            print(time.process_time(), flush=True)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,17 @@ Arguments: the library, and the window's seconds. Exit status as for check_gpu.p
 from __future__ import annotations
 
 import ctypes
+import os
 import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
-from meter_binding import Meter, MeterError
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
+
+from ergtop import Error, Meter
 
 STILL_S = 2
 HEADINGS = (
@@ -62,40 +66,41 @@ def compare(meter: Meter, nvml: ctypes.CDLL, index: int, seconds: float) -> list
     try:
         counter = Counter(nvml, index)
         steps = [counter.next_step()]
-        window, begun_s = meter.begin(), time.monotonic()
+        window, begun_s = meter.window().begin(), time.monotonic()
         while steps[-1].by_s - begun_s < seconds:
             steps.append(counter.next_step())
-        meter.end(window)
+        window.end()
         ended_s = time.monotonic()
     except NoCounterError as error:
         return [str(index), str(error), *[""] * 6]
-    ours, theirs_j = meter.result(window)["gpus"][index], steps[-1].joules - steps[0].joules
-    if ours["energy_j"] is None:
-        return [str(index), "**differs**", f"({ours['missing']['energy_j']})", *[""] * 5]
+    ours, theirs_j = window.gpus[index], steps[-1].joules - steps[0].joules
+    if ours.energy_j is None or ours.uncertainty_j is None or ours.peak_power_w is None:
+        return [str(index), "**differs**", f"({ours.missing['energy_j']})", *[""] * 5]
     late_s = (begun_s - steps[0].after_s) + (ended_s - steps[-1].after_s)
-    slack_j = ours["uncertainty_j"] + late_s * ours["peak_power_w"]
+    slack_j = ours.uncertainty_j + late_s * ours.peak_power_w
     gaps_ms = [(steps[i].by_s - steps[i - 1].by_s) * 1000 for i in range(1, len(steps))]
     return [
         str(index),
-        "agrees" if abs(ours["energy_j"] - theirs_j) <= slack_j else "**differs**",
-        f"{ours['energy_j']:.2f} ± {ours['uncertainty_j']:.2f}",
+        "agrees" if abs(ours.energy_j - theirs_j) <= slack_j else "**differs**",
+        f"{ours.energy_j:.2f} ± {ours.uncertainty_j:.2f}",
         f"{theirs_j:.2f}",
-        ours["method"],
-        f"{ours['period_s'] * 1000:.2f}" if ours["period_s"] else "none",
+        str(ours.method),
+        f"{ours.period_s * 1000:.2f}" if ours.period_s else "none",
         f"{statistics.median(gaps_ms):.1f} ({min(gaps_ms):.1f} to {max(gaps_ms):.1f})",
         f"{statistics.median(counter.calls_s) * 1e6:.0f}",
     ]
 
 
 def main(library: str, seconds: float) -> int:
+    os.environ["ERGTOP_LIBRARY"] = library
     try:
-        meter = Meter(library, "numbering=frame", "cpus=none")
+        meter = Meter(cpus=[], numbering="frame")
         nvml = ctypes.CDLL("libnvidia-ml.so.1")
         nvml.nvmlInit_v2()
-    except (OSError, MeterError) as error:
+    except (OSError, Error) as error:
         print(f"cannot check the meter: {error}", file=sys.stderr)
         return 2
-    gpus = range(len(meter.result(meter.begin())["gpus"]))
+    gpus = range(len(meter.gpus))
     with ThreadPoolExecutor(len(gpus) + 1) as pool:
         rows = list(pool.map(lambda index: compare(meter, nvml, index, seconds), gpus))
     meter.close()

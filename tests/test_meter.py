@@ -9,46 +9,42 @@ import pytest
 from harness import cards
 from harness.powercap import Powercap
 from harness.program import BUILD, ROOT, wait_for
+from harness.python import LIBRARY
 from harness.standin import Error
 from harness.traces import Trace
 from test_check_gpu import smi_on
 from test_gpu_states import set_power
 
-LIBRARY = BUILD / "libergtop.so"
-SETUP = f"""
-import os, sys, time
-sys.path.insert(0, {str(ROOT / "scripts")!r})
-from meter_binding import Meter, MeterError
+SETUP = """
+import os, time
+from ergtop import Error, Meter, _meter, _native
 
-def attempt(call, *arguments):
+def attempt(**options):
     try:
-        return call(*arguments)
-    except MeterError as error:
+        return Meter(**options)
+    except Error as error:
         return str(error)
 
+def complaint(option):
+    why = _native.new_why()
+    return _meter._open(_native.text_array([option]), why, len(why)) or why.value.decode()
+
+def begin():
+    return meter.window().begin()
+
 def finish(window):
-    meter.end(window)
-    return meter.result(window)
+    return window.end().result().to_dict()
 
 def measure(seconds=0.01):
     times = [time.monotonic_ns()]
-    window = meter.begin()
+    window = begin()
     times.append(time.monotonic_ns())
     time.sleep(seconds)
     times.append(time.monotonic_ns())
-    meter.end(window)
+    window.end()
     times.append(time.monotonic_ns())
-    return meter.result(window) | dict(times=times)
+    return finish(window) | dict(times=times)
 """
-
-
-@pytest.fixture
-def sanitizer(monkeypatch):
-    """Python can load a sanitized library only if the sanitizer was there first."""
-    needed = subprocess.check_output(["ldd", LIBRARY], text=True)
-    for runtime in re.findall(r"libasan\S* => (\S+)", needed):
-        monkeypatch.setenv("LD_PRELOAD", runtime)
-        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
 
 
 class Client:
@@ -58,28 +54,28 @@ class Client:
         self.ask, self.run, self.pid, self.sysfs = peer, peer.run, peer.process.pid, sysfs
         self.run("meter = None")
 
-    def attempt(self, *options, visible=None):
+    def attempt(self, visible=None, **options):
         """Returns why the meter did not open, or None."""
         self.run("os.environ.pop('CUDA_VISIBLE_DEVICES', None)")
         if visible is not None:
             self.run(f"os.environ['CUDA_VISIBLE_DEVICES'] = {visible!r}")
-        arguments = (str(LIBRARY), f"sysfs={self.sysfs}", *options)
-        self.run(f"meter and meter.close(); made = attempt(Meter, *{arguments!r})")
+        options["sysfs"] = str(self.sysfs)
+        self.run(f"meter and meter.close(); made = attempt(**{options!r})")
         self.run("meter = None if isinstance(made, str) else made")
         return self.ask("None if meter else made")
 
-    def open(self, *options, visible=None):
-        assert self.attempt(*options, visible=visible) is None
+    def open(self, **options):
+        assert self.attempt(**options) is None
         return self
 
-    def estimate(self, window="meter.begin()"):
-        return self.ask(f"meter.result({window}, 0)")
+    def estimate(self):
+        return self.ask("begin().estimate()")
 
 
 @pytest.fixture
-def client(sanitizer, peer, tmp_path):
+def client(python, tmp_path):
     (tmp_path / "sys").mkdir()
-    return Client(peer(SETUP), tmp_path / "sys")
+    return Client(python.session(SETUP), tmp_path / "sys")
 
 
 @pytest.fixture
@@ -105,7 +101,11 @@ def test_a_window_right_after_opening(client, three, machine):
         assert_steady(result, row, watts)
         assert row["method"] == "counter"
     assert column(result, "uuid") == [gpu.uuid for gpu in three]
-    assert (result["includes"], result["partial"], result["final"]) == ("gpu0;gpu1;gpu2", 0, 1)
+    assert (result["includes"], result["partial"], result["final"]) == (
+        ["gpu0", "gpu1", "gpu2"],
+        0,
+        1,
+    )
     assert not result["simulated"]
     assert machine.calls("GetUtilizationRates") == 0
 
@@ -147,11 +147,11 @@ def test_without_a_counter_flat_power_is_integrated(client, machine):
     assert column(result, "mean_power_w") == pytest.approx([250, 90, None, 150])
     assert column(result, "method") == ["integrated", "integrated", None, "integrated"]
     assert reasons(result)[2] == "unsupported"
-    assert (result["method"], result["excludes"], result["partial"]) == ("integrated", "gpu2", 1)
+    assert (result["method"], result["excludes"], result["partial"]) == ("integrated", ["gpu2"], 1)
 
 
 def test_a_reset_counter_is_bridged(client, three):
-    client.open("gpus=0").run("measure(); window = meter.begin()")
+    client.open(gpus=[0]).run("measure(); window = begin()")
     three[0].energy_mj = 5
     client.run("measure()")
     result = client.ask("finish(window)")
@@ -161,14 +161,18 @@ def test_a_reset_counter_is_bridged(client, three):
 
 def test_a_gpu_lost_before_or_inside_a_window(client, three, machine):
     machine.lose(three[0])
-    client.open().run("measure(); window = meter.begin()")
+    client.open().run("measure(); window = begin()")
     machine.lose(three[2])
     client.run("measure()")
     result = client.ask("finish(window)")
     assert reasons(result) == ["lost", None, "lost"]
     assert column(result, "energy_j") == [None, result["energy_j"], None]
     assert_steady(result, result, 200)
-    assert (result["includes"], result["excludes"], result["partial"]) == ("gpu1", "gpu0;gpu2", 1)
+    assert (result["includes"], result["excludes"], result["partial"]) == (
+        ["gpu1"],
+        ["gpu0", "gpu2"],
+        1,
+    )
 
     machine.lose(three[1])
     result = client.ask("measure()")
@@ -182,7 +186,7 @@ def test_a_gpu_that_hangs_from_the_start_joins_when_it_answers(client, three, ma
     result = client.open().ask("measure()")
     assert reasons(result) == [None, "stalled", None]
     assert_steady(result, result, 500)
-    client.run("window = meter.begin()")
+    client.run("window = begin()")
     machine.heal()
     wait_for(lambda: not client.ask("measure()")["partial"])
     assert reasons(client.ask("finish(window)")) == [None, "stalled", None]
@@ -191,7 +195,7 @@ def test_a_gpu_that_hangs_from_the_start_joins_when_it_answers(client, three, ma
 def test_windows_and_estimates_need_no_driver(client, three, machine):
     client.open().run("measure()")
     machine.hang()
-    result = client.ask("[meter.end(w := meter.begin()), meter.result(w, 0)][1]")
+    result = client.ask("begin().end().estimate()")
     assert result["method"] == "extrapolated"
     assert not result["final"]
     assert_steady(result, result, 700)
@@ -210,30 +214,30 @@ def test_a_driver_that_will_not_start_is_an_error_with_its_cause(client, three, 
     machine.fail(Error.LIB_RM_VERSION_MISMATCH, "nvmlInit")
     assert "does not match the running kernel module" in client.attempt()
     calls = machine.calls()
-    result = client.open("gpus=none").ask("measure()")
+    result = client.open(gpus=[]).ask("measure()")
     assert (result["energy_j"], result["missing"]["energy_j"]) == (None, "unsupported")
     assert "no RAPL" in result["notices"][0]["message"]
     assert machine.calls() == calls
 
 
 def test_indices_are_those_of_cuda(client, three):
-    def chosen(*options, visible):
-        result = client.open(*options, visible=visible).estimate()
+    def chosen(**options):
+        result = client.open(**options).estimate()
         client.run("meter.close()")
         return list(zip(column(result, "cuda_index"), column(result, "index"), strict=True))
 
     assert chosen(visible="2,0") == [(0, 2), (1, 0)]
-    assert chosen("gpus=1", visible=f"{three[2].uuid},{three[1].uuid[:12]}") == [(1, 1)]
-    assert chosen("numbering=frame", visible="2") == [(None, 0), (None, 1), (0, 2)]
-    assert chosen("numbering=frame", "gpus=2,1", visible="") == [(None, 2), (None, 1)]
+    assert chosen(gpus=[1], visible=f"{three[2].uuid},{three[1].uuid[:12]}") == [(1, 1)]
+    assert chosen(numbering="frame", visible="2") == [(None, 0), (None, 1), (0, 2)]
+    assert chosen(numbering="frame", gpus=[2, 1], visible="") == [(None, 2), (None, 1)]
     assert chosen(visible="1,7,0") == [(0, 1)]
 
     result = client.open(visible=three[2].uuid).ask("measure()")
     assert_steady(result, result, 400)
-    result = client.open("cpus=none", visible="").estimate()
+    result = client.open(cpus=[], visible="").estimate()
     assert (result["gpus"], result["energy_j"]) == ([], None)
     assert column(result, "message", "notices") == ["CUDA_VISIBLE_DEVICES leaves no GPU visible."]
-    assert client.attempt("gpus=1", visible="2") == (
+    assert client.attempt(gpus=[1], visible="2") == (
         "there is no GPU 1: CUDA sees 1, as CUDA_VISIBLE_DEVICES is '2'"
     )
 
@@ -241,9 +245,9 @@ def test_indices_are_those_of_cuda(client, three):
 def test_a_name_that_may_be_a_lost_gpus_is_not_passed_over(client, three, machine):
     machine.lose(three[0])
     visible = f"{three[0].uuid},{three[2].uuid}"
-    assert "indices are unknown" in client.attempt("gpus=0", visible=visible)
+    assert "indices are unknown" in client.attempt(gpus=[0], visible=visible)
     result = client.open(visible=visible).ask("measure()")
-    assert (result["includes"], result["excludes"]) == ("gpu2", "gpu0")
+    assert (result["includes"], result["excludes"]) == (["gpu2"], ["gpu0"])
 
 
 def test_mig_devices_share_their_cards_energy(client, machine):
@@ -262,7 +266,7 @@ def test_cpu_packages(client, three):
     with rapl.running():
         for zone, watts in zip(zones, (120, 15, 60), strict=True):
             zone.watts = watts
-        client.open("gpus=1")
+        client.open(gpus=[1])
 
         def is_right():
             result = client.ask("measure(0.2)")
@@ -271,10 +275,10 @@ def test_cpu_packages(client, three):
 
         result = wait_for(is_right)
         assert not result["partial"]
-        assert result["includes"] == "gpu1;cpu0;dram0;cpu1"
+        assert result["includes"] == ["gpu1", "cpu0", "dram0", "cpu1"]
         assert reasons(result, "dram") == [None, "unsupported"]
-        assert column(client.open("cpus=1").estimate(), "package", "cpus") == [1]
-    assert client.attempt("cpus=5").startswith("cannot read the energy of CPU package 5")
+        assert column(client.open(cpus=[1]).estimate(), "package", "cpus") == [1]
+    assert client.attempt(cpus=[5]).startswith("cannot read the energy of CPU package 5")
 
 
 def test_wrong_options_are_explained(client):
@@ -289,16 +293,15 @@ def test_wrong_options_are_explained(client):
         "demo=1": "'demo' takes no value",
         "sysfs=/nonexistent": "a folder that can be read",
     }.items():
-        assert words in client.attempt(option)
+        assert words in client.ask(f"complaint({option!r})")
 
 
 def test_no_process_is_spawned_and_a_forked_child_opens_its_own(client, three):
-    client.open("gpus=0").run("measure()")
+    client.open(gpus=[0]).run("measure()")
     assert psutil.Process(client.pid).children() == []
-    client.run(f"""
+    client.run("""
 if (pid := os.fork()) == 0:
-    refused = attempt(meter.begin) == "failed"
-    meter = Meter({str(LIBRARY)!r}, "demo", "gpus=0")
+    refused = _meter._begin(meter._handle._pointer, _meter.c_void_p()) == _native.FAILED
     os._exit(0 if refused and measure()["energy_j"] > 0 else 1)
 """)
     assert client.ask("os.waitpid(pid, 0)[1]") == 0
@@ -318,7 +321,7 @@ def test_the_example_marks_a_partial_total(ergtop, three, machine):
     assert re.findall(r"^(\w+) .* PARTIAL$", output, re.M) == ["step"] * 5 + ["loop"]
 
 
-def test_the_check_for_real_gpus(sanitizer, ergtop, machine, tmp_path):
+def test_the_check_for_real_gpus(python, ergtop, machine, tmp_path):
     machine.add(cards.h100())
     machine.add(cards.h100(energy_mj=None))
     (tmp_path / "smi").write_text(f"#!/bin/sh\n{smi_on(machine)}\n")
@@ -326,7 +329,7 @@ def test_the_check_for_real_gpus(sanitizer, ergtop, machine, tmp_path):
     options = ["--ergtop", ergtop.path, "--nvidia-smi", tmp_path / "smi", "--library", LIBRARY]
     report = subprocess.check_output(
         [sys.executable, "-S", ROOT / "scripts/check_gpu.py", *options, "--meter-s=0.5"],
-        env=ergtop.env({"ASAN_OPTIONS": "detect_leaks=0"}),
+        env=python.env({"PYTHONPATH": None, "ERGTOP_LIBRARY": None}),
         text=True,
     )
     assert re.search(r"^\| 0 \| agrees \| [\d.]+ ± [\d.]+ \| [\d.]+ \| counter \|", report, re.M)
