@@ -247,13 +247,15 @@ def test_the_public_names(python):
                     default = "" if one.default is one.empty else f"={one.default!r}"
                     yield "*, " * (one.kind is one.KEYWORD_ONLY) + one.name + default
 
+            made_by_users = (ergtop.Meter, ergtop.Monitor)
+
             def members(kind):
                 ours = [base for base in kind.__mro__ if base.__module__.startswith("ergtop")]
                 for base in ours:
                     # tests/surface/json.txt has the keys of a frame.
                     keys = [] if base.__module__ == "ergtop._rows" else base.__annotations__
                     for name in [*vars(base), *keys]:
-                        if name[0] != "_" or (name == "__init__" and kind is not ergtop.Window):
+                        if name[0] != "_" or (name == "__init__" and kind in made_by_users):
                             yield name, getattr(kind, name, None)
 
             lines = []

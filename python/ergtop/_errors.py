@@ -4,6 +4,8 @@
 class Error(Exception):
     """The base of the others. `reason` is a word such as "denied", as in a frame's `missing`."""
 
+    reason: str
+
     def __init__(self, message: str, reason: str = "failed") -> None:
         super().__init__(message)
         self.reason = reason

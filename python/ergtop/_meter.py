@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import Any, Literal, TypeVar
 
+    from ._rows import Notice
+
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OUT = POINTER(c_void_p)
@@ -47,6 +49,10 @@ class Meter(_native.Resource):
     those of `snapshot()`. With `sync`, a window's edges wait for the work that torch, JAX or CuPy
     has queued. Afterwards, `gpus` and `cpus` list what is measured.
     """
+
+    gpus: list[int]
+    cpus: list[int]
+    notices: list[Notice]
 
     def __init__(
         self,

@@ -38,6 +38,7 @@ class Device(Record):
 class Selection(list["int | str"]):
     """The best first: each GPU's index as in `snapshot()`, or a MIG device's UUID."""
 
+    devices: list[Device]
     _reservation: _native.Handle | None = None
 
     def __init__(self, devices: Iterable[Device] = ()) -> None:

@@ -93,3 +93,13 @@ TEST(a_selection_names_its_devices_or_its_mistake)
     assert_int_equal(erg_select_device(select, 1, &gpu, &instance, &uuid), ERG_NONE);
     erg_select_close(select);
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_of_several_threads_gets_new_frames_with_its_own_fields),
+        cmocka_unit_test(a_frame_comes_only_when_asked_for_and_then_as_json_or_in_cudas_order),
+        cmocka_unit_test(a_selection_names_its_devices_or_its_mistake),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
