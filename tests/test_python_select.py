@@ -26,6 +26,7 @@ def gpus(machine, children):
     added = [machine.add(cards.h100()) for _ in range(4)]
     for gpu, used_gib in zip(added, (60, 10, 30), strict=False):
         gpu.add_process(children.sleeping(), memory_bytes=used_gib * GIB)
+        gpu.memory_used_bytes = used_gib * GIB
     return added
 
 

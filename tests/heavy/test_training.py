@@ -17,11 +17,11 @@ STEP_S, EVALUATION_S = 0.04, 0.5
 
 
 @pytest.fixture
-def train(python, machine, children, tmp_path):
+def train(python, machine, tmp_path):
     """Returns rank 0's log and messages, given each rank's GPUs."""
     for watts, used_gib in zip(WATTS, (1, 7, 30), strict=True):
         gpu = machine.add(cards.h100(power_mw=watts * 1000))
-        gpu.add_process(children.sleeping(), memory_bytes=used_gib * GIB)
+        gpu.memory_used_bytes = used_gib * GIB
     python.argv = [HOME / "bin/python"]
     # torch does not run under the sanitizer.
     alone = {"LD_PRELOAD": None, "ERGTOP_LIBRARY": ROOT / "build/libergtop.so"}
