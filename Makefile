@@ -86,7 +86,7 @@ bench-monitor: all tools
 bench-energy: all bench-peers
 	@$(call configure,build/bench,$(WITH_TESTS))
 	@cmake --build build/bench --target standin
-	@PYTHONPATH=tests:scripts:$(BENCH_PEERS) $(PYTHON) bench/energy.py $(ARGS)
+	@PYTHONPATH=tests:python:$(BENCH_PEERS) $(PYTHON) bench/energy.py $(ARGS)
 
 pictures: all tools
 	PYTHONPATH=tests $(PYTHON) scripts/pictures.py build/ergtop docs $(ARGS)
