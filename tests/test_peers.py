@@ -21,9 +21,14 @@ GPU_ESTIMATES = (
     *("idle_energy_j", "process_energy_j", "unattributed_energy_j"),
 )
 PROCESS_ESTIMATES = ("power_w", "energy_j", "energy_partial", "cpu_energy_j")
+OF_OTHER_VENDORS = (
+    *("runtime_indices", "power_includes", "gtt_used_bytes", "gtt_total_bytes"),
+    *("hotspot_temperature_c", "memory_temperature_c", "fan_rpm"),
+)
 NO_PEER_OFFERS = {
     "gpus": {
         "vendor": "both peers know only NVIDIA",
+        **dict.fromkeys(OF_OTHER_VENDORS, "likewise"),
         "state": "our judgement",
         "activity": "our judgement",
         "activity_s": "our judgement",
@@ -46,7 +51,7 @@ NO_PEER_OFFERS = {
     "host": {"cpu_percent": "depends on the very moments of the two samples; compared below"},
 }
 USES = ["sm_percent", "memory_util_percent", "encoder_percent", "decoder_percent"]
-NOT_FIGURES = {"missing", "instances", "xids"}
+NOT_FIGURES = {"missing", "instances", "xids", "rails"}
 
 # How far a figure may lie outside the peer's readings before and after it. nvitop rounds
 # percentages to a tenth; /proc counts CPU time in ticks, and gives the boot time in whole seconds.

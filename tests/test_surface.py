@@ -79,6 +79,7 @@ def rows_by_table(frame):
     tables["tree"] = frame.pop("tree", [])
     for nested in ("instances", "xids"):
         tables[nested] = [row for gpu in tables["gpus"] for row in gpu.pop(nested)]
+    tables["rails"] = [row for gpu in tables["gpus"] for row in gpu.pop("rails", [])]
     return tables | {"host": [frame.pop("host")], "frame": [frame]}
 
 
@@ -112,7 +113,9 @@ def test_the_output_has_those_keys_and_types(ergtop, machine, children, tmp_path
                     found.add(f"{table}.{key}")
                     kind = promised[f"{table}.{key}"].removesuffix(", on request")
                     assert value is None or IS_A[kind](value), f"{table}.{key} is {value!r}"
-        assert found == {k for k, v in promised.items() if fields == "all" or "request" not in v}
+        expected = {k for k, v in promised.items() if fields == "all" or "request" not in v}
+        # Only a Jetson has rails, and test_vendors_jetson.py looks at their keys.
+        assert found == {key for key in expected if not key.startswith("rails.")}
 
 
 def test_csv_headers(ergtop):

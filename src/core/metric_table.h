@@ -59,11 +59,12 @@
     ROW(CPU_DRAM_ENERGY,         "dram_energy_j",         "DRAM-E",  REAL,    JOULES, ALWAYS, COUNTER(dram_energy_joules),         "Energy of the package's memory since this monitor started")
 
 #define ERG_GPU_METRICS(ROW) \
-    ROW(GPU_INDEX,              "index",                       "GPU",       INTEGER, PLAIN,       ONCE,   LABEL(gpu),                          "Position on this machine, as in `nvidia-smi`; it does not change when another GPU is lost") \
+    ROW(GPU_INDEX,              "index",                       "GPU",       INTEGER, PLAIN,       ONCE,   LABEL(gpu),                          "Position on this machine: NVIDIA's GPUs as in `nvidia-smi`, then AMD's and Intel's by PCI address. It does not change when another GPU is lost") \
     ROW(GPU_UUID,               "uuid",                        "UUID",      TEXT,    PLAIN,       ONCE,   LABEL(uuid),                         "The GPU's lasting identifier") \
     ROW(GPU_NAME,               "name",                        "NAME",      TEXT,    PLAIN,       ONCE,   INFO(name),                          "Product name") \
-    ROW(GPU_VENDOR,             "vendor",                      "VENDOR",    TEXT,    PLAIN,       ONCE,   INFO(vendor),                        "`nvidia`") \
+    ROW(GPU_VENDOR,             "vendor",                      "VENDOR",    TEXT,    PLAIN,       ONCE,   INFO(vendor),                        "`nvidia`, `amd` or `intel`") \
     ROW(GPU_BUS_ID,             "pci_bus_id",                  "BUS-ID",    TEXT,    PLAIN,       ONCE,   INFO(pci_bus_id),                    "PCI address, spelled as in `nvidia-smi`") \
+    ROW(GPU_RUNTIME_INDICES,    "runtime_indices",             "RUNTIME",   NUMBERS, PLAIN,       ONCE,   ABSENT,                              "Its number in `ROCR_VISIBLE_DEVICES` or `ZE_AFFINITY_MASK`: one for each partition, and none if the runtime cannot use it. CUDA's numbers depend on `CUDA_DEVICE_ORDER`, so only a Jetson has one here.") \
     ROW(GPU_SERIAL,             "serial",                      "SERIAL",    TEXT,    PLAIN,       ONCE,   INFO(serial),                        "The board's serial number") \
     ROW(GPU_DRIVER_VERSION,     "driver_version",              "DRIVER",    TEXT,    PLAIN,       ONCE,   INFO(driver_version),                "Version of the GPU's driver") \
     ROW(GPU_CUDA_VERSION,       "cuda_version",                "CUDA",      TEXT,    PLAIN,       ONCE,   INFO(cuda_version),                  "Newest CUDA version that the driver supports") \
@@ -75,7 +76,7 @@
     ROW(GPU_UTIL,               "util_percent",                "UTIL",      INTEGER, PERCENT,     ALWAYS, GAUGE(utilization_ratio),            "Share of the driver's last period in which a kernel ran") \
     ROW(GPU_MEMORY_UTIL,        "memory_util_percent",         "MBW",       INTEGER, PERCENT,     ALWAYS, GAUGE(memory_utilization_ratio),     "Share of that period in which memory was read or written") \
     ROW(GPU_ENCODER,            "encoder_percent",             "ENC",       INTEGER, PERCENT,     ALWAYS, GAUGE(encoder_utilization_ratio),    "Video encoder use") \
-    ROW(GPU_DECODER,            "decoder_percent",             "DEC",       INTEGER, PERCENT,     ALWAYS, GAUGE(decoder_utilization_ratio),    "Video decoder use") \
+    ROW(GPU_DECODER,            "decoder_percent",             "DEC",       INTEGER, PERCENT,     ALWAYS, GAUGE(decoder_utilization_ratio),    "Video decoder use; on AMD and Intel GPUs, that of the engines that both decode and encode") \
     ROW(GPU_MEMORY_USED,        "memory_used_bytes",           "MEM",       INTEGER, BYTES,       ALWAYS, GAUGE(memory_used_bytes),            "Memory allocated, without the driver's reserve") \
     ROW(GPU_MEMORY_RESERVED,    "memory_reserved_bytes",       "RESERVED",  INTEGER, BYTES,       ALWAYS, GAUGE(memory_reserved_bytes),        "Memory that the driver and firmware keep for themselves") \
     ROW(GPU_MEMORY_FREE,        "memory_free_bytes",           "FREE",      INTEGER, BYTES,       ALWAYS, GAUGE(memory_free_bytes),            "Memory that can be allocated") \
@@ -87,8 +88,13 @@
     ROW(GPU_BAR1_FREE,          "bar1_free_bytes",             "BAR1-FREE", INTEGER, BYTES,       WANTED, ABSENT,                              "Free part of that window") \
     ROW(GPU_BAR1_TOTAL,         "bar1_total_bytes",            "BAR1-SIZE", INTEGER, BYTES,       WANTED, GAUGE(bar1_total_bytes),             "Size of that window") \
     ROW(GPU_BAR1_PERCENT,       "bar1_percent",                "BAR1%",     REAL,    PERCENT,     WANTED, ABSENT,                              "Used share of that window") \
+    ROW(GPU_GTT_USED,           "gtt_used_bytes",              "GTT",       INTEGER, BYTES,       WANTED, GAUGE(gtt_used_bytes),               "Host memory that an AMD GPU uses beside its own") \
+    ROW(GPU_GTT_TOTAL,          "gtt_total_bytes",             "GTT-SIZE",  INTEGER, BYTES,       WANTED, GAUGE(gtt_total_bytes),              "The most that it may use") \
     ROW(GPU_TEMPERATURE,        "temperature_c",               "TEMP",      INTEGER, CELSIUS,     WANTED, GAUGE(temperature_celsius),          "Temperature of the die") \
+    ROW(GPU_HOTSPOT_TEMPERATURE, "hotspot_temperature_c",       "HOTSPOT",   INTEGER, CELSIUS,     WANTED, GAUGE(hotspot_temperature_celsius),  "Temperature of the die's hottest point, on AMD GPUs") \
+    ROW(GPU_MEMORY_TEMPERATURE, "memory_temperature_c",        "MEM-TEMP",  INTEGER, CELSIUS,     WANTED, GAUGE(memory_temperature_celsius),   "Temperature of the memory, on AMD and Intel GPUs") \
     ROW(GPU_FAN,                "fan_percent",                 "FAN",       INTEGER, PERCENT,     WANTED, GAUGE(fan_ratio),                    "Target fan speed; it can pass 100") \
+    ROW(GPU_FAN_SPEED,          "fan_rpm",                     "RPM",       INTEGER, PLAIN,       WANTED, GAUGE(fan_rpm),                      "Measured speed of the first fan, on AMD and Intel GPUs") \
     ROW(GPU_PSTATE,             "performance_state",           "PERF",      TEXT,    PLAIN,       WANTED, STATE(performance_state),            "`P0` (fastest) to `P15`") \
     ROW(GPU_SM_CLOCK,           "sm_clock_mhz",                "SM-CLK",    INTEGER, MHZ,         WANTED, GAUGE(sm_clock_hertz),               "Clock of the multiprocessors") \
     ROW(GPU_GRAPHICS_CLOCK,     "graphics_clock_mhz",          "GFX-CLK",   INTEGER, MHZ,         WANTED, GAUGE(graphics_clock_hertz),         "Graphics clock") \
@@ -99,7 +105,8 @@
     ROW(GPU_MAX_MEMORY_CLOCK,   "max_memory_clock_mhz",        "MEM-MAX",   INTEGER, MHZ,         ONCE,   GAUGE(max_memory_clock_hertz),       "Highest memory clock") \
     ROW(GPU_MAX_VIDEO_CLOCK,    "max_video_clock_mhz",         "VID-MAX",   INTEGER, MHZ,         ONCE,   GAUGE(max_video_clock_hertz),        "Highest video clock") \
     ROW(GPU_THROTTLE,           "throttle_reasons",            "THROTTLE",  WORDS,   PLAIN,       ALWAYS, STATE(throttle_reason),              "What holds the clocks down, idleness apart: `power_cap`, `sw_thermal`, `hw_thermal`, `hw_power_brake`, `hw_slowdown`, `application_clocks`, `display_clocks`, `sync_boost`, `board_limit`, `reliability`, `other`") \
-    ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, GAUGE(power_watts),                  "The board's draw as the driver reports it: a one-second mean on most cards since Ampere") \
+    ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, GAUGE(power_watts),                  "The board's draw as the driver reports it: a one-second mean on most cards since Ampere. On Intel cards, the counter's growth since the last sample.") \
+    ROW(GPU_POWER_INCLUDES,     "power_includes",              "INCLUDES",  WORDS,   PLAIN,       ONCE,   INFO(power_includes),                "What else is in `power_w` and `energy_j`: `cpu` on an APU; `cpu`, `soc`, `cv` or the whole `module` on a Jetson's shared rail. A total that has the CPU packages leaves out a GPU that includes the `cpu`.") \
     ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       ALWAYS, GAUGE(power_limit_watts),            "The power limit in force") \
     ROW(GPU_IDLE_POWER,         "idle_power_w",                "IDLE",      REAL,    WATTS,       ALWAYS, GAUGE(idle_power_watts),             "The lowest draw since it was first seen at rest, or `--idle-power`; until it is known, nothing counts as idle") \
     ROW(GPU_ATTRIBUTION,        "attribution",                 "SHARED",    TEXT,    PLAIN,       ALWAYS, STATE(attribution),                  "How the energy above idle is shared now: by `use`, all to a `sole` process, or to `none`") \
@@ -149,6 +156,13 @@
     ROW(XID_COUNT,     "count",     "COUNT",   INTEGER, PLAIN, ALWAYS, COUNTER(errors),               "Times reported since this monitor started") \
     ROW(XID_LAST_TIME, "last_time", "LAST",    TIME,    PLAIN, ALWAYS, GAUGE(last_timestamp_seconds), "When we last saw it") \
     ROW(XID_MEANING,   "meaning",   "MEANING", TEXT,    PLAIN, ALWAYS, INFO(meaning),                 "What it means, for the common codes")
+
+#define ERG_RAIL_METRICS(ROW) \
+    ROW(RAIL_GPU,    "gpu",       "GPU",    INTEGER, PLAIN, NAMED, LABEL(gpu),         "Index of the GPU whose board it is on") \
+    ROW(RAIL_NAME,   "name",      "RAIL",   TEXT,    PLAIN, NAMED, LABEL(rail),        "The board's name for it, such as `VDD_IN`") \
+    ROW(RAIL_POWER,  "power_w",   "POWER",  REAL,    WATTS, NAMED, GAUGE(power_watts), "Its draw. Some rails feed others, so they do not add up.") \
+    ROW(RAIL_FEEDS,  "feeds_gpu", "FEEDS",  BOOL,    PLAIN, NAMED, GAUGE(feeds_gpu),   "Whether it is the one behind the GPU's `power_w`") \
+    ROW(RAIL_SHARED, "shared",    "SHARED", BOOL,    PLAIN, NAMED, GAUGE(shared),      "Whether it supplies other parts together with the GPU")
 
 #define ERG_PROCESS_METRICS(ROW) \
     ROW(PROCESS_ID,                 "id",                  "ID",      TEXT,    PLAIN,   ALWAYS, LABEL(id),                        "Opaque, and never reused; a process on two GPUs has two rows with one id") \
@@ -230,6 +244,7 @@
     TABLE(GPUS,      "gpus",      ERG_GPU_METRICS,      LIST,   "gpu_",     "One row for each GPU.") \
     TABLE(INSTANCES, "instances", ERG_INSTANCE_METRICS, NESTED, "mig_",     "One row for each MIG device. In JSON, a list inside its GPU.") \
     TABLE(XIDS,      "xids",      ERG_XID_METRICS,      NESTED, "xid_",     "One row for each Xid code that a GPU has reported. In JSON, a list inside its GPU.") \
+    TABLE(RAILS,     "rails",     ERG_RAIL_METRICS,     NESTED, "rail_",    "One row for each power rail of a Jetson. They are read over a slow bus, so they come only when named: `--fields rails`. In JSON, a list inside its GPU.") \
     TABLE(PROCESSES, "processes", ERG_PROCESS_METRICS,  LIST,   "process_", "One row for each process on each GPU, by GPU and then by the driver's PID.") \
     TABLE(TREE,      "tree",      ERG_NODE_METRICS,     LIST,   "",         "The local processes on the GPUs, their ancestors, and all that they or their launchers have started, by PID. It takes a look at every process, so it comes only when named: `--fields tree`. Filters do not apply.") \
     TABLE(TOTALS,    "totals",    ERG_TOTAL_METRICS,    LIST,   "",         "Energy by user, job, container and pod, since this monitor started. Filters do not apply.") \

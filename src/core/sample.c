@@ -14,6 +14,17 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
     notice->status = status;
 }
 
+void erg__gpu_sample_as_nvidia(erg_gpu_sample *sample)
+{
+    static const int lacking[] = {ERG_GPU_RUNTIME_INDICES,    ERG_GPU_GTT_USED,
+                                  ERG_GPU_GTT_TOTAL,          ERG_GPU_HOTSPOT_TEMPERATURE,
+                                  ERG_GPU_MEMORY_TEMPERATURE, ERG_GPU_FAN_SPEED};
+    for (size_t i = 0; i < ERG_LENGTH(lacking); i++)
+        sample->values[lacking[i]] = erg__missing(ERG_UNSUPPORTED);
+    sample->values[ERG_GPU_VENDOR] = erg__text("nvidia");
+    sample->values[ERG_GPU_POWER_INCLUDES] = erg__text("");
+}
+
 static void update_lasting(erg_gpu_sample *into, const erg_gpu_sample *from)
 {
     memcpy(into->values, from->values, sizeof into->values);
@@ -21,6 +32,11 @@ static void update_lasting(erg_gpu_sample *into, const erg_gpu_sample *from)
     into->xid_count = from->xid_count;
     erg__gpu_sample_expire(into, from->state);
     into->notice = from->notice;
+    if (from->state == ERG_ASLEEP && from->powered_asleep) {
+        into->values[ERG_GPU_POWER] = from->values[ERG_GPU_POWER];
+        memcpy(into->rails, from->rails, sizeof into->rails);
+        into->rail_count = from->rail_count;
+    }
 }
 
 bool erg__gpu_sample_update(erg_gpu_sample *into, const erg_gpu_sample *from)
@@ -75,5 +91,7 @@ void erg__gpu_sample_expire(erg_gpu_sample *sample, erg_status reason)
     for (size_t i = 0; i < sample->instance_count; i++)
         for (int id = ERG_INSTANCE_MEMORY_USED; id <= ERG_INSTANCE_BAR1_TOTAL; id++)
             sample->instances[i].values[id] = expired;
+    for (size_t i = 0; i < sample->rail_count; i++)
+        sample->rails[i].power_w = expired;
     sample->notice.status = ERG_UNREAD;
 }

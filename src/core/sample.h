@@ -58,6 +58,13 @@ typedef struct {
     const char *meaning; /* static, or NULL */
 } erg_xid;
 
+/* A board's power rail. */
+typedef struct {
+    const char *name; /* the source's; it never changes */
+    erg_value power_w;
+    bool feeds_gpu, shared;
+} erg_rail;
+
 /* Bits of the throttle reasons, in the order in which they are listed. */
 enum {
     ERG_THROTTLE_HW_THERMAL = 1 << 0,
@@ -74,7 +81,7 @@ enum {
 };
 
 enum { ERG_TX, ERG_RX };
-enum { ERG_MAX_LINKS = 36, ERG_MAX_XID_CODES = 32 };
+enum { ERG_MAX_LINKS = 36, ERG_MAX_XID_CODES = 32, ERG_MAX_RAILS = 8 };
 
 typedef struct {
     erg_status status;
@@ -98,6 +105,7 @@ typedef struct {
     erg_value throttle_bits;
     erg_counter energy_uj;
     bool used_includes_reserved;
+    bool powered_asleep; /* its power is measured outside it, and so is known while it sleeps */
 
     erg_link_counters links;
 
@@ -111,11 +119,20 @@ typedef struct {
     int64_t unlisted_use_percent; /* of those who worked but are not listed: outsiders, the ended */
     int64_t listed_boot_ns;       /* when they were listed; the monitor sets it */
 
+    const char *list_limit; /* static: why the list is incomplete, and the cure; or NULL */
+    bool lists_all_work; /* whoever may be missing from the list has too little there to be a job */
+
+    erg_rail rails[ERG_MAX_RAILS];
+    size_t rail_count;
+
     erg_instance_sample *instances;
     size_t instance_count, instance_capacity;
 
     erg_notice notice; /* its message does not name the GPU */
 } erg_gpu_sample;
+
+/* Fills in the metrics that NVIDIA's library has no call for. */
+void erg__gpu_sample_as_nvidia(erg_gpu_sample *sample);
 
 /* Copies a newer sample. Of one whose state is not ok it takes only the constants, the Xids and
  * the notice, and the rest expires. Returns false, with `into` unchanged, if memory has run out. */

@@ -1,5 +1,7 @@
 #include "model/cost.h"
 
+#include "core/overlap.h"
+
 #include <stdlib.h>
 
 static const struct {
@@ -62,6 +64,8 @@ static erg_status add_devices(erg_cost *self, const erg_frame *frame, double *su
             if (!erg__known(energy_j))
                 continue;
             charge(self, &self->devices[part][i], energy_j.real, frame);
+            if (parts[part].table == ERG_GPUS && erg__is_in_packages(frame, row))
+                continue;
             for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
                 sums[kind] += self->devices[part][i].amounts[kind];
             erg__put_format(&self->text, "%s%s%d", self->text.length > 0 ? ";" : "",

@@ -122,6 +122,20 @@ static void add_xids(const erg_gpu_sample *gpu, size_t index, erg_frame *frame)
     }
 }
 
+static void add_rails(const erg_gpu_sample *gpu, size_t index, erg_frame *frame)
+{
+    for (const erg_rail *rail = gpu->rails; rail < gpu->rails + gpu->rail_count; rail++) {
+        const erg_value row[ERG_RAILS_WIDTH] = {
+            [ERG_RAIL_GPU] = erg__integer((int64_t)index),
+            [ERG_RAIL_NAME] = erg__text(rail->name),
+            [ERG_RAIL_POWER] = rail->power_w,
+            [ERG_RAIL_FEEDS] = erg__integer(rail->feeds_gpu),
+            [ERG_RAIL_SHARED] = erg__integer(rail->shared),
+        };
+        erg__frame_copy_row(frame, ERG_RAILS, row);
+    }
+}
+
 static const char *explain_state(erg_status state)
 {
     switch (state) {
@@ -151,6 +165,17 @@ static const char *explain_list(erg_status status)
     }
 }
 
+/* It holds for all of a source's GPUs alike, and a screen has few rows to spare. */
+static void add_limit(const erg_gpu_sample *gpu, erg_frame *frame)
+{
+    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++) {
+        erg_value said = erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE];
+        if (erg__known(said) && strcmp(said.text, gpu->list_limit) == 0)
+            return;
+    }
+    erg__frame_add_notice(frame, "processes", gpu->clients_status, -1, "%s", gpu->list_limit);
+}
+
 static void add_notices(const erg_gpu_sample *gpu, int index, erg_frame *frame)
 {
     if (gpu->notice.status != ERG_UNREAD)
@@ -162,7 +187,9 @@ static void add_notices(const erg_gpu_sample *gpu, int index, erg_frame *frame)
                               gpu->values[ERG_GPU_BUS_ID].status == ERG_STALLED
                                   ? " If it is only slow to start, `nvidia-smi -pm 1` cures that."
                                   : "");
-    if (gpu->state == ERG_OK && gpu->clients_status != ERG_OK)
+    if (gpu->state == ERG_OK && gpu->clients_status != ERG_OK && gpu->list_limit)
+        add_limit(gpu, frame);
+    else if (gpu->state == ERG_OK && gpu->clients_status != ERG_OK)
         erg__frame_add_notice(frame, gpu->source, gpu->clients_status, index,
                               "GPU %d: It may have processes that are not shown: %s.", index,
                               explain_list(gpu->clients_status));
@@ -191,5 +218,6 @@ void erg__model_gpu(erg_model *model, const erg_sample *sample, size_t index, co
 
     add_instances(gpu, index, frame);
     add_xids(gpu, index, frame);
+    add_rails(gpu, index, frame);
     add_notices(gpu, (int)index, frame);
 }

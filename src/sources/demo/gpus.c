@@ -48,7 +48,6 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
 {
     static const erg_value model[ERG_GPUS_WIDTH] = {
         [ERG_GPU_NAME] = {ERG_OK, .text = "NVIDIA H100 80GB HBM3"},
-        [ERG_GPU_VENDOR] = {ERG_OK, .text = "nvidia"},
         [ERG_GPU_DRIVER_VERSION] = {ERG_OK, .text = "580.65.06"},
         [ERG_GPU_CUDA_VERSION] = {ERG_OK, .text = "13.0"},
         [ERG_GPU_COMPUTE_CAPABILITY] = {ERG_OK, .text = "9.0"},
@@ -210,6 +209,7 @@ static void read_demo(void *state, size_t gpu, const erg_request *request, erg_g
     int64_t now_ns = erg__os_monotonic_ns();
     into->state = ERG_OK;
     put_constants(self, gpu, into->values);
+    erg__gpu_sample_as_nvidia(into);
     double load = put_clients(gpu, now_ns, into);
     put_use(gpu, load, into);
     put_physics(self, gpu, load, now_ns, into);

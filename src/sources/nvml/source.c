@@ -218,7 +218,7 @@ static void read_gpu(void *state, size_t index, const erg_request *request, erg_
 {
     source_state *self = state;
     nv_device *device = &self->gpus[index].device;
-    into->values[ERG_GPU_VENDOR] = erg__text("nvidia");
+    erg__gpu_sample_as_nvidia(into);
     device->now_ns = erg__os_monotonic_ns();
 
     if (erg__pci_is_asleep(&self->gpus[index].sleep)) {
