@@ -29,6 +29,7 @@ CLASSES = {
     "cpus": ("Cpu", "package power_w", "package"),
     "instances": ("Instance", "gpu index name", "gpu index"),
     "xids": ("Xid", "gpu code count", "gpu code count"),
+    "rails": ("Rail", "gpu name power_w", "gpu name"),
     "gpus": ("Gpu", "index name util_percent memory_used_bytes power_w", "index state"),
     "processes": ("Process", "gpu pid user name gpu_memory_bytes", "gpu"),
     "tree": ("Node", "pid ppid name", "pid"),

@@ -76,6 +76,17 @@ class Xid(Record):
     _headline = ("gpu", "code", "count")
 
 
+class Rail(Record):
+    """A row of the table `rails`."""
+
+    gpu: int
+    name: str
+    power_w: float | None
+    feeds_gpu: bool | None
+    shared: bool | None
+    _headline = ("gpu", "name", "power_w")
+
+
 class Gpu(Record):
     """A row of the table `gpus`."""
 
@@ -84,6 +95,7 @@ class Gpu(Record):
     name: str | None
     vendor: str | None
     pci_bus_id: str | None
+    runtime_indices: list[int | None] | None
     serial: str | None
     driver_version: str | None
     cuda_version: str | None
@@ -107,8 +119,13 @@ class Gpu(Record):
     bar1_free_bytes: int | None
     bar1_total_bytes: int | None
     bar1_percent: float | None
+    gtt_used_bytes: int | None
+    gtt_total_bytes: int | None
     temperature_c: int | None
+    hotspot_temperature_c: int | None
+    memory_temperature_c: int | None
     fan_percent: int | None
+    fan_rpm: int | None
     performance_state: str | None
     sm_clock_mhz: int | None
     graphics_clock_mhz: int | None
@@ -120,6 +137,7 @@ class Gpu(Record):
     max_video_clock_mhz: int | None
     throttle_reasons: list[str] | None
     power_w: float | None
+    power_includes: list[str] | None
     power_limit_w: float | None
     idle_power_w: float | None
     attribution: str | None
@@ -149,6 +167,7 @@ class Gpu(Record):
     process_count: int | None
     instances: list[Instance]
     xids: list[Xid]
+    rails: list[Rail]
     _headline = ("index", "name", "util_percent", "memory_used_bytes", "power_w")
 
 
@@ -274,4 +293,5 @@ TABLES: dict[str, type[Record]] = {
 NESTED_TABLES: dict[str, type[Record]] = {
     "instances": Instance,
     "xids": Xid,
+    "rails": Rail,
 }
