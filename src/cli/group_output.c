@@ -68,13 +68,13 @@ static bool parse_fields(const char *list, int scope, erg_fields *fields, erg_bu
     return true;
 }
 
-/* "all", "default" and "+" fill every table but perhaps the tree, and are welcome. A key of another
- * table would be lost without a word. */
+/* "all", "default" and "+" fill every table but those that must be named, and are welcome. A key of
+ * another table would be lost without a word. */
 static bool keep_to_table(erg_fields *fields, erg_table_id table, erg_buffer *why)
 {
     int filled = 0, stray = -1;
     for (int other = 0; other < ERG_TABLE_COUNT; other++) {
-        filled += fields->count[other] > 0 || other == ERG_TREE;
+        filled += fields->count[other] > 0 || erg__metric(other, 0)->cadence == ERG_READ_NAMED;
         stray = other != (int)table && fields->count[other] > 0 ? other : stray;
     }
     if (stray >= 0 && filled < ERG_TABLE_COUNT) {
