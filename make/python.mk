@@ -9,7 +9,9 @@ TRAINING_REQUIREMENTS := tests/heavy/requirements-training.txt
 .PHONY: windows-python training-python test-training bench-python
 
 # $(call conda_python,FOLDER,OPTIONS AND PACKAGES)
-conda_python = echo "Installing a Python into $(1)" && rm -rf $(1) && \
+conda_python = { command -v micromamba >/dev/null || \
+    { echo "These tests take a Python from conda-forge: put micromamba on PATH" >&2; exit 1; }; } && \
+    echo "Installing a Python into $(1)" && rm -rf $(1) && \
     micromamba create -q -y -p $(abspath $(1)) --override-channels -c conda-forge python=3.11 $(2)
 
 windows-python:

@@ -33,7 +33,7 @@ def _calling_trainer() -> Trainer:
     return frame.f_locals["self"]
 
 
-class EnergyCallback(TrainerCallback):  # type: ignore[misc]
+class EnergyCallback(TrainerCallback):  # type: ignore[misc, unused-ignore]
     """Adds the steps' figures to each entry that has the loss, and logs one more for each epoch.
 
     `gpus` and `cpus` are as for a Meter, except that None is the GPUs that this rank trains on.

@@ -7,5 +7,5 @@ from ._lightning import Hooks
 __all__ = ["EnergyCallback"]
 
 
-class EnergyCallback(Hooks, Callback):  # type: ignore[misc]
+class EnergyCallback(Hooks, Callback):  # type: ignore[misc, unused-ignore]
     """Give it to the Trainer: `callbacks=[EnergyCallback()]`."""
