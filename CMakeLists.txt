@@ -40,6 +40,8 @@ add_library(ergtop_internal INTERFACE)
 target_include_directories(ergtop_internal INTERFACE include src)
 target_compile_definitions(ergtop_internal INTERFACE
   _GNU_SOURCE ERG_VERSION="${PROJECT_VERSION}" "ERG_API=__attribute__((visibility(\"default\")))")
+# Or an old glibc makes macros of strcspn and its kind, which a compound literal breaks.
+target_compile_definitions(ergtop_internal INTERFACE __NO_STRING_INLINES)
 target_compile_options(ergtop_internal INTERFACE -fvisibility=hidden -ffunction-sections -fno-math-errno)
 target_link_libraries(ergtop_internal INTERFACE
   ergtop_warnings ergtop_sanitizers Threads::Threads ${CMAKE_DL_LIBS} m)
