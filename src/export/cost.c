@@ -4,14 +4,18 @@
 
 #include <string.h>
 
+void erg__put_currency(erg_buffer *out, const char *currency, const erg_look *look)
+{
+    erg__put_visible(out, look->ascii && strcmp(currency, "€") == 0 ? "EUR" : currency,
+                     look->ascii);
+}
+
 void erg__put_money(erg_buffer *out, double amount, const char *currency, const erg_look *look)
 {
     erg__put_significant(out, amount, 2);
-    if (look->ascii && strcmp(currency, "€") == 0)
-        currency = "EUR";
     if (*currency)
         erg__put_char(out, ' ');
-    erg__put_visible(out, currency, look->ascii);
+    erg__put_currency(out, currency, look);
 }
 
 void erg__put_cost(erg_buffer *out, const erg_value *frame_row, int id, const erg_look *look)

@@ -159,6 +159,11 @@ void erg__put_rates_used(erg_buffer *out, const erg_report *report)
 {
     static const char *const words[][3] = {{"Cost is", "prices", "--price"},
                                            {"CO2e is", "intensities", "--carbon"}};
+    const erg_pricing *price = &report->pricing[ERG_PRICE], *carbon = &report->pricing[ERG_CARBON];
+    if (price->status == ERG_OK && carbon->status == ERG_OK && !price->given && !carbon->given) {
+        erg__put(out, "Cost and CO2e are at the rates in force when recorded.");
+        return;
+    }
     size_t start = out->length;
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++) {
         const erg_rates *given = report->pricing[kind].given;

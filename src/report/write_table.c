@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "export/cost.h"
 #include "report/columns.h"
 #include "report/writers.h"
 
@@ -58,7 +59,7 @@ static void add_figure(erg_sheet *sheet, erg_value value, erg_scale scale, bool 
     erg__put_scaled(&sheet->text, value, scale);
     if (erg__known(value) && *scale.unit) {
         erg__put_repeat(&sheet->text, ' ', is_money);
-        erg__put_visible(&sheet->text, scale.unit, sheet->look->ascii);
+        erg__put_currency(&sheet->text, scale.unit, sheet->look);
     }
     erg__sheet_cell(sheet, erg__known(value) ? ink : ERG_INK_FAINT);
 }
@@ -130,6 +131,11 @@ static void put_lines(erg_sheet *sheet, const erg_report *report)
     erg__put_visible(&sheet->text, erg__buffer_text(&sheet->scratch), sheet->look->ascii);
     erg__sheet_phrase(sheet, 1, ERG_INK_FAINT);
     erg__sheet_end_line(sheet);
+    if (report->query.by == ERG_BY_GPU)
+        erg__put(&sheet->text,
+                 "A row has its processes' energy. WHOLE GPU is all that the GPU itself "
+                 "drew, idle and unattributed included.");
+    say(sheet, ERG_INK_FAINT);
     if (any_partial)
         erg__put(&sheet->text, erg__lower_bound_note);
     say(sheet, ERG_INK_FAINT);

@@ -1,11 +1,8 @@
 """Long histories, written straight into the tables that docs/report.md describes."""
 
 import contextlib
-import shutil
 import sqlite3
 from datetime import datetime
-
-from harness.program import ROOT
 
 LEVELS = {"minutes": 60, "hours": 3600, "days": 86400}
 FIGURES = ("gpu_mj", "cpu_mj", "gpu_ms", "held_ms", "unread_ms", "cost_nano", "co2e_ug")
@@ -25,11 +22,10 @@ def unix(text):
 
 
 class History:
-    """A recording whose totals are empty, until use() and watch() add to them."""
+    """Empties a recording's totals, for use() and watch() to fill."""
 
     def __init__(self, path):
         self.path = path
-        shutil.copyfile(ROOT / "tests/recordings/version-1.db", path)
         self.sql(*(f"DELETE FROM {table}" for table in (*LEVELS, "accounts", "stretches")))
 
     @contextlib.contextmanager
