@@ -144,7 +144,7 @@ class Walk:
                 return f"is no {lacking[0]}"
         if callable(theirs):
             return mismatch(theirs, ours) if callable(ours) else "cannot be called"
-        return "is a function, not a value" if inspect.isroutine(ours) else None
+        return "is a function, not a value" if inspect.isfunction(ours) else None
 
     def members(self, cls):
         """Those that the package's own classes bring, inherited ones included."""

@@ -1,10 +1,11 @@
 """The real Zeus, which `make peers` installs. The folder `absent` stands in for three libraries."""
 
 import os
+import re
 
 import pytest
 
-from harness.program import ROOT
+from harness.program import ROOT, wait_for
 
 PEERS = ROOT / "build/peers"
 
@@ -15,3 +16,18 @@ def zeus_path():
     if not (PEERS / "zeus").is_dir():
         pytest.fail(f"Zeus is not in {PEERS}: run `make peers`")
     return os.pathsep.join([str(PEERS), str(ROOT / "tests/harness/absent")])
+
+
+EXAMPLE = ROOT / "examples/cpu_energy.py"
+
+
+def assert_example_reads(python, package, watts, env=None):
+    """Runs the shipped example. On a busy machine a made-up counter can lag, so it may try again."""
+
+    def is_right():
+        output = python.run(EXAMPLE, env=env).stdout
+        found = re.fullmatch(rf"CPU package {package}: (\S+) J in (\S+) s\n", output)
+        assert found, output
+        return float(found[1]) == pytest.approx(watts * float(found[2]), rel=0.1)
+
+    wait_for(is_right, "the package's joules")

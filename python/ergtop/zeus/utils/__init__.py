@@ -1,0 +1,1 @@
+"""Helpers for frameworks, costs and tests."""
