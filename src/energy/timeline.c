@@ -94,11 +94,14 @@ static void start_counting(erg_timeline *self, erg_bracket read, uint64_t count_
 }
 
 /* The first count dates from a step that nobody saw, a whole number of periods before the first
- * that was seen. So that one is held back until a second has shown the period. */
+ * that was seen. So that one is held back until a second has shown the period. The number is the
+ * least that the longest possible period allows: with a period that is a little too short, one
+ * step's energy would pass for that of two. */
 static erg_bracket step_before(erg_bracket read, erg_bracket first, erg_bracket second)
 {
     int64_t period_ns = erg__later(erg__middle_ns(second) - erg__middle_ns(first), 1);
-    int64_t back = erg__later((first.after_ns - read.by_ns + period_ns - 1) / period_ns, 1);
+    int64_t longest_ns = erg__later(second.by_ns - first.after_ns, 1);
+    int64_t back = erg__later((first.after_ns - read.by_ns + longest_ns - 1) / longest_ns, 1);
     int64_t slack_ns = (erg__width_ns(first) * (back + 1) + erg__width_ns(second) * back) / 2;
     int64_t at_ns = erg__earlier(erg__middle_ns(first) - back * period_ns, read.by_ns);
     return (erg_bracket){at_ns - slack_ns, at_ns + slack_ns};
@@ -108,6 +111,7 @@ static void take_step(erg_timeline *self, erg_bracket step, erg_spans *out)
 {
     if (!self->count_dated && !self->holding) {
         self->holding = true;
+        self->first_w = self->last_w;
         self->held_step = step;
         self->held_uj = self->unspent_uj;
         self->unspent_uj = 0;
@@ -115,6 +119,7 @@ static void take_step(erg_timeline *self, erg_bracket step, erg_spans *out)
     }
     if (!self->count_dated) {
         erg_bracket unseen = step_before(self->step, self->held_step, step);
+        self->last_w = self->first_w;
         add_steps(self, unseen, self->held_step, self->held_uj, out);
         self->step = self->held_step;
         self->count_dated = true;
@@ -198,6 +203,11 @@ static void follow_power(erg_timeline *self, erg_bracket read, const erg_sensors
 
 /* ---- Readings ---- */
 
+static bool is_holding(const erg_timeline *self)
+{
+    return self->holding && !self->count_dated && !self->integrating;
+}
+
 static erg_status status_of(const erg_timeline *self, const erg_sensors *sensors)
 {
     erg_status counter = sensors->counter, power = sensors->power_w.status;
@@ -227,6 +237,8 @@ static void plan(erg_timeline *self, int64_t now_ns, erg_status counter)
     int64_t patience_ns = erg__later(OVERDUE_NS, erg__rhythm_period_ns(&self->rhythm) * 3 / 2);
     bool samples = self->due_ns - self->moved_ns > patience_ns &&
                    self->due_ns - self->sampled_ns >= SAMPLE_GAP_NS;
+    /* The step that is held back makes no span, so a sample keeps estimates up with the load. */
+    samples = samples || (is_holding(self) && self->sampled_ns < self->moved_ns);
     self->wanted = samples ? BOTH : ERG_SENSE_COUNTER;
 }
 
@@ -248,7 +260,7 @@ erg_spans erg__timeline_take(erg_timeline *timeline, erg_bracket read, const erg
         timeline->sample_w = power_w;
         timeline->sampled_ns = read.by_ns;
     }
-    if (!erg__known(timeline->last_w) && erg__known(power_w))
+    if ((!erg__known(timeline->last_w) || is_holding(timeline)) && erg__known(power_w))
         timeline->last_w = power_w;
     /* Where the counter has just given out, power has not been asked for yet. */
     if (!timeline->integrating || power_w.status != ERG_UNREAD)

@@ -49,6 +49,7 @@ typedef struct {
     erg_bracket step;      /* that step; or if it is not dated, the reading that followed it */
     erg_bracket held_step; /* the first one seen */
     uint64_t held_uj;
+    erg_value first_w; /* what last_w was before it */
     int64_t moved_ns, counter_due_ns;
     erg_value earlier_w; /* of the span before the last */
     erg_value sample_w;

@@ -128,6 +128,29 @@ TEST(a_window_begun_at_the_first_reading_is_right)
     }
 }
 
+/* Where the meter opens just after a step, a period measured too short once halved the power. */
+TEST(the_first_step_is_never_taken_for_two)
+{
+    for (int64_t phase_us = 0; phase_us < 100000; phase_us += 100) {
+        start((simulated_gpu){300, 100 * MS, .phase_ns = phase_us * 1000, .lateness_ns = 3 * MS,
+                              .seed = (uint64_t)phase_us + 1},
+              0);
+        size_t window = add_window(&gpu, 0, 30 * MS);
+        run_for(&gpu, 220 * MS);
+        assert_figure(window, ERG_COUNTER, 0.05);
+    }
+}
+
+TEST(an_estimate_follows_the_load_while_the_first_step_is_held_back)
+{
+    start(
+        (simulated_gpu){100, 100 * MS, .burst_w = 400, .cycle_ns = 2 * SECOND, .phase_ns = 90 * MS},
+        0);
+    size_t window = add_window(&gpu, 0, 150 * MS);
+    run_for(&gpu, 150 * MS);
+    assert_figure(window, ERG_EXTRAPOLATED, 0.1);
+}
+
 TEST(an_edge_is_known_within_one_step)
 {
     start_steady();
@@ -420,6 +443,8 @@ int main(void)
         cmocka_unit_test(the_uncertainty_covers_a_window_around_a_lone_burst),
         cmocka_unit_test(the_period_is_found),
         cmocka_unit_test(a_window_begun_at_the_first_reading_is_right),
+        cmocka_unit_test(the_first_step_is_never_taken_for_two),
+        cmocka_unit_test(an_estimate_follows_the_load_while_the_first_step_is_held_back),
         cmocka_unit_test(an_edge_is_known_within_one_step),
         cmocka_unit_test(the_rhythm_is_found_again_when_it_changes),
         cmocka_unit_test(a_driver_that_turns_slow_still_gives_figures),
