@@ -100,6 +100,11 @@ static double to_date(const erg_past *self, int64_t at_ns)
     return erg__seconds(at_ns + to_microseconds(self->epoch_ns));
 }
 
+static bool is_date(double date)
+{
+    return date <= HUGE_VAL; /* not NaN */
+}
+
 static int64_t from_date(const erg_past *self, double date)
 {
     date = date > ENDLESS_S ? ENDLESS_S : date < -ENDLESS_S ? -ENDLESS_S : date;
@@ -169,7 +174,7 @@ erg_status erg_past_samples(erg_past *past, size_t row, const char *key, double 
     const track *own;
     int gauge = erg__gauge_named(key);
     erg_status status = find_samples(past, row, gauge, &own);
-    if (status != ERG_OK || !count || (capacity && !pairs) || isnan(from) || isnan(to))
+    if (status != ERG_OK || !count || (capacity && !pairs) || !is_date(from) || !is_date(to))
         return status == ERG_OK ? ERG_INVALID : status;
     const erg_course *course = &own->samples[gauge];
     lock(past);
@@ -204,7 +209,7 @@ erg_status erg_past_value(erg_past *past, size_t row, const char *key, double ti
     const track *own;
     int gauge = erg__gauge_named(key);
     erg_status status = find_samples(past, row, gauge, &own);
-    if (status != ERG_OK || !value || isnan(time))
+    if (status != ERG_OK || !value || !is_date(time))
         return status == ERG_OK ? ERG_INVALID : status;
     int64_t now_ns = lock(past);
     erg_value found = value_at(past, own, gauge, erg__earlier(from_date(past, time), now_ns));
@@ -238,7 +243,7 @@ erg_status erg_past_energy(erg_past *past, size_t row, double from, double to, d
 {
     const track *own;
     erg_status status = find_track(past, row, &own);
-    if (status != ERG_OK || !joules || isnan(from) || isnan(to))
+    if (status != ERG_OK || !joules || !is_date(from) || !is_date(to))
         return status == ERG_OK ? ERG_INVALID : status;
     int64_t now_ns = lock(past);
     erg_bracket time = {from_date(past, from), erg__earlier(from_date(past, to), now_ns)};
