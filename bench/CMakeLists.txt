@@ -1,4 +1,4 @@
-# What `make bench` runs beside ergtop. Nothing here is fetched or built for any other target.
+# What `make bench` runs beside ergtop. Only the last is built for any other target.
 include(ExternalProject)
 
 add_executable(floor EXCLUDE_FROM_ALL floor.c)
@@ -25,3 +25,8 @@ ExternalProject_Add(nvtop
   LOG_OUTPUT_ON_FAILURE ON)
 
 add_custom_target(bench_programs DEPENDS floor measure nvtop standin)
+
+# The tests of replay use this one too.
+add_executable(make_history make_history.c)
+target_include_directories(make_history PRIVATE ../tests/unit)
+target_link_libraries(make_history PRIVATE test_helpers)

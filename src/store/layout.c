@@ -183,7 +183,7 @@ static void make_view(erg_db *db, erg_table_id table)
     erg__put_format(&sql,
                     "DROP VIEW IF EXISTS %s; CREATE VIEW %s AS SELECT\n"
                     "  t.frame AS frame, t.session AS session, t.time AS time,\n"
-                    "  c.place %% %d AS position,\n",
+                    "  c.place %% %d + b.base - c.base AS position,\n",
                     name, name, ERG_PLACES_PER_FRAME);
     for (sqlite3_stmt *metrics = metrics_of(db, table); erg__db_next(db, metrics);)
         erg__put_format(&sql, "  %s AS \"%s\",\n", erg__db_text(db, metrics, 1),
@@ -192,7 +192,7 @@ static void make_view(erg_db *db, erg_table_id table)
         &sql,
         "  b.missing AS missing\nFROM timeline t\n"
         "CROSS JOIN %s_changes c ON c.place BETWEEN t.frame * %d AND t.frame * %d + %d\n"
-        "LEFT JOIN %s_bases b ON b.base = c.base",
+        "LEFT JOIN %s_bases b ON b.base BETWEEN c.base AND c.base + c.more",
         name, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME - 1, name);
     erg__db_script(db, whole_text(db, &sql));
     erg__buffer_free(&sql);
@@ -238,7 +238,8 @@ void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, 
     run(db,
         "CREATE TABLE IF NOT EXISTS %s_bases (base INTEGER PRIMARY KEY, frame INTEGER NOT NULL,"
         " clock_ms INTEGER NOT NULL, missing TEXT NOT NULL);"
-        "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL)",
+        "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL,"
+        " more INTEGER NOT NULL)",
         name, name);
     bool in_view[ERG_MAX_WIDTH];
     if (add_columns(layout, db, table, needed) || !erg__layout_finds(db, table, "", in_view)) {
@@ -247,5 +248,6 @@ void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, 
     }
     find_unknown(layout, db, table);
     layout->add_base = prepare_insert(db, table, "_bases (frame, clock_ms, missing", 3, NULL);
-    layout->add_change = prepare_insert(db, table, "_changes (place, base", 2, layout->has_change);
+    layout->add_change =
+        prepare_insert(db, table, "_changes (place, base, more", 3, layout->has_change);
 }

@@ -2,6 +2,7 @@
  *
  *   NAME_bases    a whole row, written again only when a text, a count or a reason changes;
  *   NAME_changes  for each row of each frame, its base and how far each figure has moved from it;
+ *                 one stands for `more` rows too, where they have the next bases and moved alike;
  *   NAME          a view that adds the two up.
  *
  * Readers use only the view. Columns are added as they are first needed, so a new metric needs no
@@ -41,7 +42,7 @@ typedef struct {
     bool has_change[ERG_MAX_WIDTH];
     erg_buffer unknown; /* the file's keys that we lack, as members of `missing` */
 
-    /* They take (frame, clock_ms, missing) and (place, base), and then the columns by id. */
+    /* They take (frame, clock_ms, missing) and (place, base, more), and then the columns by id. */
     sqlite3_stmt *add_base, *add_change;
 } erg_table_layout;
 

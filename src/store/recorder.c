@@ -1,6 +1,7 @@
 #include "store/recorder.h"
 
 #include "store/recording.h"
+#include "store/totals.h"
 #include "store/writer.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct erg_recorder {
     erg_db *db;
     erg_recorder_options options;
     erg_writer writer;
+    erg_minutes minutes;
     int64_t session;
     int64_t first_ns, first_wall_ns, saved_ns, due_ns;
     const erg_frame *last;
@@ -117,8 +119,8 @@ static bool save(erg_recorder *self, bool keeps_frame, bool is_last, erg_buffer 
     if (is_ours)
         erg__db_script(db, "BEGIN IMMEDIATE");
     int64_t session = self->session ? self->session : add_session(self, self->last);
+    erg__minutes_write(&self->minutes, db);
     bool fits = !keeps_frame || add_frame(self, session, self->last);
-    /* TOTALS: write */
     if (is_last)
         end_session(db, session, self->last);
     if (is_ours)
@@ -127,6 +129,7 @@ static bool save(erg_recorder *self, bool keeps_frame, bool is_last, erg_buffer 
         erg__writer_free(&self->writer);
         return false;
     }
+    erg__minutes_committed(&self->minutes);
     self->session = session;
     self->saved_ns = self->last->at_ns;
     self->last_is_kept = keeps_frame;
@@ -156,7 +159,10 @@ erg_status erg__recorder_add(erg_recorder *self, const erg_frame *frame, erg_buf
     erg_frame_release(self->last);
     self->last = erg__frame_retain(frame);
     self->last_is_kept = false;
-    /* TOTALS: observe */
+    if (!erg__minutes_observe(&self->minutes, frame)) {
+        erg__db_out_of_memory(self->db);
+        return explain(self, why);
+    }
 
     /* The frame nearest to each moment is kept, whichever side of it that falls on. */
     int64_t near_ns = frame->at_ns + frame->interval_ns / 2, step_ns = self->options.interval_ns;
@@ -180,6 +186,7 @@ bool erg__recorder_close(erg_recorder *self, erg_buffer *why)
     erg__db_fine(self->db, why);
     erg__db_close(self->db);
     erg__writer_free(&self->writer);
+    erg__minutes_free(&self->minutes);
     erg_frame_release(self->last);
     free(self);
     return saved;

@@ -213,7 +213,7 @@ static void seek(erg_player *player, int64_t wall_ns, bool or_later)
 static bool covers(erg_player *player, int64_t from_ns, int64_t to_ns)
 {
     erg_entry found = erg__entry_at(&owner_of(player)->entries, to_ns, false);
-    return found.frame && found.wall_ns + found.interval_ns * 7 / 4 >= from_ns;
+    return found.frame && erg__entry_covers(&found, from_ns);
 }
 
 static int wait_ms(erg_player *player)

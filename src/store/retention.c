@@ -3,6 +3,7 @@
 #include "core/times.h"
 #include "store/layout.h"
 #include "store/recording.h"
+#include "store/totals.h"
 
 #include <stdio.h>
 
@@ -115,7 +116,8 @@ bool erg__retention_apply(const erg_retention *limits, erg_db *db, int64_t now_n
     int64_t keep_s = limits->of[ERG_KEEP_S], most_bytes = limits->of[ERG_MAX_BYTES];
     if (has_passed(keep_s, now_ns) && drop_old(db, now_ns - keep_s * ERG_NS_PER_S, newest) > 0)
         drop_bases(db);
-    /* TOTALS: trim */
+    if (has_passed(limits->of[ERG_KEEP_TOTALS_S], now_ns))
+        erg__minutes_trim(db, now_ns / ERG_NS_PER_S - limits->of[ERG_KEEP_TOTALS_S]);
     return most_bytes == ERG_NO_LIMIT ||
            shrink(db, most_bytes / pragma(db, "PRAGMA page_size"), newest);
 }

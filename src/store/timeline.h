@@ -10,6 +10,12 @@ typedef struct {
     bool driver_broken;
 } erg_entry;
 
+/* Whether that later time is too soon after it for a frame to be missing. */
+static inline bool erg__entry_covers(const erg_entry *entry, int64_t wall_ns)
+{
+    return wall_ns <= entry->wall_ns + entry->interval_ns * 7 / 4;
+}
+
 typedef struct {
     erg_db *db;
     erg_time_text since, until;

@@ -23,6 +23,12 @@ typedef struct {
     int64_t frame, clock_ms;
 } erg_task;
 
+/* Rows that one change stands for. The totals of hundreds of jobs that have ended need few. */
+typedef struct {
+    int64_t position, base, count;
+    int64_t changes[ERG_MAX_WIDTH];
+} erg_row_run;
+
 static bool is_modest(int64_t steps)
 {
     return steps > -MOST_STEPS && steps < MOST_STEPS;
@@ -165,27 +171,30 @@ static void make_room_for(const erg_task *task, const int64_t *changes)
         erg__layout_load(layout, task->db, task->table, needed);
 }
 
-static void write_change(const erg_task *task, size_t position, const erg_base *base,
-                         const int64_t *changes)
+static void write_run(const erg_task *task, const erg_row_run *run)
 {
     const erg_sqlite *api = task->db->api;
     const erg_table_layout *layout = &task->writer->layout;
-    sqlite3_stmt *insert = layout->add_change;
-    api->bind_int64(insert, 1, task->frame * ERG_PLACES_PER_FRAME + (int64_t)position);
-    api->bind_int64(insert, 2, base->number);
+    make_room_for(task, run->changes);
+    sqlite3_stmt *insert = erg__db_again(task->db, layout->add_change);
+    if (!insert || run->count == 0)
+        return;
+    api->bind_int64(insert, 1, task->frame * ERG_PLACES_PER_FRAME + run->position);
+    api->bind_int64(insert, 2, run->base);
+    api->bind_int64(insert, 3, run->count - 1);
     for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
         if (!layout->has_change[id])
             continue;
         int64_t unit = erg__keeping(task->table, id) == ERG_KEPT_AS_KIB ? KIB : 1;
-        if (changes[id] % unit == 0)
-            api->bind_int64(insert, 3 + id, changes[id] / unit);
+        if (run->changes[id] % unit == 0)
+            api->bind_int64(insert, 4 + id, run->changes[id] / unit);
         else
-            api->bind_double(insert, 3 + id, (double)changes[id] / (double)unit);
+            api->bind_double(insert, 4 + id, (double)run->changes[id] / (double)unit);
     }
     erg__db_run(task->db, insert);
 }
 
-static void write_row(const erg_task *task, const erg_value *row, size_t position)
+static void add_row(const erg_task *task, const erg_value *row, erg_row_run *run)
 {
     size_t size = sizeof(erg_base) + erg__tables[task->table].width * sizeof *row;
     put_identity(task, row);
@@ -196,14 +205,19 @@ static void write_row(const erg_task *task, const erg_value *row, size_t positio
         erg__db_out_of_memory(task->db);
         return;
     }
-    int64_t changes[ERG_MAX_WIDTH] = {0};
-    if (base->number == 0 || !find_changes(task, row, base, changes)) {
+    erg_row_run own = {run->position + run->count, .count = 1};
+    if (base->number == 0 || !find_changes(task, row, base, own.changes)) {
         write_base(task, row, base);
-        memset(changes, 0, sizeof changes);
+        memset(own.changes, 0, sizeof own.changes);
     }
-    make_room_for(task, changes);
-    if (!task->db->failure)
-        write_change(task, position, base, changes);
+    own.base = base->number;
+    if (run->count > 0 && own.base - run->count == run->base &&
+        memcmp(own.changes, run->changes, sizeof own.changes) == 0) {
+        run->count++;
+    } else {
+        write_run(task, run);
+        *run = own;
+    }
 }
 
 void erg__writer_add(erg_writer *writer, erg_db *db, const erg_frame *frame, int64_t number,
@@ -219,8 +233,10 @@ void erg__writer_add(erg_writer *writer, erg_db *db, const erg_frame *frame, int
             erg__keys_free(&own->bases);
             own->since = number;
         }
+        erg_row_run run = {0};
         for (size_t i = 0; i < rows && i < ERG_PLACES_PER_FRAME && !db->failure; i++)
-            write_row(&task, erg__row(frame, table, i), i);
+            add_row(&task, erg__row(frame, table, i), &run);
+        write_run(&task, &run);
     }
 }
 

@@ -1,0 +1,84 @@
+"""Making recordings, and looking into them."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+import subprocess
+import tempfile
+
+from harness.program import BUILD, PATIENCE_S, strict_json, wait_for
+
+START_S = 1772323200  # 2026-03-01T00:00:00Z
+
+
+def make_history(ergtop, path, start_s=START_S, frames=6, gpus=2, processes=4):
+    """Adds a session of simulated frames, 10 s apart, at once."""
+    argv = [BUILD / "bench/make_history", path, start_s, frames, gpus, processes]
+    subprocess.run(list(map(str, argv)), env=ergtop.env(), check=True, timeout=4 * PATIENCE_S)
+    return path
+
+
+def query(path, sql, *arguments):
+    with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", PATIENCE_S, uri=True)) as db:
+        return db.execute(sql, arguments).fetchall()
+
+
+def edit(path, script):
+    with contextlib.closing(sqlite3.connect(path, PATIENCE_S)) as db:
+        db.executescript(script)
+
+
+def replayed(ergtop, path, *args, **options):
+    lines = ergtop.run("replay", path, "--json", *args, **options).stdout.splitlines()
+    return [strict_json(line) for line in lines]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+class Recorder:
+    """A running `ergtop record`. `name` is the path as the program takes it."""
+
+    def __init__(self, ergtop, path, *args, name=None, **options):
+        self.path = path
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        argv = [*ergtop.prefix, ergtop.path, "record", name or path, "--interval", 0.1, *args]
+        self.process = subprocess.Popen(
+            list(map(str, argv)),
+            env=ergtop.env(),
+            stdin=subprocess.DEVNULL,
+            stdout=self._errors,
+            stderr=self._errors,
+            start_new_session=True,
+            **options,
+        )
+
+    @property
+    def stderr(self):
+        return os.pread(self._errors.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def says(self, words):
+        wait_for(lambda: words in self.stderr or self.process.poll() is not None, words)
+        assert words in self.stderr
+
+    def newest(self):
+        """The number of the newest frame that others can read."""
+        self.says("recording to")
+        return query(self.path, "SELECT ifnull(max(frame), 0) FROM timeline")[0][0]
+
+    def add(self, frames):
+        wanted = self.newest() + frames
+        wait_for(lambda: self.newest() >= wanted or self.process.poll() is not None, "frames")
+        assert self.newest() >= wanted, self.stderr
+        return self
+
+    def stop(self, signal_number=signal.SIGTERM):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal_number)
+        return self.process.wait(PATIENCE_S)
+
+    def close(self):
+        self.stop(signal.SIGKILL)
+        self._errors.close()
