@@ -55,7 +55,7 @@ bool erg__connect_read(erg_connection *connection, const erg_flag_group *groups,
     return erg__read_token(&given[TOKEN_FILE], &connection->token, why);
 }
 
-static void tell(const char *message)
+static void say(const char *message)
 {
     erg__say("%s", message);
 }
@@ -64,6 +64,6 @@ erg_feed *erg__connect_open(erg_connection *connection, erg_buffer *why)
 {
     erg_remote_options *options = &connection->options;
     options->token = connection->token.length > 0 ? connection->token.data : NULL;
-    options->tell = options->outage == ERG_OUTAGE_SHOWS ? NULL : tell;
+    options->tell = options->outage == ERG_OUTAGE_SHOWS ? NULL : say;
     return erg__remote_open(options, why);
 }

@@ -76,7 +76,7 @@ static void publish_with_notice(remote *self)
         erg_frame_release(frame);
 }
 
-static void tell(remote *self)
+static void report_change(remote *self)
 {
     if (self->options.tell)
         self->options.tell(erg__buffer_text(&self->message));
@@ -89,7 +89,7 @@ static void note_outage(remote *self)
                     erg__buffer_text(&self->name), erg__buffer_text(&self->cause),
                     self->options.outage == ERG_OUTAGE_ENDS ? "" : " Trying again.");
     if (!self->is_down)
-        tell(self);
+        report_change(self);
     if (self->options.outage == ERG_OUTAGE_SHOWS)
         publish_with_notice(self);
     self->is_down = true;
@@ -125,7 +125,7 @@ static bool take_frame(void *context, erg_frame *frame)
         erg__buffer_clear(&self->message);
         erg__put_format(&self->message, "The connection to %s is back.",
                         erg__buffer_text(&self->name));
-        tell(self);
+        report_change(self);
     }
     if (is_due(self, frame))
         publish(self, frame);
