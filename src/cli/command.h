@@ -32,6 +32,7 @@ extern const erg_command erg__watch_command;
 extern const erg_command erg__run_command;
 extern const erg_command erg__select_command;
 extern const erg_command erg__record_command;
+extern const erg_command erg__replay_command;
 extern const erg_command erg__serve_command;
 extern const erg_command erg__report_command;
 extern const erg_command erg__doctor_command;

@@ -7,6 +7,7 @@ const erg_command *const erg__commands[] = {
     &erg__run_command,
     &erg__select_command,
     &erg__record_command,
+    &erg__replay_command,
     &erg__report_command,
     &erg__serve_command,
     &erg__doctor_command,

@@ -132,6 +132,7 @@ bool erg__output_read(const erg_group_flags *flags, erg_output *output, erg_buff
                                                        : ERG_FORMAT_PAGE};
     for (int flag = 0; flag < COUNT && !output->asked; flag++)
         output->asked = given[flag].name ? &given[flag] : NULL;
+    output->is_counted = given[ONCE].name || given[FRAMES].name || given[FOLLOW].name;
     int table;
     if (!read_count(given, &output->count, why) || !read_table(&given[TABLE], &table, why))
         return false;

@@ -34,7 +34,7 @@ erg_flag_group erg__look_group(erg_group_flags *flags);
 erg_flag_group erg__text_look_group(erg_group_flags *flags); /* the same, but for the thresholds */
 bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *why);
 
-/* The screen's own flags, which watch.c reads. */
+/* The screen's own flags, which viewing.c reads. */
 erg_flag_group erg__screen_group(erg_given *given);
 
 /* Whether the word is among those in NVITOP_MONITOR_MODE. */
@@ -47,6 +47,7 @@ typedef struct {
     const erg_given *asked; /* a flag that asks for printed output, or NULL if none does */
     erg_format format;
     uint64_t count;     /* of frames */
+    bool is_counted;    /* by a flag */
     erg_table_id table; /* for CSV */
     erg_page page;      /* its fields serve every format */
 } erg_output;

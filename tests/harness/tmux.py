@@ -25,12 +25,11 @@ def key_table():
 class Tmux:
     """When the program ends, the pane shows `before`, and its exit status under that."""
 
-    def __init__(self, folder, ergtop, *args, size=(120, 45), env=None):
+    def __init__(self, folder, ergtop, *args, size=(120, 45), env=None, command=("--interval", 0.1)):
         self._socket = folder / "s"
         self._env = ergtop.env(MODERN | {"TMUX": None, "SHELL": "/bin/sh"} | (env or {}))
-        argv = [*ergtop.prefix, ergtop.path, "--interval", 0.1, *args]
-        command = shlex.join(map(str, argv))
-        script = f"trap : INT; echo before; {command}; s=$?; trap '' INT; echo status $s; read _"
+        line = shlex.join(map(str, [*ergtop.prefix, ergtop.path, *command, *args]))
+        script = f"trap : INT; echo before; {line}; s=$?; trap '' INT; echo status $s; read _"
         self.run("new-session", "-d", "-x", size[0], "-y", size[1], script)
 
     def run(self, *args):
