@@ -18,9 +18,12 @@ static const struct {
     void (*ask_system)(const erg_checkup *checkup);
     void (*read_frame)(erg_findings *findings, const erg_frame *frame, const erg_machine *machine);
     void (*ask_source)(erg_findings *findings, const erg_monitor_options *options);
+    const char *vendor_too;
 } sections[] = {
     {"system", "System", .ask_system = erg__os_check_system},
     {"nvml", "NVIDIA", "nvidia", .ask_system = erg__os_check_nvidia},
+    {"jetson", "Jetson", .vendor = NULL},
+    {"drm", "AMD and Intel", "amd", .vendor_too = "intel"},
     {"processes", "Processes", NULL, erg__os_check_processes, .read_frame = erg__doctor_processes},
     {"jobs", "Jobs", NULL, erg__os_check_jobs, .read_frame = erg__doctor_jobs},
     {"rapl", "CPU energy", .ask_source = erg__doctor_cpu},
@@ -100,6 +103,8 @@ static void examine(const erg_checkup *checkup, const erg_frame *frame,
         }
         if (sections[i].vendor)
             erg__doctor_gpus(findings, frame, sections[i].vendor);
+        if (sections[i].vendor_too)
+            erg__doctor_gpus(findings, frame, sections[i].vendor_too);
         if (sections[i].read_frame)
             sections[i].read_frame(findings, frame, checkup->machine);
         if (sections[i].ask_source)

@@ -13,11 +13,14 @@ typedef enum {
     ERG_PIDS_FOUND, /* no driver's: we found the process ourselves, as kin of one on a GPU */
 } erg_pid_space;
 
+enum { ERG_BY_NVML, ERG_BY_KERNEL };
+
 typedef struct {
     uint32_t pid;
     erg_pid_space space;
-    unsigned twin; /* counts the processes that a GPU lists with the same number and name */
-    char name[52]; /* of the executable; empty where the driver's answer cannot be trusted */
+    uint16_t twin;   /* counts the processes that a GPU lists with the same number and name */
+    uint8_t witness; /* it decides how the claim is verified, but not which process is meant */
+    char name[52];   /* of the executable; empty where the driver's answer cannot be trusted */
 } erg_claim;
 
 /* Where a claimed process was found to live. */

@@ -14,6 +14,15 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
     notice->status = status;
 }
 
+void erg__gpu_sample_clear(erg_gpu_sample *sample)
+{
+    for (int id = 0; id < ERG_GPUS_WIDTH; id++)
+        sample->values[id] = erg__missing(ERG_UNSUPPORTED);
+    sample->throttle_bits = erg__missing(ERG_UNSUPPORTED);
+    sample->energy_uj.status = sample->links.status = sample->clients_status = ERG_UNSUPPORTED;
+    sample->client_count = 0;
+}
+
 void erg__gpu_sample_as_nvidia(erg_gpu_sample *sample)
 {
     static const int lacking[] = {ERG_GPU_RUNTIME_INDICES,    ERG_GPU_GTT_USED,

@@ -131,6 +131,9 @@ typedef struct {
     erg_notice notice; /* its message does not name the GPU */
 } erg_gpu_sample;
 
+/* Makes every figure unsupported, for a source to fill in those that it has. */
+void erg__gpu_sample_clear(erg_gpu_sample *sample);
+
 /* Fills in the metrics that NVIDIA's library has no call for. */
 void erg__gpu_sample_as_nvidia(erg_gpu_sample *sample);
 

@@ -82,7 +82,9 @@ static void add_source_notices(const erg_sample *sample, erg_frame *frame)
     for (size_t i = 0; i < sample->source_count; i++) {
         const erg_source_sample *source = &sample->sources[i];
         frame->driver_broken = frame->driver_broken || source->broken;
-        if (source->notice->status != ERG_UNREAD)
+        /* On a machine with other GPUs, that a vendor's driver is absent is no news. */
+        bool is_absent = source->notice->status == ERG_UNSUPPORTED && sample->gpu_count > 0;
+        if (source->notice->status != ERG_UNREAD && !is_absent)
             erg__frame_add_notice(frame, source->name, source->notice->status, -1, "%s",
                                   source->notice->message);
     }

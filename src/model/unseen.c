@@ -61,7 +61,7 @@ static const char *whose(const erg_sample *sample)
     if (sample->platform == ERG_WINDOWS)
         return "is held by no process that the driver lists.";
     return "is held by no process that the driver lists. One may be ending, or have left children "
-           "behind: `sudo fuser -v /dev/nvidia*` shows them.";
+           "behind: `sudo fuser -v /dev/nvidia* /dev/dri/*` shows them.";
 }
 
 static bool may_hide_unified_users(const erg_sample *sample)

@@ -23,7 +23,9 @@ static int by_claim_current_first(const void *left, const void *right)
 {
     const listing *a = left, *b = right;
     int order = erg__claim_order(a->claim, b->claim);
-    return order ? order : b->current - a->current;
+    order = order ? order : b->current - a->current;
+    /* NVML's word needs the stricter check, so that is the one that is kept. */
+    return order ? order : a->claim->witness - b->claim->witness;
 }
 
 static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count)

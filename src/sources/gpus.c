@@ -27,7 +27,8 @@ typedef struct erg_gpu_slot {
 
 const erg_source *const *erg__sources(bool demo)
 {
-    static const erg_source *const real[] = {&erg__nvml_source, NULL};
+    static const erg_source *const real[] = {&erg__jetson_source, &erg__nvml_source,
+                                             &erg__drm_source, NULL};
     static const erg_source *const simulated[] = {&erg__demo_source, NULL};
     return demo ? simulated : real;
 }
@@ -99,14 +100,26 @@ void erg__gpus_tend(erg_gpus *gpus)
     }
 }
 
+/* On a Jetson, the board's source asks NVML itself. */
+static bool is_covered(const erg_gpus *gpus, const erg_source *source)
+{
+    return source == &erg__nvml_source && gpus->sources[0].source == &erg__jetson_source;
+}
+
 void erg__gpus_start(erg_gpus *gpus, const erg_source *const *sources, const erg_system *system)
 {
     int64_t patience_ns = 0;
     for (; *sources && gpus->source_count < ERG_MAX_SOURCES; sources++) {
-        erg_source_slot *slot = &gpus->sources[gpus->source_count++];
-        int64_t wanted_ns = 0;
+        erg_source_slot *slot = &gpus->sources[gpus->source_count];
+        int64_t wanted_ns = ERG_NOTHING_THERE;
+        if (!is_covered(gpus, *sources)) {
+            wanted_ns = 0;
+            slot->state = (*sources)->open(system, &wanted_ns);
+        }
+        if (wanted_ns == ERG_NOTHING_THERE)
+            continue;
         slot->source = *sources;
-        slot->state = slot->source->open(system, &wanted_ns);
+        gpus->source_count++;
         patience_ns = wanted_ns > patience_ns ? wanted_ns : patience_ns;
         begin_start(gpus, slot);
     }

@@ -33,18 +33,21 @@ typedef struct {
 typedef struct {
     erg_status counter;
     uint64_t count_uj;
-    uint64_t wrap_uj;  /* where the count may start again from 0, or 0 */
-    erg_value power_w; /* averaged over as short a time as the GPU offers */
+    uint64_t wrap_uj;              /* where the count may start again from 0, or 0 */
+    erg_value power_w;             /* averaged over as short a time as the GPU offers */
     erg_value average_w, memory_w; /* over a second; a source may leave them unread */
 } erg_sensors;
 
 enum { ERG_SENSE_COUNTER = 1, ERG_SENSE_POWER = 2 };
 enum { ERG_SENSE_AVERAGE_POWER = 4, ERG_SENSE_MEMORY_POWER = 8 };
 
+enum { ERG_NOTHING_THERE = -1 };
+
 typedef struct {
     const char *name;
 
-    /* Enters no driver. Says how long `start` may take. NULL if memory has run out. */
+    /* Enters no driver. Says how long `start` may take. NULL if memory has run out, or with
+     * ERG_NOTHING_THERE if the machine has none of its GPUs: it then costs not even a thread. */
     void *(*open)(const erg_system *system, int64_t *patience_ns);
 
     /* Starts the driver and counts its GPUs. After a failure it may be called again. */
@@ -63,7 +66,7 @@ typedef struct {
     void (*sense)(void *state, size_t gpu, unsigned wanted, erg_sensors *into);
 } erg_source;
 
-extern const erg_source erg__nvml_source, erg__demo_source;
+extern const erg_source erg__nvml_source, erg__jetson_source, erg__drm_source, erg__demo_source;
 
 /* This machine's sources or the demo's, in the order that numbers their GPUs, ending in NULL. */
 const erg_source *const *erg__sources(bool demo);

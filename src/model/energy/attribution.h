@@ -56,6 +56,7 @@ typedef struct {
         bool is_first; /* of its process's rows */
     } * bookings;
     size_t booking_capacity;
+    uint64_t given_with_gpus_uj; /* in the present frame, by GPUs whose energy includes the CPU's */
     bool failed;
 } erg_attribution;
 

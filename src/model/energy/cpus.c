@@ -130,6 +130,16 @@ static void add_row(const erg_package_memory *memory, const erg_cpu_sample *cpu,
             : erg__missing(erg__known(memory->power_w[0]) ? unknown : memory->power_w[0].status);
 }
 
+/* What an APU's processes were given as GPU energy is the packages' too, and is not given again. */
+static void withhold(uint64_t uj, uint64_t *active_uj, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t taken_uj = uj < active_uj[i] ? uj : active_uj[i];
+        active_uj[i] -= taken_uj;
+        uj -= taken_uj;
+    }
+}
+
 void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_frame *frame)
 {
     static const erg_cpu_sample none;
@@ -152,6 +162,7 @@ void erg__attribute_cpus(erg_attribution *self, const erg_sample *sample, erg_fr
     }
     if (!frame)
         return;
+    withhold(self->given_with_gpus_uj, active_uj, cpu->count);
     give_shares(self, cpu, active_uj, frame);
     for (size_t i = 0; i < cpu->count; i++)
         add_row(&self->packages[i], cpu, i, frame);

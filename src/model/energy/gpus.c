@@ -1,4 +1,5 @@
 /* A GPU's energy above idle, split among its processes by their use. */
+#include "core/overlap.h"
 #include "model/energy/attribution.h"
 #include "model/parts.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const char *method;
     erg_status status; /* not ok: why no process has a share */
     int64_t weights;
+    int64_t rest; /* the weight of the one process that has no figure of its own */
 } division;
 
 static bool is_word(erg_value value, const char *word)
@@ -53,10 +55,37 @@ static bool is_alone(const erg_sample *sample, const erg_gpu_sample *gpu, const 
            (erg__known(unlisted) && !erg__is_more_than_overhead(sample, gpu, unlisted.integer));
 }
 
+/* ROCm tells no use on most cards. If only one process lacks a figure, the work that the others do
+ * not account for is its own. */
+static void give_the_rest(division *shares, size_t lacking, const erg_gpu_sample *gpu,
+                          const erg_value *row)
+{
+    erg_value util = row[ERG_GPU_UTIL];
+    if (lacking != 1 || shares->status != ERG_UNSUPPORTED || !gpu->lists_all_work ||
+        !erg__known(util))
+        return;
+    shares->rest = util.integer > shares->weights ? util.integer - shares->weights : 0;
+    shares->weights += shares->rest;
+    shares->status = ERG_OK;
+}
+
+/* A sensor that has the CPU in it too rises with work that is nobody's on the GPU. So a process
+ * gets only as much of it as it keeps the GPU busy. */
+static void leave_room_for_the_cpu(division *shares, const erg_value *row)
+{
+    if (strcmp(shares->method, "sole") == 0 && erg__known(row[ERG_GPU_UTIL]))
+        shares->rest = row[ERG_GPU_UTIL].integer;
+    else if (strcmp(shares->method, "sole") == 0)
+        return;
+    shares->weights = shares->weights > 100 ? shares->weights : 100;
+}
+
 static division divide(const erg_sample *sample, size_t index, const erg_frame *frame, size_t first)
 {
     const erg_gpu_sample *gpu = sample->gpus[index];
-    division result = {first, first, "use", ERG_OK, gpu->unlisted_use_percent};
+    division result = {first, first, "use", ERG_OK, gpu->unlisted_use_percent, 0};
+    const erg_value *row = erg__row(frame, ERG_GPUS, index);
+    size_t lacking = 0;
     for (; result.end < erg__rows(frame, ERG_PROCESSES); result.end++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, result.end);
         if (process[ERG_PROCESS_GPU].integer != (int64_t)index)
@@ -66,13 +95,17 @@ static division divide(const erg_sample *sample, size_t index, const erg_frame *
             result.weights += weight.integer;
         else
             result.status = weight.status;
+        lacking += !erg__known(weight);
     }
     bool has_rows = result.end > first && gpu->state == ERG_OK;
-    if (has_rows && result.status != ERG_OK &&
-        is_alone(sample, gpu, erg__row(frame, ERG_GPUS, index)))
-        result = (division){first, result.end, "sole", ERG_OK, 1};
-    else if (!has_rows || result.status != ERG_OK)
+    if (has_rows && result.status != ERG_OK && is_alone(sample, gpu, row))
+        result = (division){first, result.end, "sole", ERG_OK, 1, 1};
+    else if (has_rows)
+        give_the_rest(&result, lacking, gpu, row);
+    if (!has_rows || result.status != ERG_OK)
         result.method = "none";
+    else if (erg__includes_cpu(row))
+        leave_room_for_the_cpu(&result, row);
     return result;
 }
 
@@ -101,7 +134,8 @@ static void give_shares(erg_attribution *self, size_t index, division shares, ui
         }
         account->alone_ns = is_sole ? frame->at_ns : -1;
         if (shares.status == ERG_OK) {
-            int64_t weight = is_sole ? 1 : weight_of(process).integer;
+            erg_value own = weight_of(process);
+            int64_t weight = erg__known(own) ? own.integer : shares.rest;
             int64_t weights = shares.weights > 0 ? shares.weights : 1;
             booking->gpu_uj = active_uj / weights * weight + active_uj % weights * weight / weights;
             process[ERG_PROCESS_POWER] =
@@ -110,6 +144,8 @@ static void give_shares(erg_attribution *self, size_t index, division shares, ui
         }
         account->uj += booking->gpu_uj;
         ledger->process_uj += booking->gpu_uj;
+        if (erg__includes_cpu(erg__row(frame, ERG_GPUS, index)))
+            self->given_with_gpus_uj += booking->gpu_uj;
         account->has_share = account->has_share || shares.status == ERG_OK;
         account->is_partial = account->is_partial || booking->lacks;
         booking->gpu_status = shares.status == ERG_OK ? ledger->status : shares.status;
@@ -142,6 +178,7 @@ static void put_device(const erg_ledger *ledger, const erg_gpu_sample *gpu, int 
 void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_frame *frame)
 {
     size_t first = 0;
+    self->given_with_gpus_uj = 0;
     for (size_t index = 0; index < erg__rows(frame, ERG_GPUS); index++) {
         const erg_gpu_sample *gpu = sample->gpus[index];
         if (gpu->state == ERG_UNREAD)

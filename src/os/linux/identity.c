@@ -1,5 +1,6 @@
 /* Whose process is it? A driver's PID is matched by the rules in docs/platforms.md. */
 #include "core/text.h"
+#include "os/linux/drm.h"
 #include "os/linux/linux.h"
 #include "os/linux/wsl.h"
 
@@ -23,6 +24,11 @@ static const char host_pids[] =
     "This driver is older than 535.113.01 and gives the host's PIDs, which mean other processes in "
     "this container. Run it with `--pid=host`, or mount the host's /proc and name it with "
     "`--host-proc`.";
+static const char kernels_pids[] =
+    "The kernel lists some of the GPUs' processes under the host's PIDs, which mean other "
+    "processes "
+    "in this container; one of ours may then have a second row. Run it with `--pid=host`, or mount "
+    "the host's /proc and name it with `--host-proc`.";
 static const char wrong_host_proc[] =
     "The folder named by `--host-proc` is not the host's /proc, so the driver's PIDs cannot be "
     "matched. Mount it, as with `-v /proc:/host/proc:ro`.";
@@ -33,8 +39,16 @@ static const char unverified[] =
     "or its executable is another user's and cannot be read. For those, run ergtop as root.";
 
 /* Where our own devices have other paths, as under a sandbox, its lacking one proves nothing. */
-static bool lacks_our_device(erg_linux_machine *self, const char *root, uint32_t pid)
+static bool lacks_our_device(erg_linux_machine *self, const char *root, const erg_claim *claim)
 {
+    uint32_t pid = claim->pid;
+    /* The kernel's claims in our own numbering come from the process's descriptors already. */
+    if (claim->witness == ERG_BY_KERNEL) {
+        erg_value holds = claim->space == ERG_PIDS_HOST && access(ERG_KFD_DEVICE, F_OK) == 0
+                              ? erg__proc_holds(root, pid, ERG_KFD_DEVICE)
+                              : erg__missing(ERG_NONE);
+        return erg__known(holds) && !holds.integer;
+    }
     if (!erg__known(self->holds_gpu_device))
         self->holds_gpu_device = erg__proc_holds(ERG_OWN_PROC, (uint32_t)getpid(), NVIDIA_DEVICE);
     if (!erg__known(self->holds_gpu_device) || !self->holds_gpu_device.integer)
@@ -43,18 +57,18 @@ static bool lacks_our_device(erg_linux_machine *self, const char *root, uint32_t
     return erg__known(holds) && !holds.integer;
 }
 
-static erg_status open_ours(erg_linux_machine *self, uint32_t pid, erg_process *into,
+static erg_status open_ours(erg_linux_machine *self, const erg_claim *claim, erg_process *into,
                             const char **why)
 {
     if (self->foreign_proc) {
         *why = foreign_proc;
         return ERG_HIDDEN;
     }
-    erg_status status = erg__linux_pin_process(self, ERG_HERE, pid, into);
+    erg_status status = erg__linux_pin_process(self, ERG_HERE, claim->pid, into);
     if (status == ERG_HIDDEN || status == ERG_DENIED)
         *why = under_hidepid;
     if (status != ERG_OK || !self->machine.in_pid_namespace ||
-        !lacks_our_device(self, ERG_OWN_PROC, pid))
+        !lacks_our_device(self, ERG_OWN_PROC, claim))
         return status;
     into->place = ERG_ELSEWHERE;
     *why = stranger;
@@ -102,12 +116,15 @@ erg_value erg__linux_own_pid(erg_machine *machine, uint32_t host_pid)
     return is_same_process(self, host_pid, pid) ? erg__integer(pid) : erg__missing(ERG_NONE);
 }
 
-static erg_status open_hosts(erg_linux_machine *self, uint32_t host_pid, erg_process *into,
+static erg_status open_hosts(erg_linux_machine *self, const erg_claim *claim, erg_process *into,
                              const char **why)
 {
+    uint32_t host_pid = claim->pid;
     into->place = ERG_ON_HOST;
     if (!self->machine.own_pid) {
-        *why = self->host_proc[0] ? wrong_host_proc : host_pids;
+        *why = self->host_proc[0]                ? wrong_host_proc
+               : claim->witness == ERG_BY_KERNEL ? kernels_pids
+                                                 : host_pids;
         return ERG_HIDDEN;
     }
     erg_process there = {0};
@@ -117,7 +134,7 @@ static erg_status open_hosts(erg_linux_machine *self, uint32_t host_pid, erg_pro
         return status == ERG_GONE ? ERG_HIDDEN : status;
     }
     /* This catches the procfs of a container around ours, passed off as the host's. */
-    if (lacks_our_device(self, self->host_proc, host_pid)) {
+    if (lacks_our_device(self, self->host_proc, claim)) {
         *why = wrong_host_proc;
         return ERG_HIDDEN;
     }
@@ -193,6 +210,6 @@ erg_status erg__linux_open_process(erg_machine *machine, const erg_claim *claim,
     if (claim->space == ERG_PIDS_MIXED)
         return open_under_wsl(self, claim, into, why);
     if (claim->space == ERG_PIDS_HOST)
-        return open_hosts(self, claim->pid, into, why);
-    return open_ours(self, claim->pid, into, why);
+        return open_hosts(self, claim, into, why);
+    return open_ours(self, claim, into, why);
 }

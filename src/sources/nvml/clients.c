@@ -156,7 +156,7 @@ void erg__nvml_merge_clients(erg_gpu_sample *sample)
             clients[same].kinds |= clients[i].kinds;
         } else {
             clients[kept] = clients[i];
-            clients[kept].claim.twin = (unsigned)(kept - group);
+            clients[kept].claim.twin = (uint16_t)(kept - group);
             kept++;
         }
     }
