@@ -13,6 +13,7 @@ from harness.cpus import as_wsl
 from harness.powercap import RANGE_UJ, WITHOUT_PRIVILEGE, Powercap
 from harness.program import BUILD, wait_for
 from harness.standin import Error
+from harness.traces import Trace
 from harness.zeus import assert_example_reads
 
 SETUP = """
@@ -108,17 +109,15 @@ def test_the_package_of_a_process_and_the_successors(start, children):
 def test_a_window_that_ends_just_after_a_rapl_wrap(start, rapl):
     zone = rapl.zone("0", "package-0", watts=1, start_uj=RANGE_UJ - 100_000_000)
     with rapl.running():
-        session = start(
-            "monitor = ZeusMonitor(); before = get_cpus().get_total_energy_consumption(0)"
-        )
+        session = start("monitor = ZeusMonitor(); read = get_cpus().get_total_energy_consumption")
+        wait_for(lambda: session("type(before := attempt(read, 0)) is not str"), "a first step")
+        draws(session, 1, field="cpu_energy")
     session.run("monitor.begin_window('w')")
     zone.add(110)
-    session.run(
-        "found = monitor.end_window('w'); after = get_cpus().get_total_energy_consumption(0)"
-    )
+    session.run("found = monitor.end_window('w'); after = read(0)")
     assert zone.total_uj > RANGE_UJ
     assert 110 <= session("(after - before).cpu_mj / 1000") < 200
-    assert session("found.cpu_energy[0]") > 0
+    assert 0 < session("found.cpu_energy[0]") < 200
 
 
 def test_psys_is_no_package(start, rapl):
@@ -130,7 +129,7 @@ def test_psys_is_no_package(start, rapl):
         assert session("monitor.cpu_indices, len(get_cpus())") == [[0], 1]
         draws(session, 30, field="cpu_energy")
         assert session("measure(monitor).dram_energy") is None
-        assert session("get_cpus().get_total_energy_consumption(0).dram_mj") is None
+        assert session("get_cpus().supports_get_dram_energy_consumption(0)") is False
 
 
 @pytest.mark.parametrize("counter", [{}, {"energy_mj": None}])
@@ -189,27 +188,23 @@ found = [measure(monitor, name) for name in {names!r}]
 
 
 def test_a_result_is_estimated_if_read_early_and_final_if_read_late(start, machine, tmp_path):
-    """The counter steps once a second here, and the power rises as a window begins."""
-    gpu = machine.add(cards.h100(power_mw=100_000, energy_step_us=1_000_000))
+    """The counter steps twice a second here, by 100 W and by 300 W in turn."""
+    trace = Trace(tmp_path / "trace", [100] * 500 + [300] * 500)
+    machine.add(cards.h100(power_trace=trace.path, energy_step_us=500_000))
     log = tmp_path / "log.csv"
     session = start(f"""
 monitor = ZeusMonitor(log_file={str(log)!r})
 def pair():
-    time.sleep(1.05 - time.monotonic() % 1)
-    step = int(time.monotonic())
+    global early, late
+    time.sleep((0.65 - time.monotonic()) % 1)
     early, late = measure(monitor, "early"), measure(monitor, "late")
-    first = watts(early)
-    return (early, late, first) if int(time.monotonic()) == step else None
+    at_once = watts(early)
+    time.sleep(0.95)
+    return at_once + watts(early) + watts(late)
 """)
-    gpu.set(instant_power_mw=100_000, power_mw=300_000)
-    session.run("while not (made := pair()): pass\nearly, late, first = made")
-    late_s = session("late.time")
-    wait_for(lambda: [float(rows(log)[-1][3]) / late_s] == near(300), "the final figure")
-    assert session("watts(late)") == near(300)
-    assert session("watts(early)") == session("first") == near(100)
-    assert [float(row[3]) for row in rows(log)[-2:]] == session(
-        "early.total_energy, late.total_energy"
-    )
+    wait_for(lambda: session("pair()") == near(100, 100, 300))
+    joules = session("early.total_energy, late.total_energy")
+    wait_for(lambda: [float(row[3]) for row in rows(log)[-2:]] == joules, "the same in the log")
 
 
 def test_windows_and_the_log_go_on_while_the_driver_hangs(start, machine, tmp_path):
@@ -221,7 +216,8 @@ def test_windows_and_the_log_go_on_while_the_driver_hangs(start, machine, tmp_pa
     assert [row[1] for row in rows(log)] == [str(number) for number in range(500)]
     assert session("attempt(gpus.get_gpu_temperature, 0)").startswith("ZeusGPUTimeoutError")
     draws(session, None)
-    assert "(stalled)" in session("said[-1]") and rows(log)[-1][3] == "nan"
+    assert "(stalled)" in session("said[-1]")
+    wait_for(lambda: rows(log)[-1][3] == "nan")
     machine.heal()
     wait_for(lambda: session("attempt(gpus.get_gpu_temperature, 0)") == 41)
 
@@ -354,7 +350,7 @@ if __name__ == "__main__":
     power = PowerMonitor()
     monitor.begin_window("all")
     monitor.gpus.get_name(0)
-    kinds = [threading.Thread] * 3 + [multiprocessing.get_context(sys.argv[2]).Process] * 2
+    kinds = [multiprocessing.get_context(sys.argv[2]).Process] * 2 + [threading.Thread] * 3
     workers = [
         kind(target=work, args=(f"worker{number}", monitor, measure(monitor, "earlier")))
         for number, kind in enumerate(kinds)

@@ -205,7 +205,8 @@ def test_energy_agrees_within_one_step_of_the_counter(both, machine, tmp_path):
 
         def together(*packages):
             monitors = [load(package, "monitor.ZeusMonitor")() for package in packages]
-            [counters(package) for package in packages]
+            while any(type(c := outcome(counters, p)) is str or not c[1].dram_mj for p in packages):
+                time.sleep(0.01)
             began = time.monotonic()
             before = [counters(package) for package in packages]
             [monitor.begin_window("w", False) for monitor in monitors]

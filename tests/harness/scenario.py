@@ -206,6 +206,8 @@ class Gpu(Device):
     memory_power_mw: Number = None
     power_limit_mw: Number = None
     enforced_limit_mw: Number = None
+    min_limit_mw: Number = None
+    max_limit_mw: Number = None
     energy_mj: Number = None  # where the counter starts; setting it again resets the counter
     energy_step_us: int = 100_000
     power_trace: Text = None  # the path of a Trace, for the counter and instant power to follow

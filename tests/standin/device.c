@@ -77,6 +77,8 @@ NUMBER_GETTER(nvmlDeviceGetMaxMigDeviceCount, unsigned, DEVICE_MAX_MIG_DEVICES)
 NUMBER_GETTER(nvmlDeviceGetGpuInstanceId, unsigned, DEVICE_GPU_INSTANCE)
 NUMBER_GETTER(nvmlDeviceGetComputeInstanceId, unsigned, DEVICE_COMPUTE_INSTANCE)
 PAIR_GETTER(nvmlDeviceGetCudaComputeCapability, int, DEVICE_COMPUTE_MAJOR, DEVICE_COMPUTE_MINOR)
+PAIR_GETTER(nvmlDeviceGetPowerManagementLimitConstraints, unsigned, DEVICE_MIN_LIMIT_MW,
+            DEVICE_MAX_LIMIT_MW)
 PAIR_GETTER(nvmlDeviceGetMigMode, unsigned, DEVICE_MIG_MODE, DEVICE_MIG_MODE)
 CHOICE_GETTER(nvmlDeviceGetClockInfo, nvmlClockType_t, DEVICE_GRAPHICS_CLOCK_MHZ, 4,
               NVML_ERROR_INVALID_ARGUMENT)

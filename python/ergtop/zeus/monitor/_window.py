@@ -31,15 +31,21 @@ class Joules(NamedTuple):
     dram: dict[int, Reading]
 
 
+def _read_cpus(sensors: Sensors) -> None:
+    """RAPL can be read at any moment, so a reading at each edge leaves nothing to estimate."""
+    if sensors.cpus and not sensors.handle().closed:
+        sensors.read(b"cpus", 0, b"energy_counter_j")
+
+
 class Window:
-    """It begins when it is made."""
+    """It begins when it is made. It does not keep its meter open: closing that makes it final."""
 
     def __init__(self, sensors: Sensors) -> None:
         self._pointer = c_void_p()
-        self._sensors, self._meter = sensors, sensors.handle()
+        self._gpus, self._cpus, self._pid = sensors.gpus, sensors.cpus, os.getpid()
         self._kept: dict[str, Joules] = {}
-        self._read_cpus()
-        with self._meter as meter:
+        _read_cpus(sensors)
+        with sensors.handle() as meter:
             if _begin(meter, self._pointer) != OK:
                 raise MemoryError
 
@@ -48,17 +54,12 @@ class Window:
 
     @property
     def inherited(self) -> bool:
-        return self._meter.inherited
+        return self._pid != os.getpid()
 
-    def _read_cpus(self) -> None:
-        """RAPL can be read at any moment, so a reading at each edge leaves nothing to estimate."""
-        if self._sensors.cpus and not self._meter.closed:
-            self._sensors.read(b"cpus", 0, b"energy_counter_j")
-
-    def end(self) -> float:
+    def end(self, sensors: Sensors) -> float:
         """Returns its length in seconds."""
         _end(self._pointer)
-        self._read_cpus()
+        _read_cpus(sensors)
         _unread[id(self)] = self
         return self._fetch(0, [(b"total", 0, b"elapsed_s")])[0].value
 
@@ -73,8 +74,7 @@ class Window:
 
     def estimate(self) -> Joules:
         """What is known now, without keeping it."""
-        gpus, cpus = self._sensors.gpus, self._sensors.cpus
-        tables = {b"gpus": gpus, b"cpus": cpus, b"dram": cpus}
+        tables = {b"gpus": self._gpus, b"cpus": self._cpus, b"dram": self._cpus}
         cells = [(name, row, b"energy_j") for name in tables for row in range(len(tables[name]))]
         found = iter(self._fetch(0, cells))
         return Joules(*({index: next(found) for index in indices} for indices in tables.values()))

@@ -184,6 +184,11 @@ class ZeusMonitor:
         state = {name: value for name, value in vars(self).items() if name not in ("gpus", "cpus")}
         return state | {"measurement_states": {}, "log_file": None, "_ready_in": None}
 
+    def _drop_inherited_windows(self) -> None:
+        for key, state in self.measurement_states.copy().items():
+            if state._window and state._window.inherited:
+                self.measurement_states.pop(key, None)
+
     def _synchronize(self, wanted: bool) -> None:
         if wanted and self.gpu_indices:
             _synchronize(self.gpu_indices, self.sync_with)
@@ -192,7 +197,7 @@ class ZeusMonitor:
         """With `sync_execution`, it first waits for the work queued on the GPUs. A key that is
         open already is a ValueError, unless `restart` drops that window."""
         if self._ready_in != os.getpid():
-            self.reset_windows()
+            self._drop_inherited_windows()
             self._await_first_steps()
         if restart:
             self.measurement_states.pop(key, None)
@@ -219,7 +224,7 @@ class ZeusMonitor:
             return Measurement(0.0, gpus, cpus)
         if state._window.inherited:
             raise RuntimeError(f"Measurement window '{key}' was begun before this process forked")
-        seconds = state._window.end()
+        seconds = state._window.end(self._sensors)
         if self._log:
             self._log.add(state.time, str(key), seconds, state._window)
         return _Unread(seconds, state._window, **self._fixed)
