@@ -199,6 +199,8 @@ static erg_status read_awake(source_state *self, size_t index, const erg_request
         return status;
     erg__nvml_read_figures(device, request, into);
     watch_own_address(self, &self->gpus[index], into->values[ERG_GPU_BUS_ID]);
+    if (request->alone)
+        return device->lost ? ERG_LOST : ERG_OK;
     read_clients(device, request, into);
     if (device->lost)
         return ERG_LOST;
@@ -236,7 +238,7 @@ static void read_gpu(void *state, size_t index, const erg_request *request, erg_
         into->state = read_awake(self, index, request, into);
         erg__nvml_record(device, &device->reaching, into->state);
     }
-    if (into->state == ERG_OK || device->events_registered)
+    if (!request->alone && (into->state == ERG_OK || device->events_registered))
         erg__nvml_read_xids(device, into);
 }
 
