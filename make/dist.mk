@@ -43,5 +43,5 @@ release: all dist-tools
 test-dist: release asan windows-python
 	@scripts/setup wine dist
 	@$(call configure,build/windows,$(FOR_WINDOWS) $(WITH_TESTS))
-	@cmake --build build/windows --target standin
+	@cmake --build build/windows --target standin occupant
 	$(PYTHON) -m pytest -q -n 2 $(or $(ARGS),tests/heavy/test_dist*.py)

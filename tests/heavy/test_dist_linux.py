@@ -19,6 +19,7 @@ from harness.releases import (
     unpacked,
     version,
 )
+from harness.serving import Server
 
 LICENCES = {"libuv-LICENSE", "utf8proc-LICENSE.md", "jansson-LICENSE", "libmicrohttpd-COPYING"}
 # The releases show that the optimizer is no obstacle; without it a build takes half as long.
@@ -35,6 +36,13 @@ def sysroot(arch):
 
 def check_occasional_libraries(ergtop, folder):
     """SQLite and libmicrohttpd are there, whether linked in or loaded from the system."""
+    recording, command = folder / "recording.db", [*ergtop.prefix, ergtop.path, "serve"]
+    with contextlib.closing(
+        Server(command, ergtop.env(), "--demo", "--record", recording)
+    ) as server:
+        first = server.frame()
+        server.frame(until=lambda frame: frame["gpus"][0]["energy_j"] and frame != first)
+    assert strict_json(ergtop.run("report", recording, "--json").stdout)["energy_j"] > 0
 
 
 def check_environment(scripts, ergtop, machine):
@@ -51,7 +59,7 @@ def check_environment(scripts, ergtop, machine):
 
 
 def test_the_wheel(ergtop, machine, tmp_path):
-    scripts = fresh_environment(tmp_path, released("-*manylinux*_x86_64.whl"))
+    scripts = fresh_environment(tmp_path, "--only-binary=ergtop", "--find-links", DIST, "ergtop")
     check_environment(scripts, ergtop, machine)
 
 

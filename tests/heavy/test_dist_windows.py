@@ -1,9 +1,11 @@
 """The Windows wheel and archive under Wine, and the ergtop.exe that the Linux ones carry."""
 
 import contextlib
+import importlib.util
 import os
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from harness import cards
@@ -21,7 +23,7 @@ from harness.releases import (
 )
 from harness.standin import Machine
 from harness.wine import *  # noqa: F403
-from harness.wine import WINE, windows_path
+from harness.wine import WINE, environment, windows_path
 from harness.wine_python import HOME
 
 WATTS = """
@@ -34,16 +36,20 @@ with ergtop.Monitor(interval=0.1) as monitor:
 """
 
 
-def test_the_wheel(ergtop, machine, tmp_path):
+def test_the_wheel(machine, tmp_path):
     gpu = machine.add(cards.h100(loaded=True))
-    env = ergtop.env({"WINEPATH": windows_path(HOME / "Library/bin")})
+    env = environment(machine.env() | {"WINEPATH": windows_path(HOME / "Library/bin")})
 
     def wine(*argv):
         return run("wine", *argv, env=env, cwd=tmp_path)
 
-    wine(HOME / "python.exe", "-m", "venv", "venv")
+    wine(HOME / "python.exe", "-m", "venv", "--without-pip", "venv")
     python, wheel = tmp_path / "venv/Scripts/python.exe", released("-py3-none-win_amd64.whl")
-    wine(python, "-m", "pip", "--isolated", "install", "--no-index", windows_path(wheel))
+    # Our own pip, started as `pip --python` does: installing one under Wine is slow.
+    runner = windows_path(
+        Path(importlib.util.find_spec("pip").origin).with_name("__pip-runner__.py")
+    )
+    wine(python, runner, "--isolated", "install", "--no-index", "--no-compile", windows_path(wheel))
     assert "H100" in wine(tmp_path / "venv/Scripts/ergtop.exe", "-1")
     (tmp_path / "window.py").write_text(WINDOW)
     package = check_window(wine(python, "window.py"), gpu.power_mw / 1000)
@@ -51,18 +57,19 @@ def test_the_wheel(ergtop, machine, tmp_path):
     assert (tmp_path / "venv/Lib/site-packages/ergtop/py.typed").exists()
 
 
-def test_the_archive(ergtop, machine, tmp_path):
+def test_the_archive(machine, tmp_path):
     machine.add(cards.h100())
+    env = environment(machine.env())
     with zipfile.ZipFile(released("-windows-x86_64.zip")) as archive:
         archive.extractall(tmp_path)
     home = tmp_path / f"ergtop-{version()}-windows-x86_64"
-    assert "H100" in run("wine", home / "bin/ergtop.exe", "-1", env=ergtop.env())
+    assert "H100" in run("wine", home / "bin/ergtop.exe", "-1", env=env)
     assert (home / "share/doc/ergtop/licences/mingw-w64-COPYING").exists()
 
     who = home / "bin/who.exe"
     flags = [f"-I{home}/include", home / "lib/ergtop.lib"]
     run("x86_64-w64-mingw32-gcc", ROOT / "examples/who.c", "-o", who, *flags)
-    assert "GPU 0, NVIDIA H100" in run("wine", who, env=ergtop.env())
+    assert "GPU 0, NVIDIA H100" in run("wine", who, env=env)
 
 
 # ---- WSL ----
