@@ -1,4 +1,4 @@
-"""Builds wheels into dist/, and with --archives the rest of a release. `make wheel` prepares for it.
+"""Builds wheels into dist/, and with --archives the rest of a release. `make wheel` runs it.
 
 A wheel is built as pip would build it, with a toolchain for its platform and the pinned libraries.
 The archive is installed from the same build folder, so both hold the same program.
