@@ -57,10 +57,12 @@ class Instance(Record):
     compute_instance_id: int | None
     sm_count: int | None
     memory_used_bytes: int | None
+    memory_reserved_bytes: int | None
     memory_free_bytes: int | None
     memory_total_bytes: int | None
     memory_percent: float | None
     bar1_used_bytes: int | None
+    bar1_free_bytes: int | None
     bar1_total_bytes: int | None
     _headline = ("gpu", "index", "name")
 
@@ -139,6 +141,7 @@ class Gpu(Record):
     power_w: float | None
     power_includes: list[str] | None
     power_limit_w: float | None
+    power_limit_set_w: float | None
     idle_power_w: float | None
     attribution: str | None
     energy_j: float | None
@@ -164,6 +167,7 @@ class Gpu(Record):
     display_active: bool | None
     display_attached: bool | None
     mig_mode: bool | None
+    mig_slot_count: int | None
     process_count: int | None
     instances: list[Instance]
     xids: list[Xid]

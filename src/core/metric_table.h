@@ -108,6 +108,7 @@
     ROW(GPU_POWER,              "power_w",                     "POWER",     REAL,    WATTS,       ALWAYS, GAUGE(power_watts),                  "The board's draw as the driver reports it: a one-second mean on most cards since Ampere. On Intel cards, the counter's growth since the last sample.") \
     ROW(GPU_POWER_INCLUDES,     "power_includes",              "INCLUDES",  WORDS,   PLAIN,       ONCE,   INFO(power_includes),                "What else is in `power_w` and `energy_j`: `cpu` on an APU; `cpu`, `soc`, `cv` or the whole `module` on a Jetson's shared rail. A total that has the CPU packages leaves out a GPU that includes the `cpu`.") \
     ROW(GPU_POWER_LIMIT,        "power_limit_w",               "LIMIT",     REAL,    WATTS,       ALWAYS, GAUGE(power_limit_watts),            "The power limit in force") \
+    ROW(GPU_POWER_LIMIT_SET,    "power_limit_set_w",           "LIMIT-SET", REAL,    WATTS,       NAMED,  GAUGE(power_limit_set_watts),        "The limit that `nvidia-smi -pl` sets; the one in force is lower where the chassis has its own") \
     ROW(GPU_IDLE_POWER,         "idle_power_w",                "IDLE",      REAL,    WATTS,       ALWAYS, GAUGE(idle_power_watts),             "The lowest draw since it was first seen at rest, or `--idle-power`; until it is known, nothing counts as idle") \
     ROW(GPU_ATTRIBUTION,        "attribution",                 "SHARED",    TEXT,    PLAIN,       ALWAYS, STATE(attribution),                  "How the energy above idle is shared now: by `use`, all to a `sole` process, or to `none`") \
     ROW(GPU_ENERGY,             "energy_j",                    "ENERGY",    REAL,    JOULES,      ALWAYS, COUNTER(energy_joules),              "Energy used since this monitor started; `too_soon` for the first second") \
@@ -133,6 +134,7 @@
     ROW(GPU_DISPLAY_ACTIVE,     "display_active",              "DISPLAY",   BOOL,    PLAIN,       WANTED, GAUGE(display_active),               "Whether a display is set up on the GPU") \
     ROW(GPU_DISPLAY_ATTACHED,   "display_attached",            "ATTACHED",  BOOL,    PLAIN,       WANTED, GAUGE(display_attached),             "Whether a monitor is plugged in") \
     ROW(GPU_MIG_MODE,           "mig_mode",                    "MIG",       BOOL,    PLAIN,       ALWAYS, GAUGE(mig_mode),                     "Whether the GPU is divided into the MIG devices in `instances`") \
+    ROW(GPU_MIG_SLOTS,          "mig_slot_count",              "MIG-SLOTS", INTEGER, PLAIN,       NAMED,  GAUGE(mig_slots),                    "How many MIG devices it could hold") \
     ROW(GPU_PROCESS_COUNT,      "process_count",               "PROCS",     INTEGER, PLAIN,       ALWAYS, GAUGE(processes),                    "Processes that the driver lists, before any filter; missing when its list is missing or incomplete")
 
 #define ERG_INSTANCE_METRICS(ROW) \
@@ -144,10 +146,12 @@
     ROW(INSTANCE_CI,             "compute_instance_id", "CI",        INTEGER, PLAIN,   ALWAYS, INFO(compute_instance_id), "Compute instance id") \
     ROW(INSTANCE_SM_COUNT,       "sm_count",            "SMS",       INTEGER, PLAIN,   ALWAYS, GAUGE(multiprocessors),    "Multiprocessors") \
     ROW(INSTANCE_MEMORY_USED,    "memory_used_bytes",   "MEM",       INTEGER, BYTES,   ALWAYS, GAUGE(memory_used_bytes),  "Memory allocated; compute instances of one GPU instance share it") \
+    ROW(INSTANCE_MEMORY_RESERVED, "memory_reserved_bytes", "RESERVED", INTEGER, BYTES,  NAMED,  GAUGE(memory_reserved_bytes), "Memory that the driver keeps for itself") \
     ROW(INSTANCE_MEMORY_FREE,    "memory_free_bytes",   "FREE",      INTEGER, BYTES,   ALWAYS, GAUGE(memory_free_bytes),  "Memory that can be allocated") \
     ROW(INSTANCE_MEMORY_TOTAL,   "memory_total_bytes",  "TOTAL",     INTEGER, BYTES,   ALWAYS, GAUGE(memory_total_bytes), "Size of its memory") \
     ROW(INSTANCE_MEMORY_PERCENT, "memory_percent",      "MEM%",      REAL,    PERCENT, ALWAYS, ABSENT,                    "Used share of its memory") \
     ROW(INSTANCE_BAR1_USED,      "bar1_used_bytes",     "BAR1",      INTEGER, BYTES,   WANTED, GAUGE(bar1_used_bytes),    "Used part of its BAR1 window") \
+    ROW(INSTANCE_BAR1_FREE,      "bar1_free_bytes",     "BAR1-FREE", INTEGER, BYTES,   NAMED,  ABSENT,                    "Free part of that window") \
     ROW(INSTANCE_BAR1_TOTAL,     "bar1_total_bytes",    "BAR1-SIZE", INTEGER, BYTES,   WANTED, GAUGE(bar1_total_bytes),   "Size of its BAR1 window")
 
 #define ERG_XID_METRICS(ROW) \

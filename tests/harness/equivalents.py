@@ -69,6 +69,8 @@ _DEVICE = {
     "memory_total_bytes": ("memory(h).total", "d.memory_total()"),
     "memory_percent": ("100 * memory(h).used / memory(h).total", "d.memory_percent()"),
     "bar1_used_bytes": ("nvmlDeviceGetBAR1MemoryInfo(h).bar1Used", "d.bar1_memory_used()"),
+    "memory_reserved_bytes": ("memory(h).reserved", "d.memory_info().reserved"),
+    "bar1_free_bytes": ("nvmlDeviceGetBAR1MemoryInfo(h).bar1Free", "d.bar1_memory_free()"),
     "bar1_total_bytes": ("nvmlDeviceGetBAR1MemoryInfo(h).bar1Total", "d.bar1_memory_total()"),
 }
 
@@ -91,8 +93,6 @@ GPUS = _DEVICE | {
     "memory_util_percent": ("nvmlDeviceGetUtilizationRates(h).memory", "d.memory_utilization()"),
     "encoder_percent": ("nvmlDeviceGetEncoderUtilization(h)[0]", "d.encoder_utilization()"),
     "decoder_percent": ("nvmlDeviceGetDecoderUtilization(h)[0]", "d.decoder_utilization()"),
-    "memory_reserved_bytes": ("memory(h).reserved", "d.memory_info().reserved"),
-    "bar1_free_bytes": ("nvmlDeviceGetBAR1MemoryInfo(h).bar1Free", "d.bar1_memory_free()"),
     "bar1_percent": (None, "d.bar1_memory_percent()"),
     "temperature_c": ("nvmlDeviceGetTemperatureV(h, NVML_TEMPERATURE_GPU)", "d.temperature()"),
     "fan_percent": ("nvmlDeviceGetFanSpeed(h)", "d.fan_speed()"),
@@ -111,6 +111,7 @@ GPUS = _DEVICE | {
     "throttle_reasons": ("throttles(h)", None),
     "power_w": ("nvmlDeviceGetPowerUsage(h) / 1000", "d.power_usage() / 1000"),
     "power_limit_w": ("nvmlDeviceGetEnforcedPowerLimit(h) / 1000", "d.power_limit() / 1000"),
+    "power_limit_set_w": ("nvmlDeviceGetPowerManagementLimit(h) / 1000", "d.power_limit() / 1000"),
     "energy_counter_j": ("nvmlDeviceGetTotalEnergyConsumption(h) / 1000", None),
     "pcie_generation": ("nvmlDeviceGetCurrPcieLinkGeneration(h)", None),
     "pcie_width": ("nvmlDeviceGetCurrPcieLinkWidth(h)", None),
@@ -136,6 +137,7 @@ GPUS = _DEVICE | {
     "display_active": ("nvmlDeviceGetDisplayActive(h) == 1", "switch(d.display_active())"),
     "display_attached": ("nvmlDeviceGetDisplayMode(h) == 1", "switch(d.display_mode())"),
     "mig_mode": ("nvmlDeviceGetMigMode(h)[0] == 1", "switch(d.mig_mode())"),
+    "mig_slot_count": ("nvmlDeviceGetMaxMigDeviceCount(h)", "d.max_mig_device_count()"),
     "process_count": ("len(listed(h))", "len(d.processes())"),
 }
 

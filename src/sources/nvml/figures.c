@@ -281,6 +281,7 @@ static const reader readers[] = {
     {ERG_GPU_THROTTLE,           1, throttle,          NV_CALL_THROTTLE,        0, INT64_MAX, NULL},
     {ERG_GPU_POWER,              1, power,             NV_CALL_POWER,           0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_POWER_LIMIT,        1, power_limit,       NV_CALL_ENFORCED_LIMIT,  0, NV_MAX_MILLIWATTS, NULL},
+    {ERG_GPU_POWER_LIMIT_SET,    1, power,             NV_CALL_MANAGED_LIMIT,   0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_ENERGY_COUNTER,     1, energy,            NV_CALL_ENERGY,          0, INT64_MAX / 1000, NULL},
     {ERG_GPU_PCIE_GENERATION,    1, pcie,              NV_CALL_PCIE_GENERATION, 0, 16, NULL},
     {ERG_GPU_PCIE_WIDTH,         1, pcie,              NV_CALL_PCIE_WIDTH,      0, 32, NULL},
@@ -294,6 +295,7 @@ static const reader readers[] = {
     {ERG_GPU_PERSISTENCE,        1, number,            NV_CALL_PERSISTENCE,     0, 1, NULL},
     {ERG_GPU_DISPLAY_ACTIVE,     1, number,            NV_CALL_DISPLAY_ACTIVE,  0, 1, NULL},
     {ERG_GPU_DISPLAY_ATTACHED,   1, number,            NV_CALL_DISPLAY_MODE,    0, 1, NULL},
+    {ERG_GPU_MIG_SLOTS,          1, number,            NV_CALL_MIG_SLOTS,       0, 64, NULL},
 };
 /* clang-format on */
 

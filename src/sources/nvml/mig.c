@@ -35,12 +35,15 @@ static void read_sizes(nv_device *device, void *handle, const erg_fields *fields
 {
     nv_sizes memory = erg__nvml_read_memory(device, handle), window = {0};
     values[ERG_INSTANCE_MEMORY_USED] = memory.used;
+    values[ERG_INSTANCE_MEMORY_RESERVED] = memory.reserved;
     values[ERG_INSTANCE_MEMORY_FREE] = memory.free;
     values[ERG_INSTANCE_MEMORY_TOTAL] = memory.total;
     if (fields->has[ERG_INSTANCES][ERG_INSTANCE_BAR1_USED] ||
+        fields->has[ERG_INSTANCES][ERG_INSTANCE_BAR1_FREE] ||
         fields->has[ERG_INSTANCES][ERG_INSTANCE_BAR1_TOTAL])
         window = erg__nvml_read_bar1(device, handle);
     values[ERG_INSTANCE_BAR1_USED] = window.used;
+    values[ERG_INSTANCE_BAR1_FREE] = window.free;
     values[ERG_INSTANCE_BAR1_TOTAL] = window.total;
 }
 
