@@ -134,7 +134,7 @@ static erg_status put_by_number(const erg_watch *watch, const char *key, erg_buf
         {"arguments", NULL, ERG_ARGUMENTS}, {"executable", NULL, ERG_EXECUTABLE},
         {"directory", NULL, ERG_DIRECTORY}, {"environment", put_environment, 0},
         {"parent_id", put_parent, 0},       {"children", put_kin, false},
-        {"descendants", put_kin, true},
+        {"descendants", put_kin, true},     {"threads", NULL, ERG_THREADS},
     };
     for (size_t i = 0; i < ERG_LENGTH(texts); i++)
         if (strcmp(key, texts[i].key) == 0)

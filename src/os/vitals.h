@@ -5,6 +5,8 @@
 
 #include "core/buffer.h"
 
+#include <inttypes.h>
+
 /* clang-format off */
 
 /* ROW(id, key). All are integers, in nanoseconds where the key says seconds. */
@@ -80,11 +82,17 @@ erg_status erg__os_vitals(uint32_t pid, erg_vital wanted, erg_vitals *into);
 
 erg_value erg__os_host_vital(erg_vital wanted);
 
-typedef enum { ERG_ARGUMENTS, ERG_EXECUTABLE, ERG_DIRECTORY } erg_process_text;
+typedef enum { ERG_ARGUMENTS, ERG_EXECUTABLE, ERG_DIRECTORY, ERG_THREADS } erg_process_text;
 
-/* Appends it, with a zero after each argument. None where it has no such thing, as a thread of the
- * kernel. May block for good, and goes by number: check the birth afterwards. */
+/* Appends it, with a zero after each argument or thread. None where it has no such thing, as a
+ * thread of the kernel. May block for good, and goes by number: check the birth afterwards. */
 erg_status erg__os_process_text(uint32_t pid, erg_process_text wanted, erg_buffer *into);
+
+static inline void erg__put_thread(erg_buffer *into, int64_t id, int64_t user_ns, int64_t system_ns)
+{
+    erg__put_format(into, "%" PRId64 " %" PRId64 " %" PRId64, id, user_ns, system_ns);
+    erg__put_char(into, '\0');
+}
 
 /* As erg_machine's signal, for the signals that a screen does not send. */
 erg_status erg__os_suspend(uint32_t pid, int64_t birth, bool suspended);

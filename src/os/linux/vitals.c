@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -226,11 +227,36 @@ static erg_status put_link(const char *path, erg_buffer *into)
     return ERG_OK;
 }
 
+typedef struct {
+    uint32_t pid;
+    erg_buffer *into;
+} thread_listing;
+
+/* One that has ended since the folder was listed is left out. */
+static void put_thread(const char *name, void *context)
+{
+    const thread_listing *listing = context;
+    char file[32], text[2048];
+    snprintf(file, sizeof file, "task/%.10s/stat", name);
+    erg__proc_read(ERG_OWN_PROC, listing->pid, file, text, sizeof text, NULL);
+    const char *name_end = strrchr(text, ')');
+    if (!name_end)
+        return;
+    erg_value user = word_at(name_end + 1, USER - STATE, TICKS);
+    erg_value system = word_at(name_end + 1, SYSTEM - STATE, TICKS);
+    if (erg__known(user) && erg__known(system))
+        erg__put_thread(listing->into, strtoll(name, NULL, 10), user.integer, system.integer);
+}
+
 erg_status erg__os_process_text(uint32_t pid, erg_process_text wanted, erg_buffer *into)
 {
-    static const char *const files[] = {
-        [ERG_ARGUMENTS] = "cmdline", [ERG_EXECUTABLE] = "exe", [ERG_DIRECTORY] = "cwd"};
+    static const char *const files[] = {[ERG_ARGUMENTS] = "cmdline",
+                                        [ERG_EXECUTABLE] = "exe",
+                                        [ERG_DIRECTORY] = "cwd",
+                                        [ERG_THREADS] = "task"};
     erg_proc_path path = erg__proc_path(ERG_OWN_PROC, pid, files[wanted]);
+    if (wanted == ERG_THREADS)
+        return erg__os_list(path.text, put_thread, &(thread_listing){pid, into});
     if (wanted != ERG_ARGUMENTS)
         return put_link(path.text, into);
     erg_status status = put_file(path.text, into);

@@ -14,19 +14,57 @@ enum { DIRECTORY_OFFSET = 0x38 };
 
 typedef SYSTEM_PROCESS_INFORMATION whole_record;
 
-/* Its threads' records follow its own. */
-static bool is_suspended(const char *record, size_t room, uint32_t threads)
+/* A process within a snapshot. Its threads' records follow its own. */
+typedef struct {
+    erg_windows_machine *machine;
+    whole_record record;
+    const char *threads;
+} listed;
+
+static erg_status find(uint32_t pid, listed *into)
+{
+    erg_windows_machine *self = into->machine = (erg_windows_machine *)erg__os_machine_open(NULL);
+    erg_status status = self ? erg__windows_take_snapshot(self) : ERG_FAILED;
+    erg_nt_process found;
+    for (size_t at = 0, next = 0;
+         status == ERG_OK &&
+         erg__nt_next_process(self->snapshot, self->snapshot_length, &next, &found);
+         at = next) {
+        /* One without threads has ended, and is listed only while somebody holds its handle. */
+        if (found.pid != pid || found.threads == 0)
+            continue;
+        if (at + sizeof into->record + found.threads * sizeof(SYSTEM_THREADS) >
+            self->snapshot_length)
+            return ERG_FAILED;
+        memcpy(&into->record, self->snapshot + at, sizeof into->record);
+        into->threads = self->snapshot + at + sizeof into->record;
+        return ERG_OK;
+    }
+    return status == ERG_OK ? ERG_GONE : status;
+}
+
+static void release(const listed *process)
+{
+    if (process->machine)
+        process->machine->machine.close(&process->machine->machine);
+}
+
+static SYSTEM_THREADS thread_of(const listed *process, size_t position)
+{
+    SYSTEM_THREADS thread;
+    memcpy(&thread, process->threads + position * sizeof thread, sizeof thread);
+    return thread;
+}
+
+static bool is_suspended(const listed *process)
 {
     enum { WAITING = 5, SUSPENDED = 5 };
-    SYSTEM_THREADS thread;
-    for (size_t i = 0, at = sizeof(whole_record); i < threads; i++, at += sizeof thread) {
-        if (at + sizeof thread > room)
-            return false;
-        memcpy(&thread, record + at, sizeof thread);
+    for (size_t i = 0; i < process->record.NumberOfThreads; i++) {
+        SYSTEM_THREADS thread = thread_of(process, i);
         if ((int)thread.State != WAITING || (int)thread.WaitReason != SUSPENDED)
             return false;
     }
-    return threads > 0;
+    return true;
 }
 
 static erg_value figure_of(const whole_record *record, erg_vital wanted, int64_t age_ns)
@@ -52,39 +90,37 @@ static erg_value figure_of(const whole_record *record, erg_vital wanted, int64_t
     return erg__known(figures[wanted]) ? figures[wanted] : erg__missing(ERG_UNSUPPORTED);
 }
 
-static erg_status find_vitals(const erg_windows_machine *self, uint32_t pid, erg_vital wanted,
-                              erg_vitals *into)
-{
-    erg_nt_process found;
-    for (size_t at = 0, next = 0;
-         erg__nt_next_process(self->snapshot, self->snapshot_length, &next, &found); at = next) {
-        whole_record record;
-        /* One without threads has ended, and is listed only while somebody holds its handle. */
-        if (found.pid != pid || found.threads == 0 || at + sizeof record > self->snapshot_length)
-            continue;
-        memcpy(&record, self->snapshot + at, sizeof record);
-        bool stopped = is_suspended(self->snapshot + at, self->snapshot_length - at, found.threads);
-        *into = (erg_vitals){.birth = found.created,
-                             .start_wall_ns = erg__nt_wall_ns(found.created),
-                             .state = stopped ? "stopped" : "running",
-                             .cpu_step_ns = ERG_CPU_TICK_NS};
-        into->figure = figure_of(&record, wanted, self->snapshot_at.wall_ns - into->start_wall_ns);
-        erg__windows_copy_wide(into->name, sizeof into->name, found.name,
-                               found.name ? found.name_bytes / sizeof *found.name : 0);
-        return ERG_OK;
-    }
-    return ERG_GONE;
-}
-
 erg_status erg__os_vitals(uint32_t pid, erg_vital wanted, erg_vitals *into)
 {
-    erg_windows_machine *self = (erg_windows_machine *)erg__os_machine_open(NULL);
-    if (!self)
-        return ERG_FAILED;
-    erg_status status = erg__windows_take_snapshot(self);
-    if (status == ERG_OK)
-        status = find_vitals(self, pid, wanted, into);
-    self->machine.close(&self->machine);
+    listed process;
+    erg_status status = find(pid, &process);
+    if (status == ERG_OK) {
+        const whole_record *record = &process.record;
+        *into = (erg_vitals){.birth = record->CreateTime.QuadPart,
+                             .start_wall_ns = erg__nt_wall_ns(record->CreateTime.QuadPart),
+                             .state = is_suspended(&process) ? "stopped" : "running",
+                             .cpu_step_ns = ERG_CPU_TICK_NS};
+        into->figure =
+            figure_of(record, wanted, process.machine->snapshot_at.wall_ns - into->start_wall_ns);
+        const UNICODE_STRING *name = &record->ImageName;
+        erg__windows_copy_wide(into->name, sizeof into->name, name->Buffer,
+                               name->Buffer ? name->Length / sizeof *name->Buffer : 0);
+    }
+    release(&process);
+    return status;
+}
+
+static erg_status put_threads(uint32_t pid, erg_buffer *into)
+{
+    listed process;
+    erg_status status = find(pid, &process);
+    for (size_t i = 0; status == ERG_OK && i < process.record.NumberOfThreads; i++) {
+        SYSTEM_THREADS thread = thread_of(&process, i);
+        erg__put_thread(into, (intptr_t)thread.ClientId.UniqueThread,
+                        thread.UserTime.QuadPart * ERG_NT_UNIT_NS,
+                        thread.KernelTime.QuadPart * ERG_NT_UNIT_NS);
+    }
+    release(&process);
     return status;
 }
 
@@ -127,6 +163,8 @@ static erg_status put_directory(HANDLE process, wchar_t *path, erg_buffer *into)
 
 erg_status erg__os_process_text(uint32_t pid, erg_process_text wanted, erg_buffer *into)
 {
+    if (wanted == ERG_THREADS)
+        return put_threads(pid, into);
     DWORD rights = wanted == ERG_DIRECTORY ? PROCESS_VM_READ : 0;
     HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | rights, FALSE, pid);
     if (!process)
