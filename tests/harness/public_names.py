@@ -126,13 +126,15 @@ class Walk:
         for each in public_names(theirs, self.theirs):
             self.compare(joined(name, each), getattr(theirs, each), getattr(ours, each, ABSENT))
 
-    def compare(self, name, theirs, ours):
+    def compare(self, name, theirs, ours, within=()):
+        """`within` holds the classes on the way here, as a class can be its own member."""
         fault = self.fault(theirs, ours)
         if not self.leaves_out(name, present=not fault) and fault:
             self.lines.append(f"{name} {fault}")
-        if inspect.isclass(theirs) and inspect.isclass(ours):
+        if inspect.isclass(theirs) and inspect.isclass(ours) and theirs not in within:
             for each in self.members(theirs):
-                self.compare(joined(name, each), getattr(theirs, each), getattr(ours, each, ABSENT))
+                pair = getattr(theirs, each), getattr(ours, each, ABSENT)
+                self.compare(joined(name, each), *pair, (*within, theirs))
 
     def fault(self, theirs, ours):
         if ours is ABSENT:

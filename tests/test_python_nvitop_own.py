@@ -1,0 +1,198 @@
+"""What ergtop.nvitop does that nvitop does not: true shared rates, and never the wrong process."""
+
+import pytest
+from harness import cards
+from harness.nvitop_programs import ANY_PROCESS, SHARED_CPU_PERCENT, check_shared_cpu_percent
+from harness.program import wait_for
+from harness.standin import GIB
+
+SETUP = """
+import os, pickle, signal, subprocess, sys, threading, time
+from ergtop.nvitop import *
+
+def failure(call):
+    try:
+        call()
+    except Exception as error:
+        return type(error).__name__
+"""
+
+
+def test_two_threads_share_one_host_process(python):
+    check_shared_cpu_percent(python(SHARED_CPU_PERCENT), least_window_s=0.1, tick_s=0.01)
+
+
+@pytest.mark.parametrize("wrong", [0, 50, 200])
+def test_that_check_refuses_a_wrong_reading(wrong):
+    diary = [[at / 100, at / 100] for at in range(400)]
+    readings = [(at, 99.5, max(at, 0.1)) for at in (0.001, 0.6, 1.1, 1.6, 2.1, 2.6)] * 2
+    result = {"opened": [0, 0.001], "diary": diary, "readings": readings}
+    check_shared_cpu_percent(result, 0.1, 0.01)
+    for place in (0, 7):
+        flawed = [(a, wrong if i == place else b, c) for i, (a, b, c) in enumerate(readings)]
+        with pytest.raises(AssertionError):
+            check_shared_cpu_percent(result | {"readings": flawed}, 0.1, 0.01)
+
+
+def test_any_process_is_read_and_ended(python):
+    assert python(ANY_PROCESS) == ["NoSuchProcess"] * 5
+
+
+def test_signals_and_a_zombie(python):
+    ask = python.session(
+        SETUP + "process = HostProcess(os.spawnlp(os.P_NOWAIT, 'sleep', 'x', '99'))"
+    )
+    for act, state in (
+        ("suspend()", "stopped"),
+        ("resume()", "sleeping"),
+        ("send_signal(10)", "zombie"),
+    ):
+        ask(f"process.{act}")
+        wait_for(lambda: ask("process.status()") == state, state)  # noqa: B023
+    assert ask("process.is_running(), failure(process.cmdline), failure(process.kill)") == [
+        True,
+        "ZombieProcess",
+        None,
+    ]
+    assert ask("failure(lambda: HostProcess().send_signal(999))") == "ValueError"
+    assert ask("process.wait(), process.is_running()") == [-10, False]
+
+
+def test_a_reused_pid_is_never_the_earlier_process(host, python):
+    python.argv = [*host.prefix, *python.argv]
+    host.start(700, "python", "first.py")
+    script = python.start(
+        SETUP
+        + """
+first = HostProcess(700)
+kept = pickle.dumps(first)
+show(first.command())
+input()
+calls = (first.name, first.cmdline, first.environ, first.cpu_percent, first.memory_info, first.kill,
+         first.username, first.cwd, lambda: first.nice(5), pickle.loads(kept).terminate)
+second = HostProcess(700)
+show([{failure(call) for call in calls} == {"NoSuchProcess"}, first.is_running(), first == second,
+      second.command(), second.status() != "zombie"])
+"""
+    )
+    assert script.stdout.readline() == '"python first.py"\n'
+    host.end(700)
+    host.start(700, "python", "second.py")
+    assert script.communicate("\n")[0] == '[true, false, false, "python second.py", true]\n'
+
+
+FOREIGN = """
+gpu = Device(0)
+[process] = gpu.processes().values()
+[shown] = take_snapshots().gpu_processes
+acts = (process.kill, process.host.terminate, process.environ, process.cwd, process.parents,
+        process.children, lambda: process.nice(5), pickle.loads(pickle.dumps(process)).kill,
+        GpuProcess(700, gpu).kill, pickle.loads(pickle.dumps(process.host)).kill)
+assert {failure(act) for act in acts} == {"HiddenProcess"}, [failure(act) for act in acts]
+assert process.host != HostProcess(700) and HostProcess(700).command() == "python innocent.py"
+with ResourceMetricCollector(root_pids=[700])("x") as collector:
+    assert not [key for key in collector.collect() if "pid:" in key]
+show([shown.pid, shown.is_running, shown.gpu_memory, shown.name, shown.command, shown.username])
+"""
+
+
+def test_a_hosts_pid_in_a_container_is_not_the_local_process(machine, host, python):
+    machine.driver_version = "535.104.12"
+    machine.add(cards.h100()).add_process(700, memory_bytes=GIB)
+    container = host.nest()
+    host.start(700, "python", "outside.py")
+    container.start(700, "python", "innocent.py")
+    python.argv = [*container.prefix, *python.argv]
+    assert python(SETUP + FOREIGN) == [700, True, GIB, "N/A", "No Permissions", "N/A"]
+    seen = python(SETUP + FOREIGN, env={"ERGTOP_HOST_PROC": container.outer_proc})
+    assert seen == [700, True, GIB, "python", "python outside.py", "0"]
+
+
+def test_under_wsl_another_distros_process_has_the_drivers_name(machine, host, python):
+    machine.add(cards.rtx_2080_super_wddm()).add_process(700, type="G", driver_name="/Xwayland")
+    host.create("/dev/dxg")
+    host.start(700, "python", "innocent.py")
+    python.argv = [*host.prefix, *python.argv]
+    assert python(SETUP + FOREIGN) == [700, True, "N/A", "Xwayland", "Xwayland", "N/A"]
+
+
+def test_a_mig_device_does_not_become_its_successor(machine, python):
+    gpu = machine.add(cards.h100_mig())
+    ask = python.session(SETUP + "part = Device((0, 2))")
+    with machine.at_once():
+        gpu.instances[2].remove()
+        gpu.add_instance(cards.h100_instance(1, 2, 11, memory_used_bytes=GIB))
+    assert ask("part.memory_used(), part == Device((0, 2)), Device((0, 2)).memory_used()") == [
+        None,
+        False,
+        GIB,
+    ]
+
+
+def test_memory_is_read_afresh_unless_in_one_shot(machine, python):
+    gpu, other = machine.add(cards.h100()), machine.add(cards.h100())
+    ask = python.session(SETUP + "a, b = Device.all(); shot = a.oneshot()")
+    for used in (GIB, 2 * GIB):
+        gpu.memory_used_bytes = used
+        assert ask("a.memory_used()") == used
+    ask("shot.__enter__()")
+    gpu.memory_used_bytes = other.memory_used_bytes = 3 * GIB
+    assert ask("a.memory_used(), b.memory_used()") == [2 * GIB, 3 * GIB]
+    assert ask("shot.__exit__(None, None, None) or a.memory_used()") == 3 * GIB
+    assert machine.calls("PcieThroughput") == 0
+
+
+def test_threads_forks_and_pickles(machine, children, python):
+    child = children.sleeping()
+    machine.add(cards.distinct()).add_process(child, memory_bytes=GIB)
+    found = python(
+        SETUP
+        + """
+from concurrent.futures import ThreadPoolExecutor
+import multiprocessing
+gpu, me, stop = Device(0), HostProcess(), threading.Event()
+[process] = gpu.processes().values()
+collector = ResourceMetricCollector(root_pids=[process.pid], interval=0.05).start("x")
+
+def look(_=None):
+    me.cpu_percent(), host.cpu_percent()
+    return [gpu.temperature(), process.update_gpu_status(), process.command(),
+            HostProcess().pid == os.getpid(),
+            collector.collect()["x/gpu:0/temperature (C)/mean"] // 0.9]
+
+def keep_looking():
+    while not stop.is_set():
+        seen = look()
+    return seen
+
+def echo(snapshots):
+    [device], [job] = snapshots
+    return [device.temperature, device.real.temperature(), job.gpu_memory, job.real.gpu_memory(),
+            job.gpu_instance_id is NA]
+
+with ThreadPoolExecutor(3) as threads:
+    busy = [threads.submit(lambda: look() and keep_looking()) for _ in range(3)]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        forked = pool.map(look, range(4))
+        echoed = pool.apply(echo, [take_snapshots()])
+    stop.set()
+show([forked + [each.result() for each in busy], echoed])
+""",
+    )
+    assert found == [[[67, GIB, "python train.py", True, 74]] * 7, [67, 67, GIB, GIB, True]]
+
+
+def test_the_collector_starts_again_and_its_thread_ends(machine, python):
+    gpu = machine.add(cards.distinct(temperature_c=40))
+    ask = python.session(SETUP + "collector = ResourceMetricCollector(interval=0.05)")
+    ask.run("collector.start('first').stop().start('x')")
+    # Not through collect(), which would take a sample itself.
+    ask.run("peek = lambda n: collector._periods[0].summary().get(f'gpu:0/temperature (C)/{n}')")
+    heat = "[*map(peek, ('min', 'mean', 'max'))]"
+    wait_for(lambda: ask(heat)[2] == 40, "a first sample")
+    gpu.temperature_c = 80
+    wait_for(lambda: ask(heat)[2] == 80, "a sample that nobody asked for")
+    least, mean, most = ask(heat)
+    assert least == 40 < mean < 80 == most
+    ask.run("del collector")
+    wait_for(lambda: ask("threading.active_count()") == 1, "the thread's end")
