@@ -104,6 +104,7 @@ erg_scale erg__scale_for(const erg_report *report, erg_figure figure, double lar
     double size = largest / scale.per_unit, full = largest < scale.per_unit ? 99.95 : 999.5;
     for (; size > 0 && size < full && scale.decimals < MOST_DECIMALS; scale.decimals++)
         size *= 10;
+    scale.decimals += scale.decimals == 0;
     if (figure == ERG_FIGURE_COST && largest >= 1)
         scale.decimals = 2;
     return scale;
@@ -155,6 +156,16 @@ void erg__put_includes(erg_buffer *out, const erg_report *report)
     erg__buffer_free(&list);
 }
 
+/* With all its digits, and at least so many decimals. */
+static void put_rate(erg_buffer *out, double rate, int decimals)
+{
+    double size = (rate < 0 ? -rate : rate) * (decimals > 0 ? 100 : 1);
+    for (; decimals < 9 && size < 1e9 && size + 1e-6 - (double)(int64_t)(size + 1e-6) > 2e-6;
+         decimals++)
+        size *= 10;
+    erg__put_decimal(out, rate, decimals);
+}
+
 void erg__put_rates_used(erg_buffer *out, const erg_report *report)
 {
     static const char *const words[][3] = {{"Cost is", "prices", "--price"},
@@ -171,7 +182,7 @@ void erg__put_rates_used(erg_buffer *out, const erg_report *report)
             continue;
         erg__put_format(out, "%s%s at ", out->length > start ? " " : "", words[kind][0]);
         if (given && given->count == 1) {
-            erg__put_real(out, given->spans[0].rate, 6);
+            put_rate(out, given->spans[0].rate, kind == ERG_PRICE ? 2 : 0);
             erg__put(out, kind == ERG_CARBON ? " g" : *given->currency ? " " : "");
             erg__put(out, kind == ERG_PRICE ? given->currency : "");
             erg__put(out, " per kWh.");

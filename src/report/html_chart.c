@@ -4,7 +4,9 @@
 #include "report/html.h"
 #include "report/writers.h"
 
-enum { MOST_SERIES = ERG_COLOURED_ROWS + 3, MOST_TICKS = 8, NAME_CELLS = 48 };
+#include <string.h>
+
+enum { MOST_SERIES = ERG_COLOURED_ROWS + 3, MOST_TICKS = 8, NAME_CELLS = 44 };
 
 typedef struct chart {
     const erg_report *report;
@@ -140,14 +142,16 @@ static void put_ticks(erg_buffer *out, const erg_report *report)
     static const int minutes[] = {1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440};
     int64_t length_s = report->bins[report->bin_count - 1].to_s - report->bins[0].from_s;
     size_t step = 0, shown = 0;
-    while (step + 1 < ERG_LENGTH(minutes) && length_s / 60 > (int64_t)minutes[step] * MOST_TICKS)
+    while (step + 1 < ERG_LENGTH(minutes) && length_s / 60 / minutes[step] > MOST_TICKS)
         step++;
     bool by_days = length_s / ERG_DAY_S > MOST_TICKS;
     size_t every = by_days ? (report->bin_count + MOST_TICKS - 1) / MOST_TICKS : 1;
     for (size_t bin = 0, round = 0; bin < report->bin_count; bin++) {
         int64_t at_s = report->bins[bin].from_s;
         erg_stamp at = erg__stamp_at(at_s + erg__zone_offset_s(&report->query.zone, at_s));
-        double place = across(report, (double)at_s);
+        bool is_day = strcmp(report->bin_name, "day") == 0;
+        double place =
+            across(report, (double)(is_day ? (at_s + report->bins[bin].to_s) / 2 : at_s));
         if (at.clock_s % (minutes[step] * 60) != 0 || round++ % every != 0 || place > 0.96)
             continue;
         erg__put_format(out, "<span class=\"axis x%s", shown++ % 2 ? " minor" : "");

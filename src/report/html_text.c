@@ -21,6 +21,20 @@ void erg__escape_html(erg_buffer *out, size_t start)
     erg__buffer_free(&raw);
 }
 
+/* Commands of one sweep differ at their ends. */
+static void cut_middle(erg_buffer *out, size_t start, size_t most_cells)
+{
+    static const char mark[] = "…";
+    char *text = out->data + start;
+    size_t head = erg__text_fit(text, most_cells * 3 / 5);
+    size_t tail = erg__text_fit(text, erg__text_width(text) - most_cells * 2 / 5);
+    if (tail < head + strlen(mark))
+        return;
+    memcpy(text + head, mark, strlen(mark));
+    memmove(text + head + strlen(mark), text + tail, strlen(text + tail) + 1);
+    out->length = start + strlen(text);
+}
+
 void erg__put_html_name(erg_buffer *out, const erg_report *report, const erg_report_line *line,
                         size_t most_cells)
 {
@@ -28,11 +42,8 @@ void erg__put_html_name(erg_buffer *out, const erg_report *report, const erg_rep
     if (report->query.by == ERG_BY_GPU && line->part == ERG_PART_PROCESS)
         erg__put(out, "GPU ");
     erg__put_line_name(out, report, line, false);
-    size_t end = out->failed ? out->length : start + erg__text_fit(out->data + start, most_cells);
-    if (end < out->length) {
-        out->length = end;
-        erg__put(out, "…");
-    }
+    if (!out->failed && out->length > start && erg__text_width(out->data + start) > most_cells)
+        cut_middle(out, start, most_cells);
     erg__escape_html(out, start);
 }
 

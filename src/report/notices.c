@@ -110,6 +110,8 @@ static const struct {
     {"energy", NULL, ERG_METHOD_WHOLE_HOST,
      "The energy is that of all of Windows, and is unattributed.", NULL},
     {"energy", NULL, ERG_METHOD_WITH_CPU, "The energy includes that of the CPU.", NULL},
+    {"energy", NULL, ERG_METHOD_WITH_OTHERS,
+     "The energy includes that of other parts of its chip or module.", NULL},
     {"energy", NULL, ERG_METHOD_IN_PACKAGES,
      "The energy is part of the CPU's, and is counted once, with that.", NULL},
 };

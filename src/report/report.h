@@ -41,10 +41,11 @@ typedef struct {
 
 /* How a device's energy was measured; zero where an account does not say. */
 enum {
-    ERG_METHOD_INTEGRATED = 1, /* from power readings */
-    ERG_METHOD_WHOLE_HOST = 2, /* a package under WSL */
-    ERG_METHOD_WITH_CPU = 4,   /* a GPU whose figure includes the CPU's */
-    ERG_METHOD_IN_PACKAGES = 8 /* likewise, and counted as part of the packages' */
+    ERG_METHOD_INTEGRATED = 1,   /* from power readings */
+    ERG_METHOD_WHOLE_HOST = 2,   /* a package under WSL */
+    ERG_METHOD_WITH_CPU = 4,     /* a GPU whose figure includes the CPU's */
+    ERG_METHOD_IN_PACKAGES = 8,  /* likewise, and counted as part of the packages' */
+    ERG_METHOD_WITH_OTHERS = 16, /* a GPU whose sensor has other parts of a chip behind it */
 };
 
 typedef struct {

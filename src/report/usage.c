@@ -1,6 +1,7 @@
 /* The growth of a frame's running sums. The devices' counters rule: the processes never get more
  * than a device says they had, and what no row shows any longer is unattributed. */
 #include "core/arithmetic.h"
+#include "core/overlap.h"
 #include "report/usage_parts.h"
 
 #include <stdlib.h>
@@ -31,7 +32,8 @@ static const struct {
 
 typedef struct {
     double sums_j[SUMS], gains_j[SUMS], counter_j;
-    bool lacks_a_start; /* we came in while it could not be read */
+    bool lacks_a_start;  /* we came in while it could not be read */
+    bool is_in_packages; /* it stays so: a package that is unread for a while makes that up */
 } device_memory;
 
 typedef struct {
@@ -87,7 +89,8 @@ static void follow_device(const erg_usage *self, device_memory *memory, const er
     gains_j[IDLE] = erg__smaller(gains_j[IDLE], gains_j[TOTAL]);
     gains_j[PROCESSES] = erg__smaller(gains_j[PROCESSES], gains_j[TOTAL] - gains_j[IDLE]);
     bool came_in_late = self->steps == 1 && self->elapsed_s > 0;
-    memory->lacks_a_start = !known && (memory->lacks_a_start || came_in_late);
+    bool has_just_begun = sums_j[TOTAL].status == ERG_TOO_SOON;
+    memory->lacks_a_start = !known && !has_just_begun && (memory->lacks_a_start || came_in_late);
 }
 
 /* Returns its idle use, which the unattributed one follows. */
@@ -185,6 +188,9 @@ static void add_gpu(erg_usage *self, const erg_frame *frame, const erg_value *ro
     }
     take_from(&uses.unattributed->amounts[ERG_GPU_J],
               limit(uses.processes, uses.process_count, ERG_GPU_J, memory->gains_j[PROCESSES]));
+    memory->is_in_packages = memory->is_in_packages || erg__is_in_packages(frame, row);
+    if (memory->is_in_packages)
+        erg__leave_to_packages(&uses);
     if (self->is_late)
         uses.unseen->amounts[ERG_GPU_S] = erg__real(erg__seconds(self->length_ns));
     else
@@ -264,12 +270,14 @@ bool erg__usage_step(erg_usage *usage, const erg_frame *frame)
     begin_step(usage, frame);
     for (size_t i = 0; i < processes; i++) {
         const erg_value *row = erg__row(frame, ERG_PROCESSES, i);
-        usage->uses[usage->count++] = (erg_use){
-            ERG_PART_PROCESS, ERG_DEVICE_GPU, (int)row[ERG_PROCESS_GPU].integer, NULL, row, {{0}}};
+        usage->uses[usage->count++] =
+            (erg_use){ERG_PART_PROCESS, ERG_DEVICE_GPU, (int)row[ERG_PROCESS_GPU].integer,
+                      .process_row = row};
     }
     for (size_t i = 0; i < gpus; i++)
         add_gpu(usage, frame, erg__row(frame, ERG_GPUS, i));
     add_cpus(usage, frame);
+    erg__take_from_packages(usage);
     if (usage->processes.count > 2 * processes + MAX_ABSENT)
         erg__keys_sift(&usage->processes, is_present, usage);
     if (usage->steps == 1 || usage->failed)

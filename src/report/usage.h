@@ -47,6 +47,10 @@ typedef struct {
 
     /* Reals, never negative. One that is not known, or does not apply, has another status. */
     erg_value amounts[ERG_USE_AMOUNTS];
+
+    /* Its GPU is an APU's, whose energy is part of the CPU packages'. So the GPU has no idle or
+     * unattributed energy, and its processes' comes out of the packages'. */
+    bool is_in_packages;
 } erg_use;
 
 /* Zeroed has seen nothing. */

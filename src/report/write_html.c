@@ -84,6 +84,11 @@ static void put_remark(erg_buffer *out, const erg_report *report, const erg_valu
         erg__put(out, "of this energy");
 }
 
+static const char *unit_of(const erg_report_column *column)
+{
+    return column->figure == ERG_FIGURE_HELD_HOURS ? "hours" : column->scale.unit;
+}
+
 static void put_tiles(erg_buffer *out, const erg_report *report, const erg_report_columns *shown)
 {
     erg__put(out, "<dl>");
@@ -96,7 +101,7 @@ static void put_tiles(erg_buffer *out, const erg_report *report, const erg_repor
         put_number(out, value, each->scale);
         erg__put(out, "</b> ");
         if (erg__known(value))
-            put_text(out, each->figure == ERG_FIGURE_HELD_HOURS ? "hours" : each->scale.unit);
+            put_text(out, unit_of(each));
         erg__put(out, "<small>");
         put_remark(out, report, shown->total.figures, each->figure);
         erg__put(out, "</small></dd></div>\n");
@@ -183,10 +188,9 @@ static void put_lines(erg_buffer *out, const erg_report *report, const erg_repor
                     erg__by_names[by], by_titles[by]);
     for (size_t i = 0; i < shown->count; i++) {
         const erg_report_column *column = &shown->columns[i];
-        put_heading(out, column->title, column->scale.unit,
-                    column->figure == ERG_FIGURE_CPU_ENERGY);
+        put_heading(out, column->title, unit_of(column), column->figure == ERG_FIGURE_CPU_ENERGY);
         if (i == 0)
-            put_heading(out, "Share", "", true);
+            erg__put(out, "<th scope=\"col\" class=\"spare share\">Share</th>");
     }
     erg__put(out, "</tr></thead><tbody>\n");
     for (size_t i = 0; i < erg__line_count(report); i++) {
@@ -230,7 +234,7 @@ static void put_gpus(erg_buffer *out, const erg_report *report, const erg_report
                                      (report->recorded_s + report->repeated_s) / ERG_HOUR_S);
     erg__put(out, "<section><h2>Each GPU</h2>\n<table><thead><tr><th scope=\"col\">GPU</th>");
     put_heading(out, "Energy", energy.unit, false);
-    put_heading(out, "Of that idle", energy.unit, false);
+    put_heading(out, "Idle draw", energy.unit, false);
     put_heading(out, "Taken", "hours", false);
     put_heading(out, "Held but idle", "hours", false);
     put_heading(out, "Vacant", "hours", false);

@@ -1,5 +1,6 @@
 /* Gathering frames into minutes. Lengths come from the monotonic clock, and only their place from
  * the wall clock, so a step of that moves totals but neither makes nor loses any. */
+#include "core/overlap.h"
 #include "core/text.h"
 #include "report/report_parts.h"
 #include "report/usage_parts.h"
@@ -12,7 +13,8 @@
 /* Two clocks are never read at one instant, and the wall clock is slewed by up to a twelfth. */
 #define SMALLEST_STEP_NS ERG_NS_PER_S
 
-const char *const erg__method_words[] = {"integrated", "whole_host", "with_cpu", "in_packages"};
+const char *const erg__method_words[] = {"integrated", "whole_host", "with_cpu", "in_packages",
+                                         "with_others"};
 
 static const int rate_ids[ERG_RATE_KINDS] = {ERG_FRAME_PRICE, ERG_FRAME_CARBON};
 
@@ -45,16 +47,20 @@ static void put_words(erg_buffer *key, unsigned bits, const char *const *words)
     erg__put_bytes(key, "", 1);
 }
 
-static unsigned methods_of(const erg_use *use, const erg_frame *frame)
+static unsigned methods_of(const erg_use *use)
 {
     const erg_value *row = use->device_row;
     if (use->kind != ERG_DEVICE_GPU)
         return erg__value_is_true(row[ERG_CPU_WHOLE_HOST]) ? ERG_METHOD_WHOLE_HOST : 0;
-    (void)frame;
-    return erg__value_is(row[ERG_GPU_ENERGY_METHOD], "integrated") ? ERG_METHOD_INTEGRATED : 0;
+    unsigned sharing = use->is_in_packages      ? ERG_METHOD_IN_PACKAGES
+                       : erg__includes_cpu(row) ? ERG_METHOD_WITH_CPU
+                       : erg__shares_power(row) ? ERG_METHOD_WITH_OTHERS
+                                                : 0;
+    return sharing |
+           (erg__value_is(row[ERG_GPU_ENERGY_METHOD], "integrated") ? ERG_METHOD_INTEGRATED : 0);
 }
 
-static erg_kept_account *account_of(erg_minutes *self, const erg_use *use, const erg_frame *frame)
+static erg_kept_account *account_of(erg_minutes *self, const erg_use *use)
 {
     const erg_value none = erg__missing(ERG_NONE);
     erg_buffer *key = &self->key;
@@ -72,7 +78,7 @@ static erg_kept_account *account_of(erg_minutes *self, const erg_use *use, const
     bool is_gpu = use->kind == ERG_DEVICE_GPU && use->device_row, is_device = !use->process_row;
     put_text(key, is_gpu ? use->device_row[ERG_GPU_UUID] : none);
     put_text(key, is_gpu && is_device ? use->device_row[ERG_GPU_NAME] : none);
-    put_words(key, is_device && use->device_row ? methods_of(use, frame) : 0, erg__method_words);
+    put_words(key, is_device && use->device_row ? methods_of(use) : 0, erg__method_words);
 
     erg_kept_account *account =
         key->failed ? NULL : erg__keyed(&self->accounts, key->data, key->length, sizeof *account);
@@ -149,7 +155,7 @@ static void book_piece(erg_minutes *self, const erg_frame *frame, piece part, er
     extend(self, frame, part, after);
     for (const erg_use *use = self->usage.uses; use < self->usage.uses + self->usage.count; use++)
         if (says_anything(use))
-            book(self, use, account_of(self, use, frame), part);
+            book(self, use, account_of(self, use), part);
 }
 
 /* Rates change on the minute, so the minute that a step ends in has those of its last frame, and

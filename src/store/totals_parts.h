@@ -40,7 +40,7 @@ enum {
     "user, job, container, command, hidden, part, device, uuid, name, method"
 
 /* One for each bit of the methods in report.h. */
-enum { ERG_METHODS = 4 };
+enum { ERG_METHODS = 5 };
 extern const char *const erg__method_words[ERG_METHODS];
 
 /* Its key holds its texts, each ended by a zero, and unless it is NULL with a '+' before it. */

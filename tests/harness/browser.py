@@ -52,7 +52,15 @@ class Browser:
         script = 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2'
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
-                ["sh", "-c", script, "sh", *FLAGS, f"--user-data-dir={folder}/profile", "about:blank"],
+                [
+                    "sh",
+                    "-c",
+                    script,
+                    "sh",
+                    *FLAGS,
+                    f"--user-data-dir={folder}/profile",
+                    "about:blank",
+                ],
                 env={"PATH": os.environ["PATH"], "HOME": str(folder)},
                 stdin=its_input,
                 stdout=its_output,
@@ -105,7 +113,9 @@ class Browser:
         return wait_for(lambda: self(expression), expression)
 
     def texts(self, selector):
-        return self(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)")
+        return self(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"
+        )
 
     def seen(self, method):
         self("0")  # which collects the events that came before it

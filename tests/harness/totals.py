@@ -51,7 +51,9 @@ class History:
         starts = range(unix(since), unix(until), 60)
         sums = ", ".join(f"sum({name})" for name in FIGURES)
         with self.connection() as db:
-            account = _insert(db, "accounts", {"part": part, "device": device, "digest": 0} | columns)
+            account = _insert(
+                db, "accounts", {"part": part, "device": device, "digest": 0} | columns
+            )
             db.executemany(
                 "INSERT INTO minutes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((start, account, *figures) for start in starts),
@@ -73,7 +75,9 @@ class History:
         self.gpu(since, until, name="</small><b id=out>", cost_nano=10**6)
         for rank, text in enumerate(HOSTILE):
             names = dict.fromkeys(("user", "job", "container", "command"), text)
-            self.use(since, until, gpu_mj=10**6 * (99 - rank), gpu_ms=1000, cost_nano=10**6, **names)
+            self.use(
+                since, until, gpu_mj=10**6 * (99 - rank), gpu_ms=1000, cost_nano=10**6, **names
+            )
 
 
 def _insert(db, table, row):

@@ -72,7 +72,7 @@ TEST(what_was_used_before_the_first_frame_is_not_counted)
     STEP(520, GPU SUMS(9100, 0, 9100), PROCESS "a|energy_j=9100");
     assert_near(OF_ROW(0, ERG_GPU_J), 100);
 
-    STEP(0, NOT_YET);
+    STEP(0.1, NOT_YET); /* of a new monitor, whose very first was missed */
     assert_int_equal(usage.length_ns, 0);
     STEP(10, GPU SUMS(70, 0, 0));
     assert_near(of_part(ERG_PART_UNATTRIBUTED, ERG_GPU_J), 70);
@@ -140,6 +140,19 @@ TEST(cpu_energy_counts_once_for_a_process_on_two_gpus)
     assert_near(OF_ROW(1, ERG_CPU_J), 30);
     assert_near(of_part(ERG_PART_UNATTRIBUTED, ERG_CPU_J), 30);
     assert_near(of_part(ERG_PART_UNATTRIBUTED, ERG_DRAM_J), 9);
+}
+
+TEST(an_apus_energy_counts_once)
+{
+    STEP(0, NOT_YET);
+    STEP(10, GPU "power_includes=cpu|" SUMS(100, 10, 80), "cpus|package=0|" SUMS(101, 20, 6),
+         PROCESS "a|energy_j=80|cpu_energy_j=6");
+    assert_near(OF_ROW(0, ERG_GPU_J), 80);
+    assert_near(OF_ROW(0, ERG_CPU_J), 6);
+    assert_near(of_part(ERG_PART_IDLE, ERG_CPU_J), 15);
+    assert_near(of_part(ERG_PART_UNATTRIBUTED, ERG_CPU_J), 0);
+    assert_unknown(of_part(ERG_PART_IDLE, ERG_GPU_J));
+    assert_unknown(of_part(ERG_PART_UNATTRIBUTED, ERG_GPU_J));
 }
 
 TEST(hours_are_not_made_up_for_time_without_frames)
@@ -220,6 +233,7 @@ int main(void)
         CASE(a_shared_gpus_time_goes_by_memory_and_a_desktop_pays_none),
         CASE(a_mig_device_counts_as_its_share_of_the_memory),
         CASE(cpu_energy_counts_once_for_a_process_on_two_gpus),
+        CASE(an_apus_energy_counts_once),
         CASE(hours_are_not_made_up_for_time_without_frames),
         CASE(keys_tell_none_from_hidden),
         CASE(whatever_happens_the_parts_add_up_to_the_counters),
