@@ -142,44 +142,58 @@ def test_memory_is_read_afresh_unless_in_one_shot(machine, python):
     assert machine.calls("PcieThroughput") == 0
 
 
+def test_snapshots_and_one_shot_take_one_sample(machine, children, python):
+    gpu = machine.add(cards.h100_mig())
+    gpu.instances[0].add_process(children.sleeping())
+    ask = python.session(SETUP + "gpu, part = Device(0), Device((0, 0)); take_snapshots()")
+    ask.run("def in_one_shot():\n with part.oneshot(): return part.bar1_memory_info()[:3]")
+    for call in ("take_snapshots()[1][0].pid", "gpu.power_limit()", "min(in_one_shot()[:2])"):
+        before = machine.calls("GetPowerUsage")
+        assert ask(call) > 0
+        assert machine.calls("GetPowerUsage") == before + 1, call
+
+
 def test_threads_forks_and_pickles(machine, children, python):
-    child = children.sleeping()
-    machine.add(cards.distinct()).add_process(child, memory_bytes=GIB)
+    machine.add(cards.distinct()).add_process(children.sleeping(), memory_bytes=GIB)
     found = python(
         SETUP
         + """
 from concurrent.futures import ThreadPoolExecutor
 import multiprocessing
-gpu, me, stop = Device(0), HostProcess(), threading.Event()
+gpu, me = Device(0), HostProcess()
 [process] = gpu.processes().values()
-collector = ResourceMetricCollector(root_pids=[process.pid], interval=0.05).start("x")
+collector = ResourceMetricCollector(root_pids=[process.pid], interval=0.05)
 
-def look(_=None):
+def look(_):
     me.cpu_percent(), host.cpu_percent()
-    return [gpu.temperature(), process.update_gpu_status(), process.command(),
-            HostProcess().pid == os.getpid(),
-            collector.collect()["x/gpu:0/temperature (C)/mean"] // 0.9]
+    return [gpu.temperature(), process.update_gpu_status(), gpu.processes()[process.pid].command(),
+            HostProcess().pid == os.getpid(), collector.collect()["x/gpu:0/temperature (C)/max"]]
 
-def keep_looking():
-    while not stop.is_set():
-        seen = look()
-    return seen
+def look_in_a_child(_):
+    with collector("x"):
+        return look(0)
 
 def echo(snapshots):
     [device], [job] = snapshots
     return [device.temperature, device.real.temperature(), job.gpu_memory, job.real.gpu_memory(),
             job.gpu_instance_id is NA]
 
-with ThreadPoolExecutor(3) as threads:
-    busy = [threads.submit(lambda: look() and keep_looking()) for _ in range(3)]
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        forked = pool.map(look, range(4))
-        echoed = pool.apply(echo, [take_snapshots()])
-    stop.set()
-show([forked + [each.result() for each in busy], echoed])
+with collector("x"), ThreadPoolExecutor(4) as threads:
+    seen = [*threads.map(look, range(40))]
+taken_before = take_snapshots()
+# Neither the stand-in's lock nor the sanitizer's survives a fork, so only ours are held across it.
+for thread in set(threading.enumerate()) - {threading.current_thread()}:
+    thread.join()
+for lock in (HostProcess.INSTANCE_LOCK, GpuProcess.INSTANCE_LOCK, collector._lock):
+    taken = threading.Event()
+    hold = lambda lock, taken: (lock.acquire(), taken.set(), time.sleep(999))
+    threading.Thread(target=hold, args=(lock, taken), daemon=True).start()
+    taken.wait()
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    show([seen + pool.map(look_in_a_child, range(2)), pool.apply(echo, [taken_before])])
 """,
     )
-    assert found == [[[67, GIB, "python train.py", True, 74]] * 7, [67, 67, GIB, GIB, True]]
+    assert found == [[[67, GIB, "python train.py", True, 67]] * 42, [67, 67, GIB, GIB, True]]
 
 
 def test_the_collector_starts_again_and_its_thread_ends(machine, python):

@@ -140,11 +140,18 @@ static bool await_demand(erg_sampler *self)
 }
 
 /* A rate among the slow fields has no starting point unless the last sample read it too. */
-static bool adds_slow_fields(const erg_fields *earlier, const erg_fields *now)
+static bool adds_slow_rates(const erg_fields *earlier, const erg_fields *now)
 {
-    erg_fields usual = *earlier;
-    erg__fields_add_defaults(&usual);
-    return !erg__fields_cover(&usual, now);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        for (int id = 0; id < (int)erg__tables[table].width; id++) {
+            const erg_metric *metric = erg__metric(table, id);
+            bool is_rate = metric->unit == ERG_UNIT_BYTES_PER_S || metric->unit == ERG_UNIT_PERCENT;
+            if (is_rate && metric->cadence == ERG_READ_NAMED && now->has[table][id] &&
+                !earlier->has[table][id])
+                return true;
+        }
+    }
+    return false;
 }
 
 /* A mean over a long pause says nothing of the present, so rates then start afresh. */
@@ -160,7 +167,7 @@ static void sample_on_demand(erg_sampler *self)
         if (has_paused)
             erg__model_pause(&self->model);
         if (self->options.sample_ns > 0 &&
-            (has_paused || adds_slow_fields(&earlier, &self->fields))) {
+            (has_paused || adds_slow_rates(&earlier, &self->fields))) {
             erg__crew_sleep(&self->crew, prime(self, until_ns));
             until_ns += self->options.sample_ns;
         }

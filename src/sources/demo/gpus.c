@@ -66,6 +66,8 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_MAX_MEMORY_CLOCK] = {ERG_OK, .integer = 2619},
         [ERG_GPU_MAX_VIDEO_CLOCK] = {ERG_OK, .integer = 1545},
         [ERG_GPU_POWER_LIMIT] = {ERG_OK, .real = LIMIT_W},
+        [ERG_GPU_POWER_LIMIT_SET] = {ERG_OK, .real = LIMIT_W},
+        [ERG_GPU_MIG_SLOTS] = {ERG_OK, .integer = 7},
         [ERG_GPU_PCIE_GENERATION] = {ERG_OK, .integer = 5},
         [ERG_GPU_PCIE_WIDTH] = {ERG_OK, .integer = 16},
         [ERG_GPU_NVLINK_COUNT] = {ERG_OK, .integer = LINKS},
@@ -142,7 +144,9 @@ static void put_instances(erg_gpu_sample *into)
         values[ERG_INSTANCE_GI] = erg__integer(layout[i].gpu_instance);
         values[ERG_INSTANCE_SM_COUNT] = erg__integer(layout[i].multiprocessors);
         values[ERG_INSTANCE_MEMORY_USED] = values[ERG_INSTANCE_BAR1_USED] = erg__integer(used);
-        values[ERG_INSTANCE_MEMORY_FREE] = erg__integer(total - used);
+        values[ERG_INSTANCE_MEMORY_RESERVED] = erg__integer(0);
+        values[ERG_INSTANCE_MEMORY_FREE] = values[ERG_INSTANCE_BAR1_FREE] =
+            erg__integer(total - used);
         values[ERG_INSTANCE_MEMORY_TOTAL] = values[ERG_INSTANCE_BAR1_TOTAL] = erg__integer(total);
         snprintf(instance->uuid, sizeof instance->uuid,
                  "MIG-de30de3%d-0000-5000-8000-00000000000%d", i, i);

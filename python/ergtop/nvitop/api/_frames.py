@@ -33,11 +33,14 @@ PROCESSES = frozenset({"processes"})
 ROSTER = _in("gpus", "name pci_bus_id mig_mode memory_total_bytes") | _in(
     "instances", "name memory_total_bytes gpu_instance_id compute_instance_id"
 )
-CHEAP = frozenset({"gpus", "instances", "gpus.power_limit_set_w"})
+_SELDOM = _in("gpus", "power_limit_set_w mig_slot_count") | _in(
+    "instances", "memory_reserved_bytes bar1_free_bytes"
+)
+CHEAP = _SELDOM | {"gpus", "instances"}
 FOR_SNAPSHOTS = CHEAP | _PCIE
 
 _ALWAYS = _in("gpus", "index uuid vendor state") | _in("instances", "index uuid") | {"notices"}
-_ONLY_BY_NAME = _PCIE | LINKS | {"gpus.mig_slot_count", "instances.memory_reserved_bytes"}
+_ONLY_BY_NAME = _PCIE | LINKS | _SELDOM
 
 
 class _Hold(NamedTuple):

@@ -245,7 +245,9 @@ class Process:
 
     def is_running(self) -> bool:
         """True of a zombie too."""
-        return self._watch.number("ppid")[0] != GONE
+        # Of one that /proc hides, only the PID is known.
+        is_hidden = not self._id and self._watch.status != GONE
+        return (Watch(str(self._pid)) if is_hidden else self._watch).number("ppid")[0] != GONE
 
     def status(self) -> str:
         """One of the `STATUS_` words of `host`."""

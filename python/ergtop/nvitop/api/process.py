@@ -77,7 +77,7 @@ class HostProcess(host.Process, abc.ABC):
             return earlier
         found = object.__new__(cls)
         found._pin(pid, known_id)
-        if "-x" in known_id:
+        if "-x" in known_id:  # how the library spells the id of one that is not local
             found._watch = ForeignWatch(known_id)
             return found
         return found._shared()
