@@ -251,7 +251,6 @@ NVITOP_EXTRAS = {
     "follows from our tables": "nvml_index is_(mig|leaf)_device is_mig_mode_enabled",
     "nvlink_*_bytes_per_s divided by nvlink_count": "nvlink_mean_.*",
     "a fact of the caller's CUDA setup, not of the GPU": "cuda_runtime_version cuda_index",
-    "the bound of a loop over MIG devices": "max_mig_device_count",
 }
 
 

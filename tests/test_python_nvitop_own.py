@@ -1,10 +1,13 @@
 """What ergtop.nvitop does that nvitop does not: true shared rates, and never the wrong process."""
 
+import re
+
 import pytest
 from harness import cards
 from harness.nvitop_programs import ANY_PROCESS, SHARED_CPU_PERCENT, check_shared_cpu_percent
-from harness.program import wait_for
+from harness.program import ROOT, wait_for
 from harness.standin import GIB
+from test_surface import check
 
 SETUP = """
 import os, pickle, signal, subprocess, sys, threading, time
@@ -210,3 +213,26 @@ def test_the_collector_starts_again_and_its_thread_ends(machine, python):
     assert least == 40 < mean < 80 == most
     ask.run("del collector")
     wait_for(lambda: ask("threading.active_count()") == 1, "the thread's end")
+
+
+def test_each_key_of_a_watch_is_documented_promised_and_answered(python):
+    page = (ROOT / "docs/library.md").read_text().partition("| `erg_watch_number`")[2]
+    numbers, _, texts = page.partition("\n## ")[0].partition("| `erg_watch_text`")
+    keys = [f"number {key}" for key in re.findall(r"(?<!\[)`(\w+)`", numbers)]
+    keys += [
+        f"text {key}"
+        for row in texts.splitlines()
+        for key in re.findall(r"`(\w+)`", row.split(" | ")[0])
+    ]
+    check("watch.txt", keys)
+    in_source = re.findall(r'ROW\(\w+, +"(\w+)"', (ROOT / "src/os/vitals.h").read_text())
+    assert {f"number {key}" for key in in_source} <= set(keys)
+    unanswered = python(f"""
+        import os
+        from ergtop._native import INVALID
+        from ergtop.nvitop.api._watch import Watch
+        watches = Watch("host"), Watch(str(os.getpid()))
+        show([key for kind, key in map(str.split, {keys!r})
+              if all(getattr(watch, kind)(key)[0] == INVALID for watch in watches)])
+    """)
+    assert unanswered == []
