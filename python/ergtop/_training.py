@@ -1,7 +1,7 @@
 """What the frameworks' callbacks share: a training run's figures, over all of its ranks.
 
-Nothing here waits for a GPU or a counter. The steps' windows adjoin, so work that is still queued at
-one edge counts in the next.
+Nothing here waits for a GPU or a counter. The steps' windows adjoin, so work that is still queued
+at one edge counts in the next.
 """
 
 from __future__ import annotations
