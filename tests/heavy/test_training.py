@@ -26,6 +26,7 @@ def train(python, machine, tmp_path):
     # torch does not run under the sanitizer.
     alone = {"LD_PRELOAD": None, "ERGTOP_LIBRARY": ROOT / "build/libergtop.so"}
     alone |= {"HF_HUB_OFFLINE": 1, "HF_HOME": tmp_path, "OMP_NUM_THREADS": 1}
+    alone |= {"PYTHONDONTWRITEBYTECODE": None}
 
     def run(framework, *gpus):
         with socket.create_server(("127.0.0.1", 0)) as free:
