@@ -10,7 +10,7 @@ from test_python import SETUP
 FRAMEWORKS = """
 import sys, types
 from types import SimpleNamespace as Names
-waits, state = [], Names(started=False, capturing=False, contexts={1})
+waits, state = [], Names(started=False, capturing=False, contexts={1, 2})
 
 def module(name, **members):
     sys.modules[name] = types.ModuleType(name)
@@ -28,7 +28,7 @@ def waits_of_a_window(meter, **options):
     return waits
 
 module("torch", _C=Names(_cuda_hasPrimaryContext=lambda device: device in state.contexts),
-       cuda=Names(is_initialized=lambda: state.started,
+       cuda=Names(is_initialized=lambda: state.started, device_count=lambda: 2,
                   is_current_stream_capturing=lambda: state.capturing,
                   synchronize=lambda device: waits.append(f"torch {device}")))
 """

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ._meter import Meter, Window
     from ._monitor import Monitor, snapshot
     from ._result import CpuEnergy, GpuEnergy, Result
-    from ._rows import Cpu, Frame, Gpu, Host, Instance, Node, Notice, Process, Total, Xid
+    from ._rows import Cpu, Frame, Gpu, Host, Instance, Node, Notice, Process, Rail, Total, Xid
     from ._select import Device, Selection, select
 
     __version__: str
@@ -38,6 +38,7 @@ __all__ = [
     "Notice",
     "OptionError",
     "Process",
+    "Rail",
     "Result",
     "Selection",
     "TooFewGpusError",
@@ -57,7 +58,7 @@ _HOMES = {
     "_meter": "Meter Window",
     "_monitor": "Monitor snapshot",
     "_result": "CpuEnergy GpuEnergy Result",
-    "_rows": "Cpu Frame Gpu Host Instance Node Notice Process Total Xid",
+    "_rows": "Cpu Frame Gpu Host Instance Node Notice Process Rail Total Xid",
     "_select": "Device Selection select",
 }
 

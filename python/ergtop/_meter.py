@@ -68,14 +68,6 @@ class Meter(_native.Resource):
         self._sync, self._as_cuda_counts = sync, numbering == "cuda"
         devices = dict(gpus=_choice("gpus", gpus), cpus=_choice("cpus", cpus), numbering=numbering)
         super().__init__({**devices, "sysfs": sysfs, "pcm": pcm, "demo": demo})
-        first = self.window(sync=False).begin().estimate()
-        self.gpus, self.cpus = list(first.gpu_energy_j), list(first.cpu_energy_j)
-        self.notices = first.notices
-        self._synced = [
-            gpu.index if gpu.cuda_index is None else gpu.cuda_index
-            for gpu in first.gpus
-            if (gpu.cuda_index is not None or self._as_cuda_counts) and not first.simulated
-        ]
 
     def _open(self) -> _native.Handle:
         def open_meter() -> _native.Handle:
@@ -85,6 +77,15 @@ class Meter(_native.Resource):
             raise _native.open_failure(why)
 
         handle: _native.Handle = _native.interruptibly(open_meter)
+        # A child process may see other devices than its parent did.
+        first = _Span(handle).result(0, None, self._as_cuda_counts)
+        self.gpus, self.cpus = list(first.gpu_energy_j), list(first.cpu_energy_j)
+        self.notices = first.notices
+        self._synced = [
+            gpu.index if gpu.cuda_index is None else gpu.cuda_index
+            for gpu in first.gpus
+            if (gpu.cuda_index is not None or self._as_cuda_counts) and not first.simulated
+        ]
         return handle
 
     def __enter__(self) -> Meter:

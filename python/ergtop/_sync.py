@@ -28,7 +28,8 @@ def _torch(torch: ModuleType, devices: Collection[int]) -> None:
     # Under torchrun each rank sees every GPU, and has a context on its own only.
     has_context = getattr(getattr(torch, "_C", None), "_cuda_hasPrimaryContext", None)
     if has_context:
-        used = [device for device in devices if has_context(device)]
+        count = torch.cuda.device_count()  # fewer, if the variable was set after the meter opened
+        used = [device for device in devices if device < count and has_context(device)]
     else:
         used = [device for device in devices if device == torch.cuda.current_device()]
     # Waiting would spoil a graph that is being captured, and nothing runs meanwhile.
