@@ -335,7 +335,9 @@ BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved)
     (void)module, (void)reserved;
     if (reason != DLL_PROCESS_ATTACH)
         return TRUE;
-    char *image = (char *)GetModuleHandleA(NULL);
+    /* In Python, the library is what sees the simulation. */
+    HMODULE library = GetModuleHandleA("simulated.dll");
+    char *image = (char *)(library ? library : GetModuleHandleA(NULL));
     const IMAGE_NT_HEADERS *headers = (void *)(image + ((IMAGE_DOS_HEADER *)image)->e_lfanew);
     DWORD table =
         headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
