@@ -37,7 +37,8 @@ def test_the_device_layer(python, machine):
     code = """
 from ergtop.zeus.device.cpu.emi import get_current_emi_cpu_index
 show([get_current_emi_cpu_index(), get_current_cpu_index(4), get_gpus().get_gpu_temperature(0),
-      get_cpus().get_total_energy_consumption(0).dram_mj > 0, TemperatureMonitor().get_temperature()])
+      get_cpus().get_total_energy_consumption(0).dram_mj > 0,
+      TemperatureMonitor().get_temperature()])
 """
     assert python(SETUP + code) == [0, 0, 40, True, {"0": 40}]
 

@@ -286,7 +286,8 @@ def test_a_driver_that_will_not_start(start, machine):
 def test_rapl_without_permission(python, rapl):
     rapl.zone("0", "package-0").chmod(0)
     python.argv = [*WITHOUT_PRIVILEGE, *python.argv]
-    code = "show([attempt(ZeusMonitor, [], [0]), attempt(get_cpus), measure(ZeusMonitor()).cpu_energy])"
+    code = "unasked = measure(ZeusMonitor()).cpu_energy\n"
+    code += "show([attempt(ZeusMonitor, [], [0]), attempt(get_cpus), unasked])"
     named, direct, unasked = python(SETUP + code, env={"ERGTOP_SYSFS": rapl.root})
     assert named.startswith("RuntimeError") and "energy_uj" in named
     assert direct.startswith("ZeusCPUNoPermissionError") and unasked is None

@@ -31,7 +31,8 @@ def outcome(call, *arguments, **keywords):
 
 if __name__ == "__main__":
     import zeus.device.cpu.rapl as rapl
-    rapl.RAPL_DIR = rapl.CONTAINER_RAPL_DIR = os.environ["ERGTOP_SYSFS"] + "/class/powercap/intel-rapl"
+    rapl.RAPL_DIR = os.environ["ERGTOP_SYSFS"] + "/class/powercap/intel-rapl"
+    rapl.CONTAINER_RAPL_DIR = rapl.RAPL_DIR
     warnings.simplefilter("ignore")
     packages = ("zeus", "ergtop.zeus")
     show(together(*packages) if "together" in globals() else [ask(each) for each in packages])
@@ -135,7 +136,8 @@ def test_a_machine_with_no_sensor(both, machine):
                     dataclasses.asdict(found) | {"time": found.time >= 0}, found.total_energy]
 
         def ask(package):
-            makers = "device.get_gpus device.get_cpus monitor.PowerMonitor monitor.TemperatureMonitor"
+            makers = "device.get_gpus device.get_cpus monitor.PowerMonitor"
+            makers += " monitor.TemperatureMonitor"
             return [
                 [outcome(load(package, name)) for name in makers.split()],
                 load(package, "device.cpu.rapl.rapl_is_available")(),
@@ -158,12 +160,13 @@ def test_the_rules_of_windows_and_the_log(both, machine, tmp_path):
             monitor = make([1, 0], log_file=path)
             begin = lambda key, **more: outcome(monitor.begin_window, key, False, **more)
             end = lambda key, **more: outcome(monitor.end_window, key, False, **more)
-            shape = lambda found: {{k: list(v) if type(v) is dict else v is None for k, v in found.items()}}
+            shape = lambda found: {{k: list(v) if type(v) is dict else v is None
+                                    for k, v in found.items()}}
             return [
                 begin("a"), begin("a"), begin("a", restart=True), begin("b"), begin("c"), end("d"),
-                sorted(monitor.measurement_states), end("b", cancel=True), shape(end("a")), end("a"),
-                monitor.reset_windows(), end("c"), begin("c"), shape(end("c")),
-                [line.split(",")[1::3] for line in open(path).read().splitlines()[:1]],
+                sorted(monitor.measurement_states), end("b", cancel=True), shape(end("a")),
+                end("a"), monitor.reset_windows(), end("c"), begin("c"), shape(end("c")),
+                [line.count(",") for line in open(path)],
                 [line.split(",")[1] for line in open(path)], open(path).readline(),
                 [monitor.sync_with, monitor.approx_instant_energy, monitor.soc_is_present],
                 outcome(make, [2]), outcome(make(sync_execution_with="tf").begin_window, "a"),
@@ -181,7 +184,8 @@ def test_the_rules_of_windows_and_the_log(both, machine, tmp_path):
             def play(keys, **options):
                 monitor = make(log_file=path, ignore_sync_execution=True, **options)
                 begun = [outcome(monitor.begin_window, key) for key in "aacx"]
-                return [monitor.gpu_indices, begun, [outcome(monitor.end_window, key) for key in keys]]
+                ended = [outcome(monitor.end_window, key) for key in keys]
+                return [monitor.gpu_indices, begun, ended]
             return [play("aczx"), play("ca"), play("ca", match_window_name=False),
                     play("a", gpu_indices=[0]), play("a", gpu_indices=[5, 6]), outcome(make)]
         """)
@@ -248,14 +252,17 @@ def test_power_and_temperature_over_time(both, machine):
             return {gpu: [value for _, value in samples] for gpu, samples in timelines.items()}
 
         def ask(package):
-            make, make_warm = (load(package, f"monitor.{k}Monitor") for k in ("Power", "Temperature"))
-            power, warm = make([1, 0], 0.05, power_domains=["device_instant"]), make_warm([1], 0.05)
+            make = load(package, "monitor.PowerMonitor")
+            make_warm = load(package, "monitor.TemperatureMonitor")
+            power = make([1, 0], 0.05, power_domains=["device_instant"])
+            warm = make_warm([1], 0.05)
             while not (power.get_power() and warm.get_temperature()):
                 time.sleep(0.01)
             power.stop(), warm.stop()
             now = time.time()
             return [
-                power.get_power(), power.get_power(now - 50), power.update_period, power.gpu_indices,
+                power.get_power(), power.get_power(now - 50),
+                power.update_period, power.gpu_indices,
                 {name: values(one) for name, one in power.get_all_power_timelines().items()},
                 values(power.get_power_timeline("device_instant", 1)),
                 power.get_power_timeline("device_instant", 7),
@@ -294,7 +301,8 @@ def test_profiles_callbacks_and_costs(both, machine):
             work = lambda: calls.append(".")
             options = dict(num_trials=3, num_warmup_iterations=2, iteration_duration=0.25)
             reports = [
-                outcome(profile.profile_measurement_duration, work, Fixed(), [0.1, 1], 0.001, **options),
+                outcome(profile.profile_measurement_duration, work, Fixed(), [0.1, 1], 0.001,
+                        **options),
                 outcome(profile.profile_cooldown_duration, work, Fixed(), [0, 0.002], 0.5,
                         trial_stddev_threshold=9, **options),
                 [dataclasses.asdict(each) for each in profile.profile_parameters(
@@ -310,7 +318,8 @@ def test_profiles_callbacks_and_costs(both, machine):
 
             hooks = load(package, "callback.CallbackSet")([Echo(), Echo()])
             hooks.on_step_begin(), hooks.on_evaluate(0.5), hooks.on_instruction_end("forward")
-            return [reports, "".join(calls), load(package, "utils.metric.zeus_cost")(900, 4, 0.25, 300),
+            cost = load(package, "utils.metric.zeus_cost")(900, 4, 0.25, 300)
+            return [reports, "".join(calls), cost,
                     [load(package, f"utils.framework.{name}")() for name in
                      "get_rank get_world_size torch_is_available cupy_is_available".split()]]
         """)

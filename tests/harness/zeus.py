@@ -22,7 +22,7 @@ EXAMPLE = ROOT / "examples/cpu_energy.py"
 
 
 def assert_example_reads(python, package, watts, env=None):
-    """Runs the shipped example. On a busy machine a made-up counter can lag, so it may try again."""
+    """Runs the shipped example, and again if a busy machine has made the counter lag."""
 
     def is_right():
         output = python.run(EXAMPLE, env=env).stdout
