@@ -142,6 +142,8 @@ class Gpu(Record):
     power_includes: list[str] | None
     power_limit_w: float | None
     power_limit_set_w: float | None
+    power_limit_min_w: float | None
+    power_limit_max_w: float | None
     idle_power_w: float | None
     attribution: str | None
     energy_j: float | None

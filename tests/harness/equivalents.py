@@ -112,6 +112,8 @@ GPUS = _DEVICE | {
     "power_w": ("nvmlDeviceGetPowerUsage(h) / 1000", "d.power_usage() / 1000"),
     "power_limit_w": ("nvmlDeviceGetEnforcedPowerLimit(h) / 1000", "d.power_limit() / 1000"),
     "power_limit_set_w": ("nvmlDeviceGetPowerManagementLimit(h) / 1000", "d.power_limit() / 1000"),
+    "power_limit_min_w": ("nvmlDeviceGetPowerManagementLimitConstraints(h)[0] / 1000", None),
+    "power_limit_max_w": ("nvmlDeviceGetPowerManagementLimitConstraints(h)[1] / 1000", None),
     "energy_counter_j": ("nvmlDeviceGetTotalEnergyConsumption(h) / 1000", None),
     "pcie_generation": ("nvmlDeviceGetCurrPcieLinkGeneration(h)", None),
     "pcie_width": ("nvmlDeviceGetCurrPcieLinkWidth(h)", None),

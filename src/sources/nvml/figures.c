@@ -210,6 +210,15 @@ static erg_status power_limit(nv_device *device, const reader *self, erg_gpu_sam
     return put(into, self->first, in_watts(limit));
 }
 
+static erg_status limit_range(nv_device *device, const reader *self, erg_gpu_sample *into)
+{
+    uint32_t least = UINT32_MAX, most = UINT32_MAX;
+    erg_status status = erg__nvml_ask(device, &(nv_call){self->function, .p = &least, .q = &most});
+    erg_value top = erg__nvml_checked(status, most, UINT32_MAX, self->limit);
+    put(into, ERG_GPU_POWER_LIMIT_MAX, in_watts(top));
+    return put(into, self->first, in_watts(erg__nvml_checked(top.status, least, UINT32_MAX, most)));
+}
+
 static erg_status energy(nv_device *device, const reader *self, erg_gpu_sample *into)
 {
     erg_value millijoules = ask_wide(device, self);
@@ -282,6 +291,7 @@ static const reader readers[] = {
     {ERG_GPU_POWER,              1, power,             NV_CALL_POWER,           0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_POWER_LIMIT,        1, power_limit,       NV_CALL_ENFORCED_LIMIT,  0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_POWER_LIMIT_SET,    1, power,             NV_CALL_MANAGED_LIMIT,   0, NV_MAX_MILLIWATTS, NULL},
+    {ERG_GPU_POWER_LIMIT_MIN,    2, limit_range,       NV_CALL_LIMIT_RANGE,     0, NV_MAX_MILLIWATTS, NULL},
     {ERG_GPU_ENERGY_COUNTER,     1, energy,            NV_CALL_ENERGY,          0, INT64_MAX / 1000, NULL},
     {ERG_GPU_PCIE_GENERATION,    1, pcie,              NV_CALL_PCIE_GENERATION, 0, 16, NULL},
     {ERG_GPU_PCIE_WIDTH,         1, pcie,              NV_CALL_PCIE_WIDTH,      0, 32, NULL},
@@ -303,6 +313,7 @@ _Static_assert(ERG_LENGTH(readers) <= NV_MAX_READERS, "each reader needs its att
 _Static_assert(ERG_GPU_MEMORY_UNIFIED == ERG_GPU_MEMORY_USED + 6 &&
                    ERG_GPU_BAR1_PERCENT == ERG_GPU_BAR1_USED + 3 &&
                    ERG_GPU_NVLINK_LINKS_RX == ERG_GPU_NVLINK_TX + 3 &&
+                   ERG_GPU_POWER_LIMIT_MAX == ERG_GPU_POWER_LIMIT_MIN + 1 &&
                    ERG_GPU_MEMORY_UTIL == ERG_GPU_UTIL + 1,
                "the metrics of one reader stand together");
 
@@ -318,17 +329,15 @@ static bool decides_verdict(const reader *self, const erg_gpu_sample *last)
 static bool is_wanted(size_t position, const erg_request *request, const erg_gpu_sample *last)
 {
     const reader *self = &readers[position];
-    if (request->alone)
-        return request->fields->has[ERG_GPUS][self->first];
-    if (position < IDENTITY_READERS)
+    if (position < IDENTITY_READERS && !request->alone)
         return true;
     if (request->priming && self->read != links)
         return false;
     for (int id = self->first; id < self->first + self->span; id++)
         if (request->fields->has[ERG_GPUS][id] ||
-            erg__metric(ERG_GPUS, id)->cadence == ERG_READ_ALWAYS)
+            (erg__metric(ERG_GPUS, id)->cadence == ERG_READ_ALWAYS && !request->alone))
             return true;
-    return decides_verdict(self, last);
+    return !request->alone && decides_verdict(self, last);
 }
 
 void erg__nvml_read_figures(nv_device *device, const erg_request *request, erg_gpu_sample *into)
