@@ -6,21 +6,27 @@ RELEASE = $(DIST_TOOLS)/bin/python scripts/release.py
 
 .PHONY: install uninstall dist-tools wheel release test-dist
 
+# Not every shell expands the ~ of PREFIX=~/.local.
+prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+# The list of the last install may be root's, and CMake would then fail to write its own.
+cmake_install = rm -f build/install_manifest.txt && DESTDIR=$(1) cmake --install build --prefix $(2)
+
 # The loader finds a new library in the system's folders only once its cache knows it.
 refresh_loader = $(if $(DESTDIR),,$(if $(filter /usr /usr/local,$(PREFIX:/=)),ldconfig || true))
 
 install: all
-	@DESTDIR='$(DESTDIR)' cmake --install build --prefix '$(PREFIX)'
+	@$(call cmake_install,'$(DESTDIR)','$(prefix)')
 	@$(refresh_loader)
 
 # A trial install tells which files are ours, so that no record of the real one is needed.
 uninstall: all
 	@set -e; trial=$$(mktemp -d); trap 'rm -rf "$$trial"' EXIT; \
-	DESTDIR= cmake --install build --prefix "$$trial" >/dev/null; \
+	$(call cmake_install,,"$$trial") >/dev/null; \
 	find "$$trial" ! -type d -printf '%P\n' | while read -r file; do \
-	    rm -fv '$(DESTDIR)$(PREFIX)'/"$$file"; done; \
+	    rm -fv '$(DESTDIR)$(prefix)'/"$$file"; done; \
 	find "$$trial" -depth -type d -printf '%P\n' | grep ergtop | while read -r folder; do \
-	    rmdir '$(DESTDIR)$(PREFIX)'/"$$folder" 2>/dev/null || true; done
+	    rmdir '$(DESTDIR)$(prefix)'/"$$folder" 2>/dev/null || true; done
 	@$(refresh_loader)
 
 dist-tools:
