@@ -1,6 +1,5 @@
 """Frames in the Python package, and monitors on demand, on the stand-in driver."""
 
-import signal
 import sys
 
 import psutil
@@ -84,7 +83,7 @@ def test_threads_that_ask_at_once_all_get_real_rates(python, gpu, children):
         from concurrent.futures import ThreadPoolExecutor
         with ThreadPoolExecutor(4) as pool:
             frames = list(pool.map(lambda _: ergtop.snapshot(), range(200)))
-        show([[frame.processes[0].cpu_percent for frame in frames], frames[-1].elapsed_s])
+        show([[frame.processes[0].cpu_percent for frame in frames], max(f.elapsed_s for f in frames)])
     """)
     percents, elapsed_s = readings
     assert None not in percents and max(percents) < 150
@@ -174,14 +173,26 @@ def test_a_missing_library_is_named(python):
 
 @pytest.mark.parametrize("call", ["snapshot()", "Meter()", "Monitor().__iter__().__next__()"])
 def test_ctrl_c_ends_a_wait_for_a_hung_driver(python, machine, gpu, call):
-    """Were the wait not interrupted, it would end with a frame or an error about the driver."""
+    """The witness, which started earlier, gets a frame once the library gives up on the driver."""
     machine.hang("nvmlInit")
-    process = python.start(f"import ergtop, time; ergtop.{call}; time.sleep(60)")
-    wait_for(lambda: machine.calls("nvmlInit"))
-    process.send_signal(signal.SIGINT)
-    errors = process.communicate(timeout=PATIENCE_S)[1]
-    assert errors.endswith("KeyboardInterrupt\n") and "Error" not in errors
-    assert "/ergtop/_" in errors
+    assert (
+        python(f"""
+        import signal, time, ergtop
+        ergtop.snapshot, ergtop.Meter  # an import could swallow the interrupt
+        witness = ergtop.Monitor()
+        time.sleep(0.1)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.15)
+            ergtop.{call}
+        except KeyboardInterrupt:
+            try:
+                show(witness.snapshot(max_age=60, timeout=0))
+            except TimeoutError:
+                show("before that")
+    """)
+        == "before that"
+    )
 
 
 def test_a_timeout_and_the_exit_do_not_wait_for_a_hung_driver(python, machine, gpu):

@@ -5,6 +5,7 @@ import os
 import pytest
 from harness import cards
 from harness.powercap import Powercap
+from harness.program import wait_for
 from test_python import SETUP
 
 FRAMEWORKS = """
@@ -226,6 +227,17 @@ def test_workers_use_their_parents_meter_and_send_back_what_they_find(python, gp
     )
     assert found[:2] == [["gpu1"], [3, 3]]
     assert method == "spawn" or "begun by the process that forked this one" in found[2]
+
+
+def test_a_fork_leaves_the_child_no_lock_of_the_drivers(ask, machine, gpus):
+    """The meter's thread is nearly always inside a call, which holds up all others."""
+    ask.run("meter = ergtop.Meter([0])")
+    machine.fault("TotalEnergyConsumption", gpus[0], delay_us=50_000, holds_lock=True)
+    for _ in range(3):
+        calls = machine.calls("TotalEnergyConsumption")
+        wait_for(lambda calls=calls: machine.calls("TotalEnergyConsumption") > calls)
+        ask.run("if (pid := os.fork()) == 0: os._exit(len(ergtop.snapshot('gpus.index').gpus))")
+        assert ask("os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])") == 3
 
 
 def test_torch_is_waited_for_only_where_it_already_has_a_context(ask):

@@ -99,7 +99,11 @@ def test_reservations_are_shared_with_the_command_and_outlast_a_fork(python, erg
 
 
 def test_it_waits_until_a_gpu_is_free_or_ctrl_c(python, machine, gpus):
-    code = "import ergtop; print(ergtop.select(4, wait=True, interval=0.1, sort=False))"
+    code = """
+        import signal, ergtop
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
+        print(ergtop.select(4, wait=True, interval=0.1, sort=False))
+    """
     machine.lose(gpus[0])
     interrupted = python.start(code)
     wait_for(lambda: machine.calls("GetUtilizationRates", gpus[1]) >= 2)

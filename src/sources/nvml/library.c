@@ -1,5 +1,7 @@
 #include "sources/nvml/library.h"
 
+#include "os/fork.h"
+
 typedef enum { NOTHING, H, P, PU, UP, UPV, HP, HPU, HPQ, HUP, HWP, HUVP, HPQW } parameters;
 
 #define AS_DESCRIPTION(id, symbol, takes, fallback) \
@@ -104,10 +106,12 @@ int erg__nvml_call(const nv_library *library, nv_call *call)
 {
     for (;; call->function = descriptions[call->function].fallback) {
         nv_any_function function = library->functions[call->function];
-        /* A library that forwards to another exports names that the other may lack, and
-         * WSL's refuses with "unknown". */
+        erg__os_driver_enter();
         int code = function ? invoke(function, descriptions[call->function].takes, call)
                             : NV_FUNCTION_NOT_FOUND;
+        erg__os_driver_leave();
+        /* A library that forwards to another exports names that the other may lack, and
+         * WSL's refuses with "unknown". */
         bool refused = code == NV_FUNCTION_NOT_FOUND || (code == NV_UNKNOWN && call->h);
         nv_function older = descriptions[call->function].fallback;
         if (!refused || !older || (code == NV_UNKNOWN && !library->functions[older]))
