@@ -83,7 +83,8 @@ def test_threads_that_ask_at_once_all_get_real_rates(python, gpu, children):
         from concurrent.futures import ThreadPoolExecutor
         with ThreadPoolExecutor(4) as pool:
             frames = list(pool.map(lambda _: ergtop.snapshot(), range(200)))
-        show([[frame.processes[0].cpu_percent for frame in frames], max(f.elapsed_s for f in frames)])
+        percents = [frame.processes[0].cpu_percent for frame in frames]
+        show([percents, max(frame.elapsed_s for frame in frames)])
     """)
     percents, elapsed_s = readings
     assert None not in percents and max(percents) < 150

@@ -18,7 +18,7 @@ from ._meter import Meter, Window
 from ._monitor import Monitor
 from ._result import CpuEnergy, GpuEnergy, Result
 
-_MEMORY_FIELDS = "gpus.uuid,gpus.memory_used_bytes,host.memory_used_bytes"
+_MEMORY_FIELDS = "gpus.index,gpus.memory_used_bytes,host.memory_used_bytes"
 
 
 class _Use(NamedTuple):
@@ -82,7 +82,7 @@ class TrainingRun:
         self._monitor = Monitor(fields=_MEMORY_FIELDS, sample=0)
         self._monitor.snapshot(max_age=float("inf"))  # from now on, one is always at hand
         self._whole = self._meter.window().begin()
-        self._uuids = {gpu.uuid for gpu in self._whole.estimate().gpus}
+        self._indices = {gpu.index for gpu in self._whole.estimate().gpus}
         self._epoch = self._whole
         self._epoch_memory: dict[str, int] = {}
         self._stretch: Window | None = None
@@ -126,7 +126,7 @@ class TrainingRun:
 
     def _memory(self) -> dict[str, int]:
         frame = self._monitor.snapshot(max_age=float("inf"))
-        of_gpus = [gpu.memory_used_bytes for gpu in frame.gpus if gpu.uuid in self._uuids]
+        of_gpus = [gpu.memory_used_bytes for gpu in frame.gpus if gpu.index in self._indices]
         found = {
             "gpu_memory_bytes": max((used for used in of_gpus if used is not None), default=None),
             "host_memory_bytes": frame.host.memory_used_bytes,
