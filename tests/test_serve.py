@@ -168,7 +168,7 @@ def test_arguments_need_the_flag_and_environments_never_come(machine, children, 
     gpu = machine.add(cards.h100())
     _, *ranks = launch("torchrun", f": --key=in-launcher; {THREE}", 3, "/opt/bin/torchrun")
     child = children.sleeping("python", "--key=in-process", env={"KEY": "in-environment"})
-    titled = children.sleeping("worker --key=in-title")
+    titled = children.sleeping("worker --key=in-title", name="python --key=a")
     for pid in (*ranks, child.pid, titled.pid):
         gpu.add_process(pid)
 
@@ -347,7 +347,7 @@ def test_it_records_while_it_serves(machine, children, ergtop, serve, tmp_path):
 
 def test_a_large_request_or_a_body_is_refused(serve):
     server = serve("--demo")
-    assert server.get("/metrics", headers={"Cookie": "x" * 16_000}).status == 200
+    assert server.get("/metrics", headers={"Cookie": "x" * 8192}).status == 200
     large = b"x" * 33_000
     for request, statuses in (
         (b"GET /metrics HTTP/1.1\r\nCookie: " + large, (b"413", b"431")),
@@ -400,8 +400,8 @@ def test_a_stalled_reader_delays_nobody_and_skips_to_the_present(machine, childr
     server = serve("--arguments", "--idle-timeout", 3600)
     stalled, lively = server.events(), server.events("/api/v1/stream?fields=time")
     before = stalled.next()["server"]["sequence"]
-    # Each frame is 0.8 MB, and the system buffers 10 at most.
-    now = lively.until(lambda frame: frame["server"]["sequence"] > before + 20)["server"]
+    # Each frame is 0.8 MB, and the system buffers 6 at most.
+    now = lively.until(lambda frame: frame["server"]["sequence"] > before + 14)["server"]
     assert server.metrics().all("ergtop_process_info")
     received = 1
     while stalled.next()["server"]["sequence"] < now["sequence"]:

@@ -2,6 +2,8 @@
 
 #include "core/slice.h"
 
+#include <stdio.h>
+
 enum { NO_NAME = -1 };
 
 /* Every metric that holds a command line. */
@@ -28,14 +30,26 @@ static erg_value program_of(erg_frame *into, const char *command)
     return erg__missing(ERG_DENIED);
 }
 
+/* A short name can be the start of a title, as in "python --key=ab". On Windows it is a file's. */
+static erg_value plain_name(erg_frame *into, erg_value name)
+{
+    erg_slice whole = erg__slice(name.text);
+    if (!strchr(name.text, ' ') || erg__slice_trim(&whole, ".exe"))
+        return name;
+    char word[64];
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(name.text, " "), name.text);
+    return erg__frame_text(into, word);
+}
+
 static void redact(erg_frame *frame, erg_table_id table, int command, int name)
 {
     for (size_t i = 0; i < erg__rows(frame, table); i++) {
         erg_value *row = erg__edit_row(frame, table, i);
+        bool is_named = name != NO_NAME && erg__known(row[name]);
+        if (is_named)
+            row[name] = plain_name(frame, row[name]);
         if (erg__known(row[command]))
-            row[command] = name != NO_NAME && erg__known(row[name])
-                               ? row[name]
-                               : program_of(frame, row[command].text);
+            row[command] = is_named ? row[name] : program_of(frame, row[command].text);
     }
 }
 

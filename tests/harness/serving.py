@@ -7,10 +7,11 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections import namedtuple
 
-from harness.program import PATIENCE_S, strict_json, wait_for
+from harness.program import PATIENCE_S, ROOT, strict_json, wait_for
 
 Reply = namedtuple("Reply", "status headers body")
 Series = namedtuple("Series", "name labels value")
@@ -164,7 +165,9 @@ class Server:
         return wait_for(attempt, "such a scrape")
 
     def events(self, path="/api/v1/stream"):
-        _, response = self._open(path)
+        connection, response = self._open(path)
+        # Fixed, so that a test knows how much a reader that has stopped can be sent.
+        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 18)
         self._cleanup.callback(response.close)
         assert response.status == 200, response.read()
         assert response.headers["Content-Type"] == "text/event-stream"
@@ -183,3 +186,9 @@ class Server:
     def close(self):
         with self._cleanup:
             self.stop()
+
+
+def nvitop_exporter(env, interval_s):
+    """The real one, which `make peers` installs. Its label `hostname` is 127.0.0.1."""
+    command = [sys.executable, "-P", ROOT / "tests/harness/peer_exporter.py"]
+    return Server(command, env | {"PYTHONPATH": str(ROOT / "build/peers")}, "--interval", interval_s)

@@ -1,0 +1,73 @@
+"""`ergtop serve` before the real promtool and the real Prometheus. Run by `make test-serve`."""
+
+import contextlib
+import re
+
+import pytest
+from harness import cards
+from harness.prometheus import Prometheus, promtool
+from harness.serving import nvitop_exporter
+from test_serve_metrics import HOSTILE, HOSTILE_SHOWN, troubled  # noqa: F401
+
+
+def complaints(metrics):
+    """What promtool dislikes. Its status is 3 for that, and 1 for what it cannot read."""
+    status, output = promtool("check", "metrics", text=metrics.text)
+    assert status == (3 if output else 0), output
+    return set(output.splitlines())
+
+
+@pytest.mark.usefixtures("troubled")
+@pytest.mark.parametrize("flags", [[], ["--demo", "--price", "0.3", "--carbon", "400"]])
+def test_promtool_has_nothing_against_our_metrics(serve, flags):
+    server = serve("--arguments", "--fields", "all", *flags)
+    metrics = server.metrics(lambda metrics: metrics.all("ergtop_user_energy_joules_total"))
+    assert len(metrics.types) > 90 and complaints(metrics) == set()
+
+
+def test_promtool_can_object():
+    assert promtool("check", "metrics", text='a{b="\\x"} 1\n')[0] == 1
+
+
+def test_promtool_dislikes_only_the_names_that_nvitop_exporter_chose(machine, children, ergtop, serve):
+    machine.add(cards.distinct()).add_process(children.sleeping("python", HOSTILE), sm_percent=5)
+    server = serve("--metrics", "nvitop", "--arguments")
+    ours = complaints(server.metrics(lambda metrics: metrics.all("gpu_nvlink_tx_throughput_MiBps")))
+    with contextlib.closing(nvitop_exporter(ergtop.env(), 0.25)) as peer:
+        theirs = complaints(peer.metrics(lambda metrics: metrics.all("process_info_info")))
+    assert ours <= theirs
+    assert all(re.search("snake_case|abbreviated units|base unit", line) for line in ours), ours
+
+
+def test_prometheus_keeps_text_and_recovers_energy_across_a_restart(machine, children, serve, tmp_path):
+    gpu = machine.add(cards.h100(True))
+    child = children.sleeping("python", HOSTILE)
+    (tmp_path / "token").write_text("example-token\n")
+    flags = ["--metrics", "both", "--arguments", "--token-file", tmp_path / "token"]
+    server = serve(*flags)
+    bearer = {"authorization": {"credentials_file": str(tmp_path / "token")}}
+    energy, used_j = "ergtop_user_energy_joules_total", 0
+
+    with contextlib.closing(Prometheus(tmp_path, [server.address], scrape=bearer)) as prometheus:
+        for life in (1, 2):
+            server.token = "example-token"
+            process = gpu.add_process(child, sm_percent=90)
+            [(labels, _)] = prometheus.until("ergtop_process_info")
+            assert HOSTILE_SHOWN in labels["command"] and labels["job"] == "ergtop"
+            assert not any(name.startswith("exported_") for name in labels)
+            server.metrics(lambda metrics: metrics.sum(energy) > 0)
+            process.remove()
+            [series] = server.metrics(lambda m: not m.all("ergtop_process_info")).all(energy)
+            used_j += series.value
+            prometheus.until(f'{energy}{{since="{series.labels["since"]}"}} == {series.value}')
+            assert server.stop() == 0
+            prometheus.until("up == 0")
+            if life == 1:
+                server = serve(*flags, "--listen", server.address)
+
+        # No scrape saw either counter at 0.
+        [(_, total_j)] = prometheus.query(f"sum(max_over_time({energy}[1h]))")
+        assert total_j == pytest.approx(used_j, abs=0.001)
+        assert prometheus.query(f"count(min_over_time({energy}[1h]) > 0)")[0][1] == 2
+        assert prometheus.query('count({__name__=~".+", job!="ergtop"})') == []
+        assert prometheus.query("max_over_time(gpu_power_usage_W[1h])")[0][1] == 631.95
