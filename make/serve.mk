@@ -10,7 +10,7 @@ test-serve: asan peers prometheus
 
 bench-serve: all peers
 	@$(call configure,build/bench,$(WITH_TESTS))
-	@cmake --build build/bench --target bench_programs
+	@cmake --build build/bench --target standin
 	@PYTHONPATH=tests $(PYTHON) bench/serve.py $(ARGS)
 
 bench: bench-serve

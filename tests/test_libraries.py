@@ -31,7 +31,7 @@ def test_other_commands_load_none(machine, ergtop, tmp_path, command):
 
 def test_the_screen_loads_none(machine, tmux, tmp_path):
     machine.add(cards.h100())
-    tmux(env=traced(tmp_path)).wait_for("H100")
+    tmux(env=traced(tmp_path)).shows("H100")
     assert loaded(tmp_path) == set()
 
 

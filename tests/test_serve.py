@@ -1,6 +1,7 @@
 """`ergtop serve`: its routes, who may use them, and its limits."""
 
 import contextlib
+import json
 import re
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 
 import pytest
 from harness import cards
+from harness.namespaces import needs
 from harness.program import ROOT, strict_json, wait_for
 from test_docs import flags_in_help, metric_tables
 from test_surface import check
@@ -19,6 +21,10 @@ TOKEN = "kF3-example-token"
 def routes():
     sources = "".join(path.read_text() for path in ROOT.glob("src/net/*.c"))
     return re.findall(r'\{"([A-Z]+)", "(/[^"]*)",\s*([^,]*),', sources)
+
+
+def is_described(frame):
+    return all(row["command"] for table in ("processes", "tree") for row in frame.get(table, []))
 
 
 def is_closed(connection):
@@ -61,7 +67,7 @@ def test_flags_and_routes_are_pinned_and_documented(ergtop):
 
 def test_a_frame_is_that_of_json(machine, children, ergtop, serve):
     machine.add(cards.distinct()).add_process(children.sleeping(), sm_percent=5)
-    served, printed = serve("--arguments").frame(), ergtop.frame()
+    served, printed = serve("--arguments").frame(is_described), ergtop.follow().until(is_described)
     assert served.keys() == printed.keys()
     for table, keys in (("gpus", ["name", "power_w"]), ("processes", ["id", "command"])):
         assert served[table][0].keys() == printed[table][0].keys()
@@ -160,7 +166,7 @@ def test_the_page_is_embedded_and_confined(serve):
 
 def everything(server):
     server.metrics(lambda metrics: metrics.all("ergtop_command_gpu_seconds_total"))
-    frame = server.get("/api/v1/frame?fields=all").body.decode()
+    frame = json.dumps(server.frame(is_described, "?fields=all"))
     return [frame, server.metrics().text, server.events("/api/v1/stream?fields=all").block()[1]]
 
 
@@ -254,6 +260,7 @@ def test_a_foreign_host_name_is_refused_on_loopback(serve):
 
 def test_the_default_is_loopback_and_more_than_that_warns(ergtop):
     """In a network of its own, where the port is free and every interface is no interface."""
+    needs(subprocess.run(["unshare", "-Urn", "true"]).returncode == 0, "network namespaces")
     own = ["unshare", "-Urn", ergtop.path, "serve", "--demo"]
 
     def opening(*flags, env=None):
@@ -324,7 +331,7 @@ def test_a_stuck_driver_keeps_neither_clients_nor_the_end_waiting(machine, serve
     server = serve()
     server.frame()
     machine.hang("GetUtilizationRates", 1)
-    metrics = server.metrics(lambda metrics: metrics.value("ergtop_gpu_state", state="stalled"))
+    metrics = server.metrics(lambda metrics: metrics.all("ergtop_gpu_state", gpu=1, state="stalled"))
     assert metrics.value("ergtop_gpu_power_watts", gpu=1) is None
     assert server.stop() == 0
 
@@ -332,7 +339,7 @@ def test_a_stuck_driver_keeps_neither_clients_nor_the_end_waiting(machine, serve
 def test_it_records_while_it_serves(machine, children, ergtop, serve, tmp_path):
     machine.add(cards.h100(True)).add_process(children.sleeping("python", "a.py"), sm_percent=90)
     server = serve("--record", tmp_path / "node.db", "--record-interval", 0.1)
-    last = server.frame(lambda frame: frame["gpus"][0]["energy_j"])
+    last = server.frame(lambda frame: frame["gpus"][0]["energy_j"] and is_described(frame))
     assert server.stop() == 0
     lines = ergtop.run("replay", tmp_path / "node.db", "--json").stdout.splitlines()
     frame = strict_json(lines[-1])

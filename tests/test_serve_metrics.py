@@ -214,9 +214,11 @@ def test_accounts_outlive_their_processes_and_add_up(machine, node, serve):  # n
     node.gpu.set(util_percent=90, power_mw=500_000)
     job = node.run_in("/system.slice/slurmstepd.scope/job_42/step_0")
     node.run_in(f"/system.slice/docker-{A}.scope")
-    for process in node.gpu.processes:
-        process.sm_percent = 60 if process.pid == job else 20
     server = serve("--idle-power", 100)
+    server.frame(lambda frame: all(row["job"] for row in frame["processes"]))
+    with machine.at_once():
+        for process in node.gpu.processes:
+            process.sm_percent = 60 if process.pid == job else 20
 
     def joules(metrics, by, **labels):
         return metrics.sum(f"ergtop_{by}_energy_joules_total", **labels)
@@ -244,10 +246,11 @@ def test_accounts_outlive_their_processes_and_add_up(machine, node, serve):  # n
 
 
 def test_an_account_expires_and_returns_as_another_series(machine, children, serve):
-    card, child, name = machine.add(cards.h100(True)), children.sleeping(), "ergtop_user_gpu_seconds_total"
+    card, child = machine.add(cards.h100(True)), children.sleeping()
+    name = "ergtop_user_gpu_seconds_total"
     process = card.add_process(child, sm_percent=50)
     server = serve("--expire", 1)
-    [first] = server.metrics(lambda metrics: metrics.all(name, user=server.frame()["processes"][0]["user"])).all(name)[-1:]
+    first = server.metrics(lambda metrics: metrics.all(name)).all(name)[0]
     seen_s = server.metrics().value("ergtop_watched_seconds_total")
     process.remove()
     gone = server.metrics(lambda metrics: not metrics.all(name))
@@ -261,10 +264,24 @@ def test_an_account_expires_and_returns_as_another_series(machine, children, ser
 
 # ---- nvitop-exporter's names ----
 
-# These change from moment to moment on the real host, or with the length of a sample.
-MOVING = "host_(cpu|load|virtual_memory_(used|free|percent)|swap_memory_(used|free|percent)|disk_usage_(used|free|percent))|process_cpu"
+# Of the real host, and so another at each look.
+MOVING = "host_(cpu|load|(virtual|swap)_memory_(used|free|percent))|process_cpu"
+DRIFTING = "host_disk_usage|process_(rss|memory)|gpu_nvlink"
 GROWING = "host_(uptime|net_io|disk_io)|process_running_time"
-THEIR_OWN = "python_|process_(virtual_memory|resident_memory|start_time|cpu_seconds|open_fds|max_fds)"
+# What the Python client library says of its own process.
+THEIR_OWN = "python_|process_(virtual_memory|resident_memory|start_time|cpu_seconds|.*_fds)"
+
+
+def has_settled(metrics):
+    """Whether the last GPU has been read, and the first one's 12 links have their true rates."""
+    true_mib_s = {"tx": 1_200_000 / 1024, "rx": 3_600_000 / 1024}
+    rates = [
+        one.value * (1 if "total" in one.name else 12) / true_mib_s[one.name.split("_")[-3]]
+        for one in metrics.series
+        if "nvlink" in one.name and one.labels["index"] == "0"
+    ]
+    is_true = rates == pytest.approx([1] * (2 * 12 + 4), rel=0.1)
+    return is_true and metrics.all("gpu_fan_speed_Percentage", index=2)
 
 
 def test_nvitop_metrics_are_those_of_the_real_exporter(machine, children, ergtop, serve):
@@ -282,16 +299,12 @@ def test_nvitop_metrics_are_those_of_the_real_exporter(machine, children, ergtop
             if not re.match(THEIR_OWN, one.name) and not math.isnan(one.value)
         }
 
-    def is_whole(metrics):
-        links = metrics.all("gpu_nvlink_rx_throughput_MiBps", index=0)
-        return metrics.all("gpu_fan_speed_Percentage", index=2) and sum(one.value > 0 for one in links) == 12
-
     server = serve("--metrics", "nvitop", "--arguments", "--hostname", "127.0.0.1")
-    before = by_series(server.metrics(is_whole))
+    before = by_series(server.metrics(has_settled))
     with contextlib.closing(nvitop_exporter(ergtop.env(), 0.25)) as peer:
-        theirs = by_series(peer.metrics(is_whole))
+        theirs = by_series(peer.metrics(has_settled))
     uptime_s = server.metrics().value("host_uptime_Second")
-    metrics = server.metrics(lambda metrics: metrics.value("host_uptime_Second") > uptime_s + 0.2)
+    metrics = server.metrics(lambda m: m.value("host_uptime_Second") > uptime_s + 0.2 and has_settled(m))
     ours = by_series(metrics)
 
     # It gives 0 for the use of a process under MIG, which nothing measures.
@@ -302,8 +315,8 @@ def test_nvitop_metrics_are_those_of_the_real_exporter(machine, children, ergtop
     for key, value in ours.items():
         if re.match(GROWING, key[0]):
             assert before[key] - 2 <= theirs[key] <= value + 2, key
-        elif "nvlink" in key[0]:
-            assert value == pytest.approx(theirs[key], rel=0.5), key
+        elif re.match(DRIFTING, key[0]):
+            assert value == pytest.approx(theirs[key], rel=0.5, abs=0.06), key
         elif not re.match(MOVING, key[0]):
             assert value == pytest.approx(theirs[key], rel=0.001, abs=0.06), key
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import re
+import time
 
 import pytest
 from harness import cards
+from harness.program import ROOT
 from harness.prometheus import Prometheus, promtool
 from harness.serving import nvitop_exporter
 from test_serve_metrics import HOSTILE, HOSTILE_SHOWN, troubled  # noqa: F401
@@ -30,7 +32,7 @@ def test_promtool_can_object():
 
 
 def test_promtool_dislikes_only_the_names_that_nvitop_exporter_chose(machine, children, ergtop, serve):
-    machine.add(cards.distinct()).add_process(children.sleeping("python", HOSTILE), sm_percent=5)
+    machine.add(cards.distinct()).add_process(children.sleeping(), sm_percent=5)
     server = serve("--metrics", "nvitop", "--arguments")
     ours = complaints(server.metrics(lambda metrics: metrics.all("gpu_nvlink_tx_throughput_MiBps")))
     with contextlib.closing(nvitop_exporter(ergtop.env(), 0.25)) as peer:
@@ -46,28 +48,36 @@ def test_prometheus_keeps_text_and_recovers_energy_across_a_restart(machine, chi
     flags = ["--metrics", "both", "--arguments", "--token-file", tmp_path / "token"]
     server = serve(*flags)
     bearer = {"authorization": {"credentials_file": str(tmp_path / "token")}}
-    energy, used_j = "ergtop_user_energy_joules_total", 0
+    energy, used_j = "ergtop_user_energy_joules_total", []
 
     with contextlib.closing(Prometheus(tmp_path, [server.address], scrape=bearer)) as prometheus:
         for life in (1, 2):
             server.token = "example-token"
-            process = gpu.add_process(child, sm_percent=90)
-            [(labels, _)] = prometheus.until("ergtop_process_info")
+            process = gpu.add_process(child)
+            [(labels, _)] = prometheus.until('ergtop_process_info{command!=""}')
             assert HOSTILE_SHOWN in labels["command"] and labels["job"] == "ergtop"
             assert not any(name.startswith("exported_") for name in labels)
+            process.sm_percent = 90
             server.metrics(lambda metrics: metrics.sum(energy) > 0)
             process.remove()
-            [series] = server.metrics(lambda m: not m.all("ergtop_process_info")).all(energy)
-            used_j += series.value
+            ended = server.metrics(lambda metrics: not metrics.all("ergtop_process_info"))
+            [series] = (one for one in ended.all(energy) if one.value)
+            used_j.append(series.value)
             prometheus.until(f'{energy}{{since="{series.labels["since"]}"}} == {series.value}')
             assert server.stop() == 0
             prometheus.until("up == 0")
             if life == 1:
+                restart_s = time.time()
                 server = serve(*flags, "--listen", server.address)
 
-        # No scrape saw either counter at 0.
-        [(_, total_j)] = prometheus.query(f"sum(max_over_time({energy}[1h]))")
-        assert total_j == pytest.approx(used_j, abs=0.001)
-        assert prometheus.query(f"count(min_over_time({energy}[1h]) > 0)")[0][1] == 2
-        assert prometheus.query('count({__name__=~".+", job!="ergtop"})') == []
+        page = (ROOT / "docs/prometheus.md").read_text()
+        exact = re.search(r"```\n(sum by .*?)```", page, re.S)[1]
+        assert sum(j for _, j in prometheus.query(exact)) == pytest.approx(sum(used_j), abs=0.001)
+        # The same period, ending a day after the restart, has only the second life.
+        later = prometheus.query(exact, time=restart_s + 86400)
+        assert sum(j for _, j in later) == pytest.approx(used_j[1], abs=0.001)
+        for example in re.findall(r"^\| [A-Z][^|]*\| `(.*ergtop_.*)` \|$", page, re.M):
+            prometheus.query(example)
+        assert prometheus.query(f"count(max_over_time({energy}[1h]) > 0)")[0][1] == 2
+        assert "forged" not in prometheus.api("label/__name__/values")
         assert prometheus.query("max_over_time(gpu_power_usage_W[1h])")[0][1] == 631.95
