@@ -95,11 +95,11 @@ static int start(const erg_serve *serve, erg_buffer *why)
 {
     erg_listener listener;
     erg__os_catch_stop();
-    if (erg__os_listen(&listener, serve->host, serve->port, why))
+    if (erg__os_listen(&listener, serve->address.host, serve->address.port, why))
         return serve_on(serve, &listener, why);
-    erg__say(strchr(serve->host, ':') ? "cannot listen on [%s]:%u: %s"
-                                      : "cannot listen on %s:%u: %s",
-             serve->host, serve->port, erg__buffer_text(why));
+    erg__say(strchr(serve->address.host, ':') ? "cannot listen on [%s]:%u: %s"
+                                              : "cannot listen on %s:%u: %s",
+             serve->address.host, serve->address.port, erg__buffer_text(why));
     return ERG_EXIT_FAILURE;
 }
 

@@ -3,13 +3,13 @@
 #define ERG_CLI_SERVE_H
 
 #include "cli/record.h"
+#include "core/address.h"
 #include "net/server.h"
 
 typedef struct {
     erg_group_flags server_flags, metrics_flags, record_flags, file_flags, sampling_flags;
 
-    char host[256];
-    uint16_t port;
+    erg_address address;
     erg_buffer token;
     erg_server_options server;
     erg_monitor_options monitor;

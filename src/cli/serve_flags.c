@@ -86,25 +86,17 @@ erg_flag_group erg__metrics_group(erg_group_flags *flags)
 /* ":5050" is refused: to some programs it means every interface, and to others loopback. */
 static bool parse_address(const char *text, erg_serve *serve)
 {
-    erg_slice host = erg__slice(text);
-    const char *colon = strrchr(text, ':'), *port = NULL;
-    if (erg__slice_is_of(host, ERG_DIGITS)) {
-        port = text;
-        host = erg__slice(DEFAULT_HOST);
-    } else if (colon && !strchr(colon, ']')) {
-        port = colon + 1;
-        host.length = (size_t)(colon - text);
-    }
-    bool bracketed = erg__slice_skip(&host, "[");
-    uint64_t number = DEFAULT_PORT;
-    if ((bracketed && !erg__slice_trim(&host, "]")) || host.length == 0 ||
-        host.length >= sizeof serve->host || memchr(host.text, '/', host.length) ||
-        bracketed != (memchr(host.text, ':', host.length) != NULL) ||
-        (port && !erg__parse_unsigned(port, &number)) || number > UINT16_MAX)
+    char whole[sizeof serve->address.host];
+    const char *host = erg__slice_is_of(erg__slice(text), ERG_DIGITS) ? DEFAULT_HOST ":" : "";
+    if (strpbrk(text, "/@") ||
+        snprintf(whole, sizeof whole, "%s%s", host, text) >= (int)sizeof whole)
         return false;
-    snprintf(serve->host, sizeof serve->host, "%.*s", (int)host.length, host.text);
-    serve->port = (uint16_t)number;
-    return true;
+    /* No client can ask for port 0. */
+    erg_slice rest = erg__slice(whole);
+    bool any_port = erg__slice_trim(&rest, ":0");
+    whole[rest.length] = '\0';
+    return erg__parse_address(whole, any_port ? 0 : DEFAULT_PORT, &serve->address) &&
+           !(any_port && serve->address.has_port);
 }
 
 static bool read_address(const erg_given *flag, erg_serve *serve, erg_buffer *why)
@@ -179,7 +171,7 @@ bool erg__serve_read(erg_serve *serve, erg_buffer *why)
 {
     const erg_given *given = serve->server_flags.given, *metrics = serve->metrics_flags.given;
     erg_server_options *options = &serve->server;
-    *options = (erg_server_options){.host = serve->host,
+    *options = (erg_server_options){.host = serve->address.host,
                                     .allowed_hosts = given[ALLOW_HOST].values,
                                     .allowed_host_count = given[ALLOW_HOST].count,
                                     .max_connections = 128,
