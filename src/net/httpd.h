@@ -11,7 +11,8 @@
 #define ERG_HTTPD_FUNCTIONS(F) \
     F(start_daemon) F(stop_daemon) F(get_connection_info) F(lookup_connection_value) \
     F(create_response_from_buffer) F(create_response_from_callback) F(add_response_header) \
-    F(queue_response) F(destroy_response) F(suspend_connection) F(resume_connection)
+    F(queue_response) F(destroy_response) F(suspend_connection) F(resume_connection) \
+    F(set_connection_option)
 /* clang-format on */
 
 #define ERG_HTTPD_MEMBER(name) ERG_POINTER_TO(MHD_##name, name)

@@ -94,8 +94,11 @@ static void make_room(erg_server *self)
             (!oldest || client->since_ns <= oldest->since_ns))
             oldest = client;
     }
-    if (oldest && count > self->options.max_connections)
-        hang_up(oldest);
+    if (!oldest || count <= self->options.max_connections)
+        return;
+    hang_up(oldest);
+    /* On Windows the library does not notice that, and has to time it out. */
+    self->httpd->set_connection_option(oldest->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
 }
 
 static erg_client *welcome(erg_server *self, struct MHD_Connection *connection)

@@ -16,7 +16,7 @@ bool erg__os_listen(erg_listener *listener, const char *host, uint16_t port, erg
 
 void erg__os_socket_close(intptr_t socket);
 
-/* Ends a connection, as its owner will then find; the socket stays open. Any thread may call it. */
+/* Ends a connection for the other side, but leaves the socket open. Any thread may call it. */
 void erg__os_socket_hang_up(intptr_t socket);
 
 /* Whether the text is an IPv4 or IPv6 address of this machine's loopback interface. */
