@@ -154,7 +154,9 @@ def test_the_page_is_embedded_and_confined(serve):
     assert reply.body == (ROOT / "web/index.html").read_bytes()
     assert reply.headers["Content-Type"] == "text/html; charset=utf-8"
     assert reply.headers["X-Content-Type-Options"] == "nosniff"
-    policy = dict(rule.split(" ", 1) for rule in reply.headers["Content-Security-Policy"].split("; "))
+    policy = dict(
+        rule.split(" ", 1) for rule in reply.headers["Content-Security-Policy"].split("; ")
+    )
     assert policy["default-src"] == "'none'"
     assert set(policy.values()) == {"'none'", "'self'", "'script'"}
     assert server.get("/", method="HEAD")[::2] == (200, b"")
@@ -331,7 +333,9 @@ def test_a_stuck_driver_keeps_neither_clients_nor_the_end_waiting(machine, serve
     server = serve()
     server.frame()
     machine.hang("GetUtilizationRates", 1)
-    metrics = server.metrics(lambda metrics: metrics.all("ergtop_gpu_state", gpu=1, state="stalled"))
+    metrics = server.metrics(
+        lambda metrics: metrics.all("ergtop_gpu_state", gpu=1, state="stalled")
+    )
     assert metrics.value("ergtop_gpu_power_watts", gpu=1) is None
     assert server.stop() == 0
 

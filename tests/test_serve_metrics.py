@@ -202,7 +202,9 @@ def test_hostile_user_names_stay_text(node, serve):  # noqa: F811
     node.run_in("/")
     shown = name.replace("\x1b", "\\x1b")
     server = serve("--metrics", "both")
-    metrics = server.metrics(lambda metrics: metrics.all("ergtop_user_gpu_seconds_total", user=shown))
+    metrics = server.metrics(
+        lambda metrics: metrics.all("ergtop_user_gpu_seconds_total", user=shown)
+    )
     assert metrics.all("ergtop_process_info", user=shown)
     assert metrics.all("process_info_info", username=shown)
 
@@ -233,7 +235,9 @@ def test_accounts_outlive_their_processes_and_add_up(machine, node, serve):  # n
     for by in ("user", "job", "container", "command"):
         assert joules(ended, by) == pytest.approx(shared_j, abs=0.01)
     assert joules(ended, "job", job_id="slurm:42") == pytest.approx(0.75 * shared_j, rel=0.01)
-    assert joules(ended, "container", container_name=A[:12]) == pytest.approx(shared_j / 4, rel=0.01)
+    assert joules(ended, "container", container_name=A[:12]) == pytest.approx(
+        shared_j / 4, rel=0.01
+    )
     for part, name in (("idle", "idle_"), ("unattributed", "unattributed_"), (None, "")):
         whole_j = ended.value(f"ergtop_gpu_{name}energy_joules_total")
         labels = {"part": part} if part else {}
@@ -242,7 +246,9 @@ def test_accounts_outlive_their_processes_and_add_up(machine, node, serve):  # n
     assert ended.sum("ergtop_device_gpu_seconds_total") == pytest.approx(watched_s, abs=0.01)
 
     later = server.metrics(lambda m: m.value("ergtop_watched_seconds_total") > watched_s)
-    assert later.all("ergtop_job_energy_joules_total") == ended.all("ergtop_job_energy_joules_total")
+    assert later.all("ergtop_job_energy_joules_total") == ended.all(
+        "ergtop_job_energy_joules_total"
+    )
 
 
 def test_an_account_expires_and_returns_as_another_series(machine, children, serve):
@@ -304,11 +310,15 @@ def test_nvitop_metrics_are_those_of_the_real_exporter(machine, children, ergtop
     with contextlib.closing(nvitop_exporter(ergtop.env(), 0.25)) as peer:
         theirs = by_series(peer.metrics(has_settled))
     uptime_s = server.metrics().value("host_uptime_Second")
-    metrics = server.metrics(lambda m: m.value("host_uptime_Second") > uptime_s + 0.2 and has_settled(m))
+    metrics = server.metrics(
+        lambda m: m.value("host_uptime_Second") > uptime_s + 0.2 and has_settled(m)
+    )
     ours = by_series(metrics)
 
     # It gives 0 for the use of a process under MIG, which nothing measures.
-    unmeasured = {key for key in theirs if "_utilization" in key[0] and dict(key[1:])["index"][0] == "1"}
+    unmeasured = {
+        key for key in theirs if "_utilization" in key[0] and dict(key[1:])["index"][0] == "1"
+    }
     assert {theirs[key] for key in unmeasured} <= {0}
     assert ours.keys() == theirs.keys() - unmeasured
     assert len({key[0] for key in ours}) > 50 and set(metrics.types.values()) == {"gauge"}

@@ -51,7 +51,11 @@ def test_zeus_reads_gpus_and_cpus(machine, serve, zeus, tmp_path):
             {"id": 1, "name": "NVIDIA GeForce RTX 4080 SUPER"},
         ]
         assert ask("client.cpu_ids, client.dram_available") == [[0, 1], [True, False]]
-        assert ask("client.can_read_gpu, client.can_read_cpu, client.can_control_gpu") == [True, True, False]
+        assert ask("client.can_read_gpu, client.can_read_cpu, client.can_control_gpu") == [
+            True,
+            True,
+            False,
+        ]
         assert ask("client.get_gpu_power().power_mw") == {"0": 187_250, "1": 26_200}
         assert ask("client.get_gpu_power([1]).power_mw") == {"1": 26_200}
         assert ask("client.get_power_limit([0])") == {"0": 230_000}
@@ -68,7 +72,9 @@ def test_zeus_reads_gpus_and_cpus(machine, serve, zeus, tmp_path):
         watts = wait_for(lambda: (found := ask(power))["0"]["dram_mw"] and found)
         assert watts["1"]["dram_mw"] is None and type(watts["0"]["cpu_mw"]) is int
         assert "only reads" in ask("failure(lambda: client.set_power_limit([0], 200000))")
-        assert "gpu-control" in ask("failure(lambda: require_capabilities(client, control_gpu=True))")
+        assert "gpu-control" in ask(
+            "failure(lambda: require_capabilities(client, control_gpu=True))"
+        )
 
     def settled():
         elapsed_s = server.frame()["elapsed_s"]
@@ -79,7 +85,11 @@ def test_zeus_reads_gpus_and_cpus(machine, serve, zeus, tmp_path):
     package.add(joules=5)
     dram.add(joules=2)
     gained = {"cpu_energy_uj": 5_000_000, "dram_energy_uj": 2_000_000}
-    wait_for(lambda: settled() == {key: pytest.approx(start[key] + uj, abs=2) for key, uj in gained.items()})
+    wait_for(
+        lambda: (
+            settled() == {key: pytest.approx(start[key] + uj, abs=2) for key, uj in gained.items()}
+        )
+    )
     assert ask("client.get_cpu_energy([0], cpu=False)[0].cpu_energy_uj") is None
 
 
@@ -90,7 +100,10 @@ def test_zeus_streams_power_with_a_token(serve, zeus):
     ask("connect('wrong')")
     assert "Token rejected" in ask("client.auth_error")
     ask("connect('example-token', gpu_indices=[0, 5])")
-    assert ask("client.auth_error, sorted(client.granted_scopes)") == [None, ["cpu-read", "gpu-read"]]
+    assert ask("client.auth_error, sorted(client.granted_scopes)") == [
+        None,
+        ["cpu-read", "gpu-read"],
+    ]
 
     ask.run("from zeus.monitor.power_streaming import PowerStreamingClient")
     ask.run("stream = PowerStreamingClient([config])")

@@ -42,7 +42,7 @@ static const erg_alias gpu_aliases[] = {
     {"gpu_clock_graphics_MHz",               ERG_GPU_GRAPHICS_CLOCK, NONE},
     {"gpu_clock_video_MHz",                  ERG_GPU_VIDEO_CLOCK,    NONE},
     {"gpu_power_usage_W",                    ERG_GPU_POWER,          NONE},
-    {"gpu_power_limit_W",                    ERG_GPU_POWER_LIMIT,    NONE},
+    {"gpu_power_limit_W",                    ERG_GPU_POWER_LIMIT_SET, NONE},
     {"gpu_temperature_C",                    ERG_GPU_TEMPERATURE,    NONE},
     {"gpu_fan_speed_Percentage",             ERG_GPU_FAN,            NONE},
     {"gpu_pcie_tx_throughput_MiBps",         ERG_GPU_PCIE_TX,        NONE},

@@ -27,7 +27,7 @@ static const erg_reading
     gpu_energy = {ERG_GPUS, {{"energy_mj", ERG_GPU_ENERGY_COUNTER, 1e3}}, false},
     gpu_power  = {ERG_GPUS, {{"", ERG_GPU_POWER, 1e3}}, true},
     gpu_events = {ERG_GPUS, {{"power_mw", ERG_GPU_POWER, 1e3}}, true},
-    gpu_limit  = {ERG_GPUS, {{"power_limit_mw", ERG_GPU_POWER_LIMIT, 1e3}}, false},
+    gpu_limit  = {ERG_GPUS, {{"power_limit_mw", ERG_GPU_POWER_LIMIT_SET, 1e3}}, false},
     gpu_mode   = {ERG_GPUS, {{"enabled", ERG_GPU_PERSISTENCE, 1}}, false},
     cpu_energy = {ERG_CPUS, {{"cpu_energy_uj", ERG_CPU_ENERGY, 1e6}, {"dram_energy_uj", ERG_CPU_DRAM_ENERGY, 1e6}}, false},
     cpu_power  = {ERG_CPUS, {{"cpu_mw", ERG_CPU_POWER, 1e3}, {"dram_mw", ERG_CPU_DRAM_POWER, 1e3}}, true};

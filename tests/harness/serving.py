@@ -53,7 +53,9 @@ class Metrics:
     def all(self, metric, /, **labels):
         """The series of that name that have these labels."""
         wanted = {name: str(value) for name, value in labels.items()}.items()
-        return [each for each in self.series if each.name == metric and wanted <= each.labels.items()]
+        return [
+            each for each in self.series if each.name == metric and wanted <= each.labels.items()
+        ]
 
     def value(self, metric, /, **labels):
         """That of the one such series, or None if there is none."""
@@ -191,4 +193,6 @@ class Server:
 def nvitop_exporter(env, interval_s):
     """The real one, which `make peers` installs. Its label `hostname` is 127.0.0.1."""
     command = [sys.executable, "-P", ROOT / "tests/harness/peer_exporter.py"]
-    return Server(command, env | {"PYTHONPATH": str(ROOT / "build/peers")}, "--interval", interval_s)
+    return Server(
+        command, env | {"PYTHONPATH": str(ROOT / "build/peers")}, "--interval", interval_s
+    )

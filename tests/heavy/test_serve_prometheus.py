@@ -31,7 +31,9 @@ def test_promtool_can_object():
     assert promtool("check", "metrics", text='a{b="\\x"} 1\n')[0] == 1
 
 
-def test_promtool_dislikes_only_the_names_that_nvitop_exporter_chose(machine, children, ergtop, serve):
+def test_promtool_dislikes_only_the_names_that_nvitop_exporter_chose(
+    machine, children, ergtop, serve
+):
     machine.add(cards.distinct()).add_process(children.sleeping(), sm_percent=5)
     server = serve("--metrics", "nvitop", "--arguments")
     ours = complaints(server.metrics(lambda metrics: metrics.all("gpu_nvlink_tx_throughput_MiBps")))
@@ -41,7 +43,9 @@ def test_promtool_dislikes_only_the_names_that_nvitop_exporter_chose(machine, ch
     assert all(re.search("snake_case|abbreviated units|base unit", line) for line in ours), ours
 
 
-def test_prometheus_keeps_text_and_recovers_energy_across_a_restart(machine, children, serve, tmp_path):
+def test_prometheus_keeps_text_and_recovers_energy_across_a_restart(
+    machine, children, serve, tmp_path
+):
     gpu = machine.add(cards.h100(True))
     child = children.sleeping("python", HOSTILE)
     (tmp_path / "token").write_text("example-token\n")
