@@ -172,7 +172,7 @@ def everything(server):
     return [frame, server.metrics().text, server.events("/api/v1/stream?fields=all").block()[1]]
 
 
-def test_arguments_need_the_flag_and_environments_never_come(machine, children, launch, serve):
+def test_arguments_need_the_flag_and_environments_never_come(machine, children, launch, serve):  # noqa: F811
     gpu = machine.add(cards.h100())
     _, *ranks = launch("torchrun", f": --key=in-launcher; {THREE}", 3, "/opt/bin/torchrun")
     child = children.sleeping("python", "--key=in-process", env={"KEY": "in-environment"})

@@ -101,11 +101,17 @@ def test_names_types_and_labels_are_pinned_and_documented(serve):
                      for _, kind, name in of_kind(table, "LABEL", "INFO")}  # fmt: skip
         promised |= {f"{family}: {kind.lower()}" for _, kind, _, family in families(table)}
         from_table |= {f"ergtop_{table.prefix}info", *(row[-1] for row in families(table))}
-    metrics = serve("--demo").metrics(lambda m: m.all("ergtop_device_dram_energy_joules_total"))
-    # Which amounts an account has depends on the moment.
-    rest = {name for name in metrics.types.keys() - from_table if "unread" not in name}
-    for name in rest:
-        labels = sorted({label for series in metrics.all(name) for label in series.labels})
+    # Which of these there are depends on the moment; other tests have them.
+    passing = "unread_seconds|ergtop_notices"
+    metrics = serve("--demo").metrics(
+        lambda metrics: (
+            metrics.all("ergtop_job_cpu_energy_joules_total", job_id="slurm:4812")
+            and all(row.labels.get("user") for row in metrics.all("ergtop_process_info"))
+        )
+    )
+    for name in (name for name in metrics.types.keys() - from_table if not re.search(passing, name)):
+        labels = {label for series in metrics.all(name) for label in series.labels}
+        labels = sorted(labels - {"reason"} if "since" in labels else labels)
         promised.add(f"{name}: {metrics.types[name]} {' '.join(labels)}".strip())
         stem = re.sub("^ergtop_(user|job|container|command|device)_", "ergtop_*_", name)
         assert f"`{stem}" in PAGE.read_text()

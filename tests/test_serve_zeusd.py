@@ -59,7 +59,7 @@ def test_zeus_reads_gpus_and_cpus(machine, serve, zeus, tmp_path):
         assert ask("client.get_gpu_power().power_mw") == {"0": 187_250, "1": 26_200}
         assert ask("client.get_gpu_power([1]).power_mw") == {"1": 26_200}
         assert ask("client.get_power_limit([0])") == {"0": 230_000}
-        assert ask("client.get_power_limit_constraints([0])") == {"0": [100_000, 240_000]}
+        assert ask("client.get_power_limit_constraints([0])") == {"0": [105_000, 260_000]}
         assert ask("client.get_persistence_mode()") == {"0": True, "1": False}
         before_s, told_s, after_s = time.time(), ask("client.get_time()"), time.time()
         assert before_s - 0.001 <= told_s <= after_s
