@@ -15,7 +15,7 @@ typedef struct {
     double scale;
 } erg_figure;
 
-/* A device's first figure is its energy or power, and a CPU's second that of its memory. */
+/* A CPU's second figure is that of its memory. */
 typedef struct {
     erg_table_id table;
     erg_figure figures[2];
@@ -28,6 +28,7 @@ static const erg_reading
     gpu_power  = {ERG_GPUS, {{"", ERG_GPU_POWER, 1e3}}, true},
     gpu_events = {ERG_GPUS, {{"power_mw", ERG_GPU_POWER, 1e3}}, true},
     gpu_limit  = {ERG_GPUS, {{"power_limit_mw", ERG_GPU_POWER_LIMIT_SET, 1e3}}, false},
+    gpu_range  = {ERG_GPUS, {{"min_power_limit_mw", ERG_GPU_POWER_LIMIT_MIN, 1e3}, {"max_power_limit_mw", ERG_GPU_POWER_LIMIT_MAX, 1e3}}, false},
     gpu_mode   = {ERG_GPUS, {{"enabled", ERG_GPU_PERSISTENCE, 1}}, false},
     cpu_energy = {ERG_CPUS, {{"cpu_energy_uj", ERG_CPU_ENERGY, 1e6}, {"dram_energy_uj", ERG_CPU_DRAM_ENERGY, 1e6}}, false},
     cpu_power  = {ERG_CPUS, {{"cpu_mw", ERG_CPU_POWER, 1e3}, {"dram_mw", ERG_CPU_DRAM_POWER, 1e3}}, true};
@@ -325,6 +326,7 @@ const erg_route erg__zeusd_routes[] = {
     {"GET", "/gpu/get_power",                   0,                  render_reading,   read_ids,     NULL, &gpu_power},
     {"GET", "/gpu/stream_power",                STREAM,             render_events,    read_ids,     NULL, &gpu_events},
     {"GET", "/gpu/get_power_limit",             0,                  render_reading,   read_ids,     NULL, &gpu_limit},
+    {"GET", "/gpu/get_power_limit_constraints", 0,                  render_reading,   read_ids,     NULL, &gpu_range},
     {"GET", "/gpu/get_persistence_mode",        0,                  render_reading,   read_ids,     NULL, &gpu_mode},
     {"GET", "/cpu/get_cumulative_energy",       0,                  render_reading,   read_domains, NULL, &cpu_energy},
     {"GET", "/cpu/get_power",                   0,                  render_reading,   read_ids,     NULL, &cpu_power},
