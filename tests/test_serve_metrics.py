@@ -109,7 +109,9 @@ def test_names_types_and_labels_are_pinned_and_documented(serve):
             and all(row.labels.get("user") for row in metrics.all("ergtop_process_info"))
         )
     )
-    for name in (name for name in metrics.types.keys() - from_table if not re.search(passing, name)):
+    for name in (
+        name for name in metrics.types.keys() - from_table if not re.search(passing, name)
+    ):
         labels = {label for series in metrics.all(name) for label in series.labels}
         labels = sorted(labels - {"reason"} if "since" in labels else labels)
         promised.add(f"{name}: {metrics.types[name]} {' '.join(labels)}".strip())
