@@ -135,7 +135,7 @@ typedef struct erg_select erg_select;
  *
  *     "count=N", "min-count=N", "max-count=N", "min-free-memory=SIZE", "min-total-memory=SIZE",
  *     "max-gpu-utilization=P", "max-memory-utilization=P", "tolerance=P", "inherit[=LIST]",
- *     "no-sort", "interval=S", "sysfs=DIR", "host-proc=DIR", "demo"     as the flags
+ *     "vendor=NAME", "no-sort", "interval=S", "sysfs=DIR", "host-proc=DIR", "demo"   as the flags
  *     "account-as-free[=USER]"   as the flag; give it once for each user
  *     "among=I,I:M,..."          only these GPUs and MIG devices, by a frame's indices
  *     "wait"                     look again while there are too few
@@ -160,6 +160,10 @@ ERG_API erg_status erg_select_wait(erg_select *select, int timeout_ms, char *why
 ERG_API erg_status erg_select_device(const erg_select *select, size_t position, int *gpu,
                                      int *instance, const char **uuid);
 
+/* The environment variable that gives a program those, and its value, which lasts until the next
+ * call: CUDA_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES or ZE_AFFINITY_MASK, as their vendor is. */
+ERG_API erg_status erg_select_variable(erg_select *select, const char **name, const char **value);
+
 /* Ends the reservation, unless called in a forked child. Accepts NULL. */
 ERG_API void erg_select_close(erg_select *select);
 
@@ -182,6 +186,7 @@ typedef struct erg_result erg_result;
  *     "gpus=all|none|I,..."   which GPUs (default: all)
  *     "numbering=cuda|frame"  cuda, the default: "all" and the indices are CUDA's, and so follow
  *                             CUDA_VISIBLE_DEVICES. frame: they are a frame's, and do not.
+ *     "vendor=NAME"           nvidia, amd or intel: whose runtime and variable stand for CUDA's
  *     "cpus=all|none|P,..."   which CPU packages, with their DRAM (default: all that can be read)
  *     "sysfs=DIR"             replaces /sys (default: $ERGTOP_SYSFS)
  *     "pcm=HOST:PORT"         as for a monitor
@@ -223,7 +228,8 @@ ERG_API void erg_result_release(const erg_result *result);
  *   total, gpus, cpus, dram   energy_j, uncertainty_j, method, mean_power_w, peak_power_w,
  *                             last_power_w
  *   total                     elapsed_s, start_time, includes, excludes, partial, final, simulated
- *   gpus                      index (the frame's), cuda_index, uuid, name, whole_card, period_s
+ *   gpus                      index (the frame's), cuda_index, uuid, name, whole_card, period_s,
+ *                             power_includes
  *   cpus, dram                package, source, whole_host
  *   notices                   status, message
  *

@@ -68,7 +68,7 @@ def flags_in_help(ergtop, *command):
 
 def variables_in_source():
     """The names of our own, nvitop's and CUDA's variables, wherever the source spells one."""
-    pattern = r'"((?:ERGTOP|NVITOP|CUDA)_[A-Z_]+|[A-Z_]*COLOR[A-Z_]*)"'
+    pattern = r'"((?:ERGTOP|NVITOP|CUDA|HIP|ROCR|ZE)_[A-Z_]+|[A-Z_]*COLOR[A-Z_]*)"'
     sources = (path.read_text() for path in ROOT.glob("src/**/*.c"))
     return {name for source in sources for name in re.findall(pattern, source)}
 

@@ -35,6 +35,7 @@ class _OfGpu(_Energy):
     uuid: str | None
     name: str | None
     whole_card: bool
+    power_includes: list[str]
     period_s: float | None
 
 

@@ -18,6 +18,7 @@ _WHY, _INT = (c_char_p, c_size_t), POINTER(c_int)
 _open = function("erg_select_open", c_void_p, POINTER(c_char_p), *_WHY)
 _wait = function("erg_select_wait", c_int, c_void_p, c_int, *_WHY)
 _device = function("erg_select_device", c_int, c_void_p, c_size_t, _INT, _INT, POINTER(c_char_p))
+_variable = function("erg_select_variable", c_int, c_void_p, POINTER(c_char_p), POINTER(c_char_p))
 _close = function("erg_select_close", None, c_void_p)
 
 _WHY_BYTES = 1 << 15  # a line for each device
@@ -39,18 +40,27 @@ class Selection(list["int | str"]):
     """The best first: each GPU's index as in `snapshot()`, or a MIG device's UUID."""
 
     devices: list[Device]
+    variable: str
     _reservation: _native.Handle | None = None
 
-    def __init__(self, devices: Iterable[Device] = ()) -> None:
+    def __init__(
+        self,
+        devices: Iterable[Device] = (),
+        variable: str = "CUDA_VISIBLE_DEVICES",
+        value: str | None = None,
+    ) -> None:
         self.devices = list(devices)
+        self.variable, self._value = variable, value
         super().__init__(
             device.index if device.instance is None else str(device.uuid) for device in self.devices
         )
 
     @property
     def visible_devices(self) -> str:
-        """A value for CUDA_VISIBLE_DEVICES: UUIDs, as CUDA may count in another order."""
-        return ",".join(device.uuid or str(device.index) for device in self.devices) or "-1"
+        """A value for the variable that `variable` names. For CUDA_VISIBLE_DEVICES it has UUIDs, as
+        CUDA may count in another order."""
+        own = ",".join(device.uuid or str(device.index) for device in self.devices)
+        return self._value or own or "-1"
 
     def release(self) -> None:
         """Ends the reservation, if there is one."""
@@ -64,8 +74,8 @@ class Selection(list["int | str"]):
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def __reduce__(self) -> tuple[type[Selection], tuple[list[Device]]]:
-        return Selection, (self.devices,)
+    def __reduce__(self) -> tuple[type[Selection], tuple[list[Device], str, str | None]]:
+        return Selection, (self.devices, self.variable, self._value)
 
 
 def _devices(pointer: int) -> list[Device]:
@@ -129,6 +139,7 @@ def select(
     tolerance: int = 0,
     account_as_free: Iterable[str] | bool = False,
     inherit: bool | str = False,
+    vendor: str | None = None,
     sort: bool = True,
     wait: bool | float = False,
     interval: float | None = None,
@@ -150,11 +161,14 @@ def select(
         **dict(min_free_memory=min_free_memory, max_gpu_utilization=max_gpu_utilization),
         **dict(min_total_memory=min_total_memory, max_memory_utilization=max_memory_utilization),
         **dict(inherit=inherit, no_sort=not sort, wait=wait is not False, reserve=reserve),
-        **dict(interval=interval, sysfs=sysfs, host_proc=host_proc, demo=demo),
+        **dict(interval=interval, sysfs=sysfs, host_proc=host_proc, demo=demo, vendor=vendor),
     }
     spelled = _native.spell_options(options) + _spell_users(account_as_free)
     handle, devices, complaint = _run(spelled, None if isinstance(wait, bool) else wait)
-    selection = Selection(devices)
+    name, value = c_char_p(), c_char_p()
+    with handle as pointer:
+        _variable(pointer, name, value)
+        selection = Selection(devices, (name.value or b"").decode(), (value.value or b"").decode())
     if reserve and not complaint:
         selection._reservation = handle
         _reservations.add(handle)

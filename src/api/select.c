@@ -15,7 +15,7 @@ struct erg_select {
     erg_choice choice;
     erg_reservation reservation;
     erg_status outcome;
-    erg_buffer explanation;
+    erg_buffer explanation, value;
 };
 
 erg_select *erg_select_open(const char *const *options, char *why, size_t why_size)
@@ -181,6 +181,18 @@ erg_status erg_select_device(const erg_select *select, size_t position, int *gpu
     return ERG_NONE;
 }
 
+erg_status erg_select_variable(erg_select *select, const char **name, const char **value)
+{
+    if (!select || !name || !value)
+        return ERG_INVALID;
+    erg__buffer_clear(&select->value);
+    if (select->outcome != ERG_FAILED)
+        erg__put_chosen(&select->value, &select->choice, ERG_AS_SAFEST, ",");
+    *name = erg__vendor_variable(select->choice.vendor);
+    *value = select->value.length > 0 ? select->value.data : "-1";
+    return select->value.failed ? ERG_FAILED : ERG_OK;
+}
+
 void erg_select_close(erg_select *select)
 {
     /* A forked child would end its parent's reservation. */
@@ -192,5 +204,6 @@ void erg_select_close(erg_select *select)
     erg_frame_release(select->frame);
     erg__select_options_free(&select->asked);
     erg__buffer_free(&select->explanation);
+    erg__buffer_free(&select->value);
     free(select);
 }

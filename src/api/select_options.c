@@ -11,7 +11,7 @@
 /* The limits come first, in the order of erg_limit. */
 enum { TOLERANCE = ERG_LIMIT_COUNT, EXACTLY, AT_LEAST, AT_MOST, NUMBER_COUNT };
 enum { NO_SORT = NUMBER_COUNT, WAIT, RESERVE, IGNORE, SWITCH_END };
-enum { AS_FREE = SWITCH_END, INHERIT, AMONG, OWN_COUNT };
+enum { AS_FREE = SWITCH_END, INHERIT, VENDOR, AMONG, OWN_COUNT };
 
 static const char *const names[] = {
     [ERG_FREE_MEMORY] = "min-free-memory",
@@ -28,6 +28,7 @@ static const char *const names[] = {
     [IGNORE] = "ignore-reservations",
     [AS_FREE] = "account-as-free",
     [INHERIT] = "inherit",
+    [VENDOR] = "vendor",
     [AMONG] = "among",
     /* The monitor's. */
     [OWN_COUNT] = "interval",
@@ -125,6 +126,11 @@ static bool set(erg_select_options *options, erg_value *given, int which, const 
         return !value || refuse("no value", value, why);
     if (which == AS_FREE)
         return add_free_user(options, value, why);
+    if (which == VENDOR)
+        return (value && (options->criteria.lists.vendor = erg__vendor_named(value))) ||
+               refuse("nvidia, amd or intel", value, why);
+    if (which == INHERIT && value)
+        erg__runtime_lists_replace(&options->criteria.lists, value);
     if (which == INHERIT)
         return keep(&options->cuda_devices, value ? value : getenv("CUDA_VISIBLE_DEVICES"), why);
     return (value && read_among(options, value)) || refuse("indices such as 0,2,3:1", value, why);
@@ -184,6 +190,7 @@ bool erg__select_options(erg_select_options *options, const char *const *given, 
 {
     erg_value found[OWN_COUNT] = {0};
     erg__monitor_options_init(&options->monitor);
+    erg__runtime_lists_read(&options->criteria.lists);
     bool sound = keep(&options->cuda_order, getenv("CUDA_DEVICE_ORDER"), why);
     for (; sound && given && *given; given++)
         sound = apply(options, found, *given, why);

@@ -85,6 +85,7 @@ bool erg__filter_read(const erg_group_flags *flags, erg_filter *filter, erg_buff
         .graphics = given[GRAPHICS].name,
         .only_graphics = given[ONLY_GRAPHICS].name,
     };
+    erg__runtime_lists_read(&filter->lists);
     for (size_t i = 0; i < ERG_LENGTH(clashes); i++)
         if (given[clashes[i][0]].name && given[clashes[i][1]].name)
             return erg__flags_conflict(&given[clashes[i][0]], &given[clashes[i][1]], why);

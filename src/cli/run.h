@@ -38,6 +38,7 @@ typedef struct {
     size_t row;           /* in the meter's table */
     erg_value uuid, name; /* a package's name is that of its source */
     bool shared;          /* a card divided by MIG, or the Windows host around WSL */
+    erg_value includes;   /* a GPU's `power_includes` */
     bool idle_unknown;    /* so that the command's share includes idle draw */
 } erg_part;
 
@@ -102,6 +103,9 @@ int erg__rig_measure(erg_rig *rig, erg_runner *runner);
 
 /* Fills in the totals that are sums. A device without a figure for its energy is left out. */
 void erg__run_add_up(const erg_rig *rig, erg_run *run);
+
+/* Whether it is a GPU whose energy a package of this run has too. The total then leaves it out. */
+bool erg__part_is_in_packages(const erg_rig *rig, const erg_run *run, size_t part);
 
 /* How many runs a summary is of: a failed one counts only if it is alone. */
 size_t erg__runs_counted(const erg_rig *rig);

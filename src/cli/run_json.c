@@ -86,6 +86,18 @@ static void put_figures(object *self, const erg_figures *figures, bool with_memo
              erg__known(energy_j) ? erg__text(erg__methods[figures->method]) : energy_j);
 }
 
+static void put_words(erg_buffer *out, const char *key, const char *words)
+{
+    put_key(out, key);
+    erg__put_char(out, '[');
+    for (const char *at = words; *at; at += *at == ';') {
+        int length = (int)strcspn(at, ";");
+        erg__put_format(out, "\"%.*s\"%s", length, at, at[length] ? "," : "");
+        at += length;
+    }
+    erg__put_char(out, ']');
+}
+
 static void put_part(erg_buffer *out, const erg_part *part, const erg_figures *figures)
 {
     object self = begin(out);
@@ -95,6 +107,8 @@ static void put_part(erg_buffer *out, const erg_part *part, const erg_figures *f
         put_text(&self, "uuid", part->uuid);
     put_text(&self, gpu ? "name" : "source", part->name);
     put_flag(&self, gpu ? "whole_card" : "whole_host", part->shared);
+    if (gpu)
+        put_words(out, "power_includes", erg__known(part->includes) ? part->includes.text : "");
     put_figures(&self, figures, gpu);
     if (!gpu) {
         put_number(&self, "dram_energy_j", figures[1].of[ERG_FIGURE_ENERGY], 3);
@@ -108,14 +122,7 @@ static bool put_list(erg_buffer *out, const erg_rig *rig, const erg_run *run, bo
 {
     erg_buffer list = {0};
     erg__put_parts(&list, rig, run, included);
-    put_key(out, included ? "includes" : "excludes");
-    erg__put_char(out, '[');
-    for (const char *at = erg__buffer_text(&list); *at; at += *at == ';') {
-        int length = (int)strcspn(at, ";");
-        erg__put_format(out, "\"%.*s\"%s", length, at, at[length] ? "," : "");
-        at += length;
-    }
-    erg__put_char(out, ']');
+    put_words(out, included ? "includes" : "excludes", erg__buffer_text(&list));
     bool any = list.length > 0;
     out->failed = out->failed || list.failed;
     erg__buffer_free(&list);

@@ -1,6 +1,8 @@
 /* Why a figure is missing, or is not quite what it seems. */
 #include "cli/run.h"
 
+#include "core/overlap.h"
+
 #include <stdio.h>
 
 static const char *cause_of(erg_status status)
@@ -86,8 +88,17 @@ static void explain_endings(erg_rig *rig)
 
 void erg__explain_runs(erg_rig *rig, const erg_run *summary)
 {
-    for (size_t i = 0; i < rig->part_count; i++)
-        if (!erg__part_is_absent(&rig->parts[i], &summary->parts[i]))
-            explain_part(rig, &rig->parts[i], &summary->parts[i]);
+    for (size_t i = 0; i < rig->part_count; i++) {
+        const erg_part *part = &rig->parts[i];
+        if (erg__known(part->includes) && part->includes.text[0] &&
+            erg__known(summary->parts[i].of[ERG_FIGURE_ENERGY]))
+            erg__rig_note(rig, ERG_UNSUPPORTED, "GPU %d's energy includes that of %s%s.",
+                          part->number, erg__included_parts(part->includes),
+                          erg__part_is_in_packages(rig, summary, i)
+                              ? ". The CPU's has it too, so the total leaves it out"
+                              : "");
+        if (!erg__part_is_absent(part, &summary->parts[i]))
+            explain_part(rig, part, &summary->parts[i]);
+    }
     explain_endings(rig);
 }

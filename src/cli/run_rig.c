@@ -82,7 +82,7 @@ static void choose_devices(erg_rig *rig, opening *meter)
                        &meter->why);
     options->sysfs = rig->options->sysfs;
     options->pcm = rig->options->pcm;
-    rig->coverage = options->cuda_devices ? ERG_COVERS_VISIBLE : ERG_COVERS_ALL;
+    rig->coverage = options->lists.hinted ? ERG_COVERS_VISIBLE : ERG_COVERS_ALL;
     if (rig->only->count > 0)
         rig->coverage = ERG_COVERS_CHOSEN;
     options->by_frame = rig->coverage != ERG_COVERS_VISIBLE;
@@ -134,6 +134,7 @@ static bool add_part(erg_rig *rig, erg_part_kind kind, size_t row)
         .row = row,
         .uuid = erg__result_value(rig->roster, table, row, "uuid"),
         .name = erg__result_value(rig->roster, table, row, gpu ? "name" : "source"),
+        .includes = erg__result_value(rig->roster, table, row, "power_includes"),
         .shared =
             erg__result_value(rig->roster, table, row, gpu ? "whole_card" : "whole_host").real != 0,
     };

@@ -122,6 +122,9 @@ static gpu_use use_of(erg_share *self, const erg_frame *frame, size_t gpu)
         use.present = use.present || erg__known(ours);
     }
     erg_status listed = erg__row(frame, ERG_GPUS, gpu)[ERG_GPU_PROCESS_COUNT].status;
+    /* What the search for DRM clients may not inspect is other users', and so not the command. */
+    if (listed == ERG_DENIED && erg__vendor_of(erg__row(frame, ERG_GPUS, gpu)) != ERG_NVIDIA)
+        listed = ERG_OK;
     if (listed != ERG_OK && listed != ERG_ASLEEP)
         use.power_w = use.memory_bytes = erg__missing(listed);
     return use;

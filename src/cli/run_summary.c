@@ -2,13 +2,23 @@
 #include "cli/run.h"
 
 #include "core/arithmetic.h"
+#include "core/overlap.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_included(const erg_run *run, size_t part)
+bool erg__part_is_in_packages(const erg_rig *rig, const erg_run *run, size_t part)
 {
-    return erg__known(run->parts[part].of[ERG_FIGURE_ENERGY]);
+    for (size_t i = 0; erg__names_cpu(rig->parts[part].includes) && i < rig->part_count; i++)
+        if (rig->parts[i].kind == ERG_PART_CPU && erg__known(run->parts[i].of[ERG_FIGURE_ENERGY]))
+            return true;
+    return false;
+}
+
+static bool is_included(const erg_rig *rig, const erg_run *run, size_t part)
+{
+    return erg__known(run->parts[part].of[ERG_FIGURE_ENERGY]) &&
+           !erg__part_is_in_packages(rig, run, part);
 }
 
 /* Over the devices that `chooser` includes. One reason spoils it. */
@@ -18,7 +28,7 @@ static erg_value sum_of(const erg_rig *rig, const erg_run *chooser, const erg_ru
     erg_value sum = erg__missing(ERG_NONE);
     for (size_t i = 0; i < rig->part_count && !erg__is_reason(sum.status); i++) {
         erg_value value = run->parts[i].of[figure];
-        if (is_included(chooser, i) && value.status != ERG_NONE)
+        if (is_included(rig, chooser, i) && value.status != ERG_NONE)
             sum = erg__known(value) && erg__known(sum) ? erg__real(sum.real + value.real) : value;
     }
     return sum;
@@ -51,7 +61,8 @@ void erg__put_parts(erg_buffer *out, const erg_rig *rig, const erg_run *run, boo
     static const char *const words[ERG_PART_KINDS] = {"gpu", "cpu", "dram"};
     const char *between = "";
     for (size_t i = 0; i < rig->part_count; i++) {
-        if (is_included(run, i) != included || erg__part_is_absent(&rig->parts[i], &run->parts[i]))
+        if (is_included(rig, run, i) != included || erg__part_is_in_packages(rig, run, i) ||
+            erg__part_is_absent(&rig->parts[i], &run->parts[i]))
             continue;
         erg__put_format(out, "%s%s%d", between, words[rig->parts[i].kind], rig->parts[i].number);
         between = ";";
@@ -92,7 +103,7 @@ static void add_spreads(const erg_rig *rig, erg_run *summary, size_t count)
         if (erg__known(energy_j))
             squares_j += pow(sum_of(rig, summary, run, ERG_FIGURE_ENERGY).real - energy_j.real, 2);
         for (size_t i = 0; i < rig->part_count; i++)
-            if (is_included(run, i) && !is_included(summary, i))
+            if (is_included(rig, run, i) && !is_included(rig, summary, i))
                 summary->total.of[ERG_FIGURE_PEAK_POWER] = summary->parts[i].of[ERG_FIGURE_ENERGY];
     }
     summary->elapsed_spread_s = summary->energy_spread_j = erg__missing(ERG_NONE);

@@ -1,6 +1,7 @@
 /* The report of `ergtop run`, for people. */
 #include "cli/run.h"
 #include "core/text.h"
+#include "energy/result.h"
 #include "export/cost.h"
 #include "export/sheet.h"
 
@@ -274,10 +275,14 @@ static void put_legend(report *self)
     size_t gpus = 0;
     for (size_t i = 0; i < rig->part_count; i++)
         gpus += rig->parts[i].kind == ERG_PART_GPU;
-    if (gpus > 0 && gpus < rig->machine_gpus)
+    const char *chooser =
+        rig->coverage == ERG_COVERS_CHOSEN ? "--only" : rig->roster->roster->variable;
+    if (gpus > 0 && gpus < rig->machine_gpus && !chooser)
+        erg__put_format(&sheet->text, "Measured %zu of %zu GPUs; --only picks others.", gpus,
+                        rig->machine_gpus);
+    else if (gpus > 0 && gpus < rig->machine_gpus)
         erg__put_format(&sheet->text, "Measured %zu of %zu GPUs, as %s says.", gpus,
-                        rig->machine_gpus,
-                        rig->coverage == ERG_COVERS_CHOSEN ? "--only" : "CUDA_VISIBLE_DEVICES");
+                        rig->machine_gpus, chooser);
     else if (gpus > 1)
         erg__put_format(&sheet->text, "Measured all %zu GPUs; --only picks some.", gpus);
     if (sheet->text.length > 0)

@@ -3,7 +3,6 @@
 
 #include "cli/command.h"
 #include "core/text.h"
-#include "core/visible.h"
 #include "export/format.h"
 #include "os/command.h"
 #include "os/console.h"
@@ -76,7 +75,8 @@ static void say_list_fault(const erg_selector *self)
     const erg_criteria *criteria = &self->asked.criteria;
     erg_visible visible;
     char sentence[256];
-    erg__visible(self->frame, criteria->cuda_devices, criteria->cuda_order, &visible);
+    erg__runtime_visible(self->frame, criteria->cuda_devices, criteria->cuda_order,
+                         &criteria->lists, &visible);
     if (criteria->inherit && self->choice.count > 0 &&
         erg__visible_explain(&visible, sentence, sizeof sentence))
         erg__say("%s", sentence);
@@ -96,7 +96,8 @@ static void say_doubts(erg_selector *self)
     bool reads_indices = criteria->inherit && criteria->cuda_devices;
     erg__visible(self->frame, self->asked.as_uuids ? criteria->cuda_devices : NULL,
                  criteria->cuda_order, &visible);
-    if (visible.order_guessed && (reads_indices || !self->asked.as_uuids))
+    if (self->choice.vendor == ERG_NVIDIA && visible.order_guessed &&
+        (reads_indices || !self->asked.as_uuids))
         erg__say("%s", erg__visible_order_warning);
 }
 
@@ -141,6 +142,17 @@ static bool await_frame(erg_selector *self, erg_feed *feed, int64_t since_ns)
     return frame != NULL;
 }
 
+/* Intel's use is a rate, which the first look cannot have. */
+static bool lacks_a_rate(const erg_choice *choice)
+{
+    for (const erg_candidate *one = choice->candidates;
+         one && one < choice->candidates + choice->count; one++)
+        if (one->obstacle == ERG_BEYOND_LIMIT && !erg__known(one->figures[one->limit]) &&
+            erg__vendor_of(one->gpu) == ERG_INTEL && one->limit == ERG_UTILIZATION)
+            return true;
+    return false;
+}
+
 static int choose(erg_selector *self, erg_feed *feed)
 {
     int64_t since_ns = erg__os_monotonic_ns();
@@ -149,6 +161,9 @@ static int choose(erg_selector *self, erg_feed *feed)
     if (erg__is_simulated(self->frame))
         erg__say("these GPUs are simulated");
     int status = try_frame(self);
+    if (lacks_a_rate(&self->choice) && self->reservation.count == 0 &&
+        await_frame(self, feed, since_ns))
+        status = try_frame(self);
     say_list_fault(self);
 
     const char *ending = "too few GPUs";
@@ -174,21 +189,35 @@ static int choose(erg_selector *self, erg_feed *feed)
 
 /* ---- Handing over ---- */
 
-/* CUDA has no index for a MIG device. A NULL separator is a zero. */
 static void put_chosen(erg_selector *self, const char *separator)
 {
-    for (size_t i = 0, count = 0; i < self->choice.count; i++) {
-        const erg_candidate *candidate = &self->choice.candidates[i];
-        if (!candidate->chosen)
-            continue;
-        if (count++ > 0)
-            erg__put_bytes(&self->text, separator ? separator : "",
-                           separator ? strlen(separator) : 1);
-        if (self->asked.as_uuids || candidate->instance)
-            erg__put_visible(&self->text, candidate->uuid.text, true);
-        else
-            erg__put_integer(&self->text, candidate->gpu[ERG_GPU_INDEX].integer);
+    erg_spelling spelling = self->asked.command    ? ERG_AS_SAFEST
+                            : self->asked.as_uuids ? ERG_AS_UUIDS
+                                                   : ERG_AS_INDICES;
+    erg__put_chosen(&self->text, &self->choice, spelling, separator);
+}
+
+/* HIP picks again among the GPUs that ROCm shows it, by variables whose numbers no longer hold. */
+static bool clear_hips_lists(const erg_selector *self)
+{
+    bool has_nvidia = false;
+    for (size_t i = 0; i < self->choice.count; i++)
+        has_nvidia = has_nvidia || erg__vendor_of(self->choice.candidates[i].gpu) == ERG_NVIDIA;
+    uv_os_unsetenv("GPU_DEVICE_ORDINAL");
+    uv_os_unsetenv("HIP_VISIBLE_DEVICES");
+    if (!has_nvidia || !getenv("CUDA_VISIBLE_DEVICES")) {
+        uv_os_unsetenv("CUDA_VISIBLE_DEVICES");
+        return true;
     }
+    /* CUDA's must stay as it is, and HIP's own outranks it. */
+    erg_buffer all = {0};
+    erg__put_char(&all, '0');
+    int count = 0;
+    for (const char *at = erg__buffer_text(&self->text); (at = strchr(at, ',')); at++)
+        erg__put_format(&all, ",%d", ++count);
+    bool is_set = !all.failed && uv_os_setenv("HIP_VISIBLE_DEVICES", all.data) == 0;
+    erg__buffer_free(&all);
+    return is_set;
 }
 
 static bool leave_reserved(erg_selector *self)
@@ -213,7 +242,7 @@ static int print(erg_selector *self)
     /* Inside $(...) the user would not otherwise learn what they got. */
     if (!erg__os_is_terminal(ERG_STDOUT)) {
         erg__buffer_clear(text);
-        erg__put(text, "CUDA_VISIBLE_DEVICES=\"");
+        erg__put_format(text, "%s=\"", erg__vendor_variable(self->choice.vendor));
         put_chosen(self, ",");
         erg__put(text, "\"\n");
         erg__os_write(ERG_STDERR, text->data, text->length);
@@ -246,8 +275,12 @@ static int run_command(erg_selector *self)
     erg__buffer_clear(text);
     put_chosen(self, ",");
     /* Windows has no empty variables, and without one CUDA would take every GPU. */
-    if (text->failed || uv_os_setenv("CUDA_VISIBLE_DEVICES", text->length ? text->data : "-1") != 0)
-        return fail(self, "cannot set CUDA_VISIBLE_DEVICES");
+    const char *variable = erg__vendor_variable(self->choice.vendor);
+    if (text->failed || uv_os_setenv(variable, text->length ? text->data : "-1") != 0 ||
+        (self->choice.vendor == ERG_AMD && !clear_hips_lists(self))) {
+        erg__say("cannot set %s", variable);
+        return fail(self, NULL);
+    }
     for (size_t i = 0; i < self->reservation.count; i++)
         erg__os_runner_bequeath(self->runner, self->reservation.locks[i]);
 
@@ -308,7 +341,8 @@ const erg_command erg__select_command = {
     .summary = "choose free GPUs, or run a command on them",
     .usage = "Usage: ergtop select [FLAG...] [-- COMMAND...]\n"
              "\n"
-             "Chooses GPUs, the emptiest first, and prints them for CUDA_VISIBLE_DEVICES.\n"
+             "Chooses GPUs, the emptiest first, and prints them for CUDA_VISIBLE_DEVICES\n"
+             "(or for AMD's ROCR_VISIBLE_DEVICES, or Intel's ZE_AFFINITY_MASK).\n"
              "With a command, it runs that on them, and other selections pass them over\n"
              "until it ends. If there are too few, it says why and exits with status 4.\n"
              "\n"

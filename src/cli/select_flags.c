@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The limits come first, in the order of erg_limit. */
-enum { TOLERANCE = ERG_LIMIT_COUNT, AS_FREE, INHERIT, NO_SORT, WHICH_COUNT };
+enum { TOLERANCE = ERG_LIMIT_COUNT, AS_FREE, INHERIT, VENDOR, NO_SORT, WHICH_COUNT };
 enum { EXACTLY, AT_LEAST, AT_MOST, HOW_MANY_COUNT };
 enum { WAIT, INTERVAL, RESERVE, TAKING_COUNT };
 enum { FORMAT, SEPARATOR, NEWLINE, ZERO, PRINTING_COUNT };
@@ -27,6 +27,7 @@ static const erg_flag which_flags[WHICH_COUNT] = {
     [TOLERANCE]              = {{"--tolerance", "--tol"}, ERG_TAKES_ONE, "PERCENT", "GPUs that miss a limit by this much come last", true},
     [AS_FREE]                = {{"--account-as-free"}, ERG_TAKES_ANY, "USER", "these users' memory counts as free; with no\nname, yours", true},
     [INHERIT]                = {{"--inherit", "-i"}, ERG_TAKES_AT_MOST_ONE, "LIST", "only from CUDA_VISIBLE_DEVICES, or from LIST", true},
+    [VENDOR]                 = {{"--vendor"}, ERG_TAKES_ONE, "NAME", "nvidia, amd or intel (default: the one whose\nvariable is set, or else the first with a card)", false},
     [NO_SORT]                = {{"--no-sort", "-S"}, ERG_TAKES_NOTHING, NULL, "in their own order, not the emptiest first", true},
 };
 
@@ -125,6 +126,9 @@ static void read_pool(const erg_given *given, erg_selection *selection)
     criteria->cuda_devices =
         given[INHERIT].count > 0 ? given[INHERIT].values[0] : getenv("CUDA_VISIBLE_DEVICES");
     criteria->cuda_order = getenv("CUDA_DEVICE_ORDER");
+    erg__runtime_lists_read(&criteria->lists);
+    if (given[INHERIT].count > 0)
+        erg__runtime_lists_replace(&criteria->lists, criteria->cuda_devices);
     criteria->free_users = given[AS_FREE].values;
     criteria->free_user_count = given[AS_FREE].count;
     if (given[AS_FREE].name && given[AS_FREE].count == 0) {
@@ -178,6 +182,9 @@ static bool read_flags(const erg_select_flags *flags, erg_selection *selection, 
     selection->patience_ns = INT64_MAX;
     selection->criteria.needs_uuid = selection->command || flags->taking[RESERVE].name;
     read_pool(flags->which, selection);
+    const erg_given *vendor = &flags->which[VENDOR];
+    if (vendor->name && !(selection->criteria.lists.vendor = erg__vendor_named(vendor->values[0])))
+        return erg__flag_refuse(vendor, "nvidia, amd or intel", vendor->values[0], why);
     if (!read_counts(flags->how_many, selection, why) ||
         !read_limits(flags->which, &selection->criteria, why) ||
         !read_seconds(&flags->taking[WAIT], &selection->patience_ns, why) ||

@@ -31,3 +31,9 @@ const char *erg__included_parts(erg_value includes)
         return names(includes, "cv") ? "the CPU and the vision engines" : "the CPU";
     return names(includes, "cv") ? "the vision engines" : "the SoC's other parts";
 }
+
+void erg__put_sharing(erg_buffer *out, const erg_value *gpu)
+{
+    erg__put_format(out, "GPU %d's power includes %s", (int)gpu[ERG_GPU_INDEX].integer,
+                    erg__included_parts(gpu[ERG_GPU_POWER_INCLUDES]));
+}

@@ -305,7 +305,14 @@ void erg__visible(const erg_frame *frame, const char *list, const char *order, e
 bool erg__visible_explain(const erg_visible *visible, char *into, size_t size)
 {
     int length = visible->entry_length < 80 ? (int)visible->entry_length : 80;
-    if (visible->end == ERG_LIST_INVALID)
+    if (visible->runtime && visible->end == ERG_LIST_INVALID)
+        snprintf(into, size,
+                 "%s stops reading its list of devices at '%.*s': it names no single one.",
+                 visible->runtime, length, visible->entry);
+    else if (visible->runtime && visible->count == 0)
+        snprintf(into, size, "%s leaves no GPU visible.",
+                 visible->variable ? visible->variable : visible->runtime);
+    else if (visible->end == ERG_LIST_INVALID)
         snprintf(into, size,
                  "CUDA stops reading CUDA_VISIBLE_DEVICES at '%.*s': it names no single "
                  "device, or mixes indices with UUIDs.",

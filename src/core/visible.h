@@ -19,6 +19,9 @@ typedef struct {
     erg_cuda_device devices[ERG_MAX_GPUS]; /* in CUDA's order */
     size_t count;
 
+    /* NULL for CUDA. Of another runtime, the last of its variables that applied, if any did. */
+    const char *runtime, *variable;
+
     erg_list_end end;
     const char *entry; /* the one at fault, within the caller's text */
     size_t entry_length;

@@ -153,9 +153,10 @@ static void credit(erg_ledger *self, size_t sensor, const erg_spans *spans)
     for (erg_window *window = self->pending; window && spans->count; window = window->next) {
         erg_tally *tally = &window->tallies[sensor];
         for (size_t i = 0; i < spans->count; i++) {
-            window->power_w -= tally->last_w;
+            double earlier_w = tally->last_w;
             erg__tally_add(tally, window->time, &spans->spans[i]);
-            window->power_w += tally->last_w;
+            if (!self->roster->sensors[sensor].is_in_packages)
+                window->power_w += tally->last_w - earlier_w;
             window->peak_w = erg__larger(window->peak_w, window->power_w);
         }
     }

@@ -74,6 +74,12 @@ static bool set_demo(erg_meter_options *options, const char *value)
     return true;
 }
 
+static bool set_vendor(erg_meter_options *options, const char *value)
+{
+    options->lists.vendor = erg__vendor_named(value);
+    return options->lists.vendor != ERG_MAIN_VENDOR;
+}
+
 static bool set_polling(erg_meter_options *options, const char *value)
 {
     options->rests = strcmp(value, "off") == 0;
@@ -126,6 +132,7 @@ static const known_option known[] = {
     {"sysfs", "a folder that can be read", set_sysfs},
     {"pcm", "HOST or HOST:PORT", set_pcm},
     {"demo", NULL, set_demo},
+    {"vendor", "nvidia, amd or intel", set_vendor},
     {"polling", "on or off", set_polling},
     {"record", "keys such as instant_power_w or temperature_c, with commas between", set_record},
     {"interval", "seconds from 0.001 to 86400", set_interval},
@@ -174,11 +181,14 @@ bool erg__meter_options(erg_meter_options *options, const char *const *given, er
                                    .pcm = pcm && *pcm ? pcm : NULL,
                                    .cuda_devices = getenv("CUDA_VISIBLE_DEVICES"),
                                    .cuda_order = getenv("CUDA_DEVICE_ORDER")};
+    erg__runtime_lists_read(&options->lists);
     for (; given && *given; given++)
         if (!apply(options, *given, why))
             return false;
     /* This machine's list says nothing about the demo's GPUs. */
-    if (options->demo)
+    if (options->demo) {
         options->cuda_devices = NULL;
+        options->lists.hinted = ERG_MAIN_VENDOR;
+    }
     return true;
 }

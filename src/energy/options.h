@@ -2,7 +2,7 @@
 #ifndef ERG_ENERGY_OPTIONS_H
 #define ERG_ENERGY_OPTIONS_H
 
-#include "core/feed.h"
+#include "core/runtime.h"
 
 typedef struct {
     bool all;
@@ -24,6 +24,7 @@ typedef struct {
     bool rests; /* it follows no sensor, and reads only what is asked for or recorded */
     erg_past_options recording;
     const char *sysfs, *pcm, *cuda_devices, *cuda_order;
+    erg_runtime_lists lists;
 } erg_meter_options;
 
 /* Takes what erg_meter_open documents, over what the environment says. On a mistake it returns

@@ -34,6 +34,15 @@ static void list(erg_buffer *into, const erg_sensor *sensor)
     erg__put_integer(into, sensor->number);
 }
 
+static bool has_a_package(const erg_result *result)
+{
+    for (size_t i = 0; i < result->roster->sensor_count; i++)
+        if (result->roster->sensors[i].kind == ERG_SENSOR_CPU &&
+            result->tallies[i].gap == ERG_UNREAD)
+            return true;
+    return false;
+}
+
 /* Devices tend to err together, as they share a load, so their doubts are simply added. */
 bool erg__result_add_up(erg_result *result)
 {
@@ -45,6 +54,8 @@ bool erg__result_add_up(erg_result *result)
         const erg_tally *tally = &result->tallies[i];
         /* Most packages have no sensor for their memory, and no total lacks it. */
         if (sensor->kind == ERG_SENSOR_DRAM && tally->gap == ERG_UNSUPPORTED)
+            continue;
+        if (sensor->is_in_packages && has_a_package(result))
             continue;
         list(tally->gap == ERG_UNREAD ? &result->includes : &result->excludes, sensor);
         if (tally->gap != ERG_UNREAD) {
@@ -130,6 +141,7 @@ static erg_value of_device(const erg_result *self, erg_roster_row row, const cha
         {"name", true, {sensor->name_status, .text = sensor->name}},
         {"period_s", false,
          period_ns ? erg__real(erg__seconds(period_ns)) : erg__missing(ERG_NONE)},
+        {"power_includes", true, erg__text(sensor->includes)},
         {"whole_card", false, erg__real(sensor->shared)},
     };
     const cell of_packages[] = {

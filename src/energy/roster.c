@@ -1,7 +1,7 @@
 #include "energy/roster.h"
 
+#include "core/overlap.h"
 #include "core/text.h"
-#include "core/visible.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,11 +98,12 @@ static erg_value constant(const erg_gpu_sample *gpu, int id)
     return never_read ? erg__missing(gpu->state) : gpu->values[id];
 }
 
-/* Adds just what CUDA's numbering depends on. */
+/* Adds just what the runtimes' numbering depends on. */
 static void describe(erg_frame *frame, const erg_gpu_sample *gpu, size_t index)
 {
-    static const int ids[] = {ERG_GPU_UUID, ERG_GPU_VENDOR, ERG_GPU_NAME, ERG_GPU_DRIVER_VERSION,
-                              ERG_GPU_MIG_MODE};
+    static const int ids[] = {
+        ERG_GPU_UUID,     ERG_GPU_VENDOR,          ERG_GPU_NAME,           ERG_GPU_DRIVER_VERSION,
+        ERG_GPU_MIG_MODE, ERG_GPU_RUNTIME_INDICES, ERG_GPU_POWER_INCLUDES, ERG_GPU_MEMORY_UNIFIED};
     erg_value row[ERG_MAX_WIDTH] = {0};
     for (size_t i = 0; i < ERG_LENGTH(ids); i++)
         row[ids[i]] = constant(gpu, ids[i]);
@@ -127,7 +128,8 @@ static bool find_visible(const erg_meter_options *options, const erg_gpu_sample 
         describe(frame, gpus[i], i);
     bool whole = frame && erg__frame_whole(frame);
     if (whole)
-        erg__visible(frame, options->cuda_devices, options->cuda_order, visible);
+        erg__runtime_visible(frame, options->cuda_devices, options->cuda_order, &options->lists,
+                             visible);
     erg_frame_release(frame);
     erg__frame_pool_free(&pool);
     return whole;
@@ -140,7 +142,15 @@ static bool add_gpu(erg_roster *self, const erg_gpu_sample *gpu, int index, int 
     erg_sensor sensor = {ERG_SENSOR_GPU, index, .shared = erg__known(mig) && mig.integer};
     sensor.uuid_status = copy_text(sensor.uuid, sizeof sensor.uuid, constant(gpu, ERG_GPU_UUID));
     sensor.name_status = copy_text(sensor.name, sizeof sensor.name, constant(gpu, ERG_GPU_NAME));
+    copy_text(sensor.includes, sizeof sensor.includes, gpu->values[ERG_GPU_POWER_INCLUDES]);
     return add_row(self, &sensor, cuda_index, why);
+}
+
+/* Intel's graphics inside the CPU have no sensor, and no total lacks them: the package has them. */
+static bool is_part_of_the_cpu(const erg_gpu_sample *gpu)
+{
+    return erg__vendor_of(gpu->values) == ERG_INTEL &&
+           erg__names_cpu(gpu->values[ERG_GPU_POWER_INCLUDES]);
 }
 
 static int cuda_index_of(const erg_visible *visible, int index)
@@ -164,12 +174,17 @@ static void note_numbering(erg_roster *self, const erg_visible *visible, size_t 
     }
 }
 
-static bool refuse_gpu(const erg_roster *self, const erg_meter_options *options, int number,
-                       size_t count, erg_buffer *why)
+static bool refuse_gpu(const erg_roster *self, const erg_meter_options *options,
+                       const erg_visible *visible, int number, size_t count, erg_buffer *why)
 {
-    erg__put_format(why, "there is no GPU %d: %s %zu", number,
-                    options->by_frame ? "this machine has" : "CUDA sees", count);
-    if (!options->by_frame && options->cuda_devices) {
+    erg__put_format(why, "there is no GPU %d: %s %s %zu", number,
+                    options->by_frame  ? "this machine"
+                    : visible->runtime ? visible->runtime
+                                       : "CUDA",
+                    options->by_frame ? "has" : "sees", count);
+    if (!options->by_frame && visible->variable) {
+        erg__put_format(why, ", as %s is set", visible->variable);
+    } else if (!options->by_frame && !visible->runtime && options->cuda_devices) {
         erg__put(why, ", as CUDA_VISIBLE_DEVICES is '");
         erg__put_visible(why, options->cuda_devices, false);
         erg__put_char(why, '\'');
@@ -206,6 +221,9 @@ bool erg__roster_add_gpus(erg_roster *roster, const erg_meter_options *options,
         return out_of_memory(why);
     if (!options->by_frame) {
         note_numbering(roster, &visible, count);
+        roster->variable = visible.runtime || !options->cuda_devices
+                               ? visible.variable
+                               : erg__vendor_variable(ERG_NVIDIA);
         if (visible.incomplete)
             return add_unidentified(roster, options, gpus, &visible, why);
         count = visible.count;
@@ -214,9 +232,11 @@ bool erg__roster_add_gpus(erg_roster *roster, const erg_meter_options *options,
     for (size_t i = 0; i < (choice->all ? count : choice->count); i++) {
         int number = choice->all ? (int)i : choice->numbers[i];
         if ((size_t)number >= count)
-            return refuse_gpu(roster, options, number, count, why);
+            return refuse_gpu(roster, options, &visible, number, count, why);
         int index = options->by_frame ? number : visible.devices[number].gpu;
         int cuda_index = options->by_frame ? cuda_index_of(&visible, index) : number;
+        if (choice->all && is_part_of_the_cpu(gpus[index]))
+            continue;
         if (!add_gpu(roster, gpus[index], index, cuda_index, why))
             return false;
     }
@@ -233,6 +253,8 @@ static bool add_package(erg_roster *self, const erg_cpu_sample *cpus,
     erg__copy_text(sensor.name, sizeof sensor.name, cpus->source ? cpus->source : "");
     if (!add_row(self, &sensor, -1, why))
         return false;
+    for (erg_sensor *gpu = self->sensors; gpu < self->sensors + self->sensor_count; gpu++)
+        gpu->is_in_packages = erg__names_cpu(erg__text(gpu->includes));
     sensor.kind = ERG_SENSOR_DRAM;
     return add_row(self, &sensor, -1, why);
 }

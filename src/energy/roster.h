@@ -13,6 +13,8 @@ typedef struct {
     int number; /* the frame's index, or the package */
     bool
         shared; /* it covers more than we were given: a divided card, or a virtual machine's host */
+    char includes[24];   /* a GPU's `power_includes` */
+    bool is_in_packages; /* it includes the CPU, and the packages are measured too */
     erg_status uuid_status, name_status;
     char uuid[96], name[96]; /* a package's name is that of its source */
 } erg_sensor;
@@ -26,6 +28,7 @@ typedef struct {
 typedef struct {
     atomic_uint references;
     bool simulated;
+    const char *variable; /* static: the one that chose the GPUs, or NULL */
     erg_sensor *sensors;
     size_t sensor_count, sensor_capacity;
     struct {

@@ -1,4 +1,5 @@
 /* The page's GPUs: a line on what they share, a row for each, and a footnote with the rest. */
+#include "core/overlap.h"
 #include "export/table_parts.h"
 
 #include "core/text.h"
@@ -58,9 +59,10 @@ static const struct {
 void erg__page_gpu_fields(erg_fields *fields)
 {
     static const int others[] = {
-        ERG_GPU_DRIVER_VERSION, ERG_GPU_CUDA_VERSION,  ERG_GPU_MEMORY_TOTAL, ERG_GPU_MEMORY_UNIFIED,
-        ERG_GPU_POWER_LIMIT,    ERG_GPU_ACTIVITY,      ERG_GPU_THROTTLE,     ERG_GPU_MAX_SM_CLOCK,
-        ERG_GPU_ACTIVITY_TIME,  ERG_GPU_PROCESS_COUNT, ERG_GPU_XID_COUNT};
+        ERG_GPU_DRIVER_VERSION, ERG_GPU_CUDA_VERSION, ERG_GPU_MEMORY_TOTAL,
+        ERG_GPU_MEMORY_UNIFIED, ERG_GPU_POWER_LIMIT,  ERG_GPU_ACTIVITY,
+        ERG_GPU_THROTTLE,       ERG_GPU_MAX_SM_CLOCK, ERG_GPU_ACTIVITY_TIME,
+        ERG_GPU_PROCESS_COUNT,  ERG_GPU_XID_COUNT,    ERG_GPU_POWER_INCLUDES};
     for (size_t i = 0; i < PART_COUNT; i++)
         erg__fields_add(fields, ERG_GPUS, parts[i].metric);
     for (size_t i = 0; i < ERG_LENGTH(others); i++)
@@ -356,6 +358,10 @@ static void put_footnotes(erg_sheet *sheet, const erg_frame *frame, const erg_gp
     }
     for (size_t row = 0; row < erg__rows(frame, ERG_GPUS); row++) {
         const erg_value *gpu = gpu_at(frame, row);
+        if (erg__shares_power(gpu)) {
+            erg__put_sharing(&sheet->text, gpu);
+            erg__sheet_phrase(sheet, 3, ERG_INK_PLAIN);
+        }
         if (!erg__known(gpu[ERG_GPU_MEMORY_UNIFIED]) || !gpu[ERG_GPU_MEMORY_UNIFIED].integer)
             continue;
         erg__put_format(&sheet->text, "GPU %d has unified memory: the figures are the host's",

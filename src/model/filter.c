@@ -45,7 +45,7 @@ static bool follows_cuda(const erg_filter *filter)
 void erg__filter_fields(const erg_filter *filter, erg_fields *fields)
 {
     if (follows_cuda(filter))
-        erg__visible_fields(fields);
+        erg__runtime_fields(fields);
     if (tests_type(filter))
         erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_TYPE);
     if (filter->users.length > 0)
@@ -96,7 +96,7 @@ static void choose_visible(const erg_filter *filter, const erg_frame *from, bool
                            erg_frame *into)
 {
     erg_visible visible;
-    erg__visible(from, filter->cuda_devices, filter->cuda_order, &visible);
+    erg__runtime_visible(from, filter->cuda_devices, filter->cuda_order, &filter->lists, &visible);
     for (size_t i = 0; i < visible.count; i++)
         kept[visible.devices[i].gpu % ERG_MAX_GPUS] = true;
     if (erg__rows(from, ERG_GPUS) > 0)

@@ -6,7 +6,7 @@
 #ifndef ERG_MODEL_FILTER_H
 #define ERG_MODEL_FILTER_H
 
-#include "core/feed.h"
+#include "core/runtime.h"
 
 typedef struct {
     uint64_t *items;
@@ -18,6 +18,7 @@ typedef struct {
     erg_numbers gpus; /* by index; if there are any, `only_visible` is ignored */
     bool only_visible;
     const char *cuda_devices, *cuda_order; /* as for erg__visible; borrowed */
+    erg_runtime_lists lists;
 
     bool compute, only_compute, graphics, only_graphics;
     erg_buffer users; /* names, each ended by a zero */

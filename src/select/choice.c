@@ -1,7 +1,5 @@
 #include "select/choice.h"
 
-#include "core/visible.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +12,8 @@ void erg__choice_fields(const erg_criteria *criteria, erg_fields *fields)
                                        ERG_INSTANCE_MEMORY_TOTAL};
     static const int of_processes[] = {ERG_PROCESS_GPU, ERG_PROCESS_INSTANCE, ERG_PROCESS_TYPE,
                                        ERG_PROCESS_NAME, ERG_PROCESS_GPU_MEMORY};
-    erg__visible_fields(fields);
+    erg__runtime_fields(fields);
+    erg__fields_add(fields, ERG_GPUS, ERG_GPU_BUS_ID);
     for (size_t i = 0; i < ERG_LENGTH(of_gpus); i++)
         erg__fields_add(fields, ERG_GPUS, of_gpus[i]);
     for (size_t i = 0; i < ERG_LENGTH(of_instances); i++)
@@ -193,13 +192,15 @@ static erg_obstacle judge(const erg_frame *frame, const erg_criteria *criteria,
                           erg_candidate *candidate)
 {
     const erg_value *gpu = candidate->gpu;
-    if (erg__known(gpu[ERG_GPU_VENDOR]) && !reads(gpu[ERG_GPU_VENDOR], "nvidia"))
-        return ERG_NOT_FOR_CUDA;
+    if (reads(gpu[ERG_GPU_RUNTIME_INDICES], ""))
+        return ERG_NOT_FOR_RUNTIME;
     if (!reads(gpu[ERG_GPU_STATE], "ok"))
         return ERG_OUT_OF_ORDER;
     if (!candidate->instance && may_be_divided(gpu))
         return ERG_NO_INSTANCES;
-    if ((criteria->needs_uuid || candidate->instance) && !erg__known(candidate->uuid))
+    bool has_fixed_index = erg__known(gpu[ERG_GPU_RUNTIME_INDICES]);
+    if (((criteria->needs_uuid && !has_fixed_index) || candidate->instance) &&
+        !erg__known(candidate->uuid))
         return ERG_NO_UUID;
     if (reads(gpu[ERG_GPU_COMPUTE_MODE], "prohibited"))
         return ERG_PROHIBITED;
@@ -283,11 +284,15 @@ bool erg__choose(const erg_frame *frame, const erg_criteria *criteria, erg_choic
             return false;
 
     erg_visible visible;
-    erg__visible(frame, criteria->cuda_devices, criteria->cuda_order, &visible);
+    choice->vendor = erg__main_vendor(frame, &criteria->lists);
+    erg__runtime_visible(frame, criteria->cuda_devices, criteria->cuda_order, &criteria->lists,
+                         &visible);
     for (size_t i = 0; i < choice->count; i++) {
         erg_candidate *candidate = &choice->candidates[i];
         if (criteria->inherit)
             inherit(&visible, candidate);
+        if (erg__vendor_of(candidate->gpu) != choice->vendor)
+            candidate->obstacle = ERG_OTHER_VENDOR;
         if (candidate->obstacle == ERG_QUALIFIES)
             candidate->obstacle = judge(frame, criteria, candidate);
     }
@@ -305,7 +310,8 @@ static bool is_for_good(const erg_candidate *candidate)
         return figure.status == ERG_UNSUPPORTED ||
                (candidate->limit == ERG_TOTAL_MEMORY && erg__known(figure));
     }
-    return candidate->obstacle == ERG_NOT_FOR_CUDA || candidate->obstacle == ERG_NOT_INHERITED;
+    return candidate->obstacle == ERG_OTHER_VENDOR || candidate->obstacle == ERG_NOT_FOR_RUNTIME ||
+           candidate->obstacle == ERG_NOT_INHERITED;
 }
 
 static bool is_still_starting(const erg_frame *frame)

@@ -2,7 +2,7 @@
 #ifndef ERG_SELECT_CHOICE_H
 #define ERG_SELECT_CHOICE_H
 
-#include "core/feed.h"
+#include "core/runtime.h"
 
 typedef enum {
     ERG_FREE_MEMORY, /* these two are lower limits, in bytes */
@@ -23,13 +23,15 @@ typedef struct {
 
     bool inherit;                          /* only what CUDA would see, and in its order */
     const char *cuda_devices, *cuda_order; /* as for erg__visible */
+    erg_runtime_lists lists;               /* with the vendor: a choice has only one's GPUs */
 
     bool unsorted, needs_uuid;
 } erg_criteria;
 
 typedef enum {
     ERG_QUALIFIES,
-    ERG_NOT_FOR_CUDA,
+    ERG_OTHER_VENDOR,
+    ERG_NOT_FOR_RUNTIME,
     ERG_NOT_INHERITED,
     ERG_OUT_OF_ORDER, /* lost, stalled, asleep or denied */
     ERG_NO_INSTANCES, /* it is, or may be, divided, and no MIG device is known */
@@ -59,6 +61,7 @@ typedef struct {
     erg_candidate *candidates; /* best first */
     size_t count, capacity;
     size_t chosen_count; /* which may be below `min_count` */
+    erg_vendor vendor;
 } erg_choice;
 
 /* Adds the fields that the choice reads. */
@@ -75,6 +78,12 @@ bool erg__choice_is_hopeless(const erg_frame *frame, const erg_criteria *criteri
                              const erg_choice *choice);
 
 void erg__choice_free(erg_choice *choice);
+
+/* The chosen, as their vendor's variable takes them. A NULL separator is a zero. UUIDs are used
+ * where they are asked for and known; the safest spelling has them where indices could mislead. */
+typedef enum { ERG_AS_INDICES, ERG_AS_UUIDS, ERG_AS_SAFEST } erg_spelling;
+void erg__put_chosen(erg_buffer *out, const erg_choice *choice, erg_spelling spelling,
+                     const char *separator);
 
 /* "GPU 3", or "MIG device 6:1". */
 void erg__put_candidate(erg_buffer *out, const erg_candidate *candidate);

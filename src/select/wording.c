@@ -1,5 +1,7 @@
 /* A choice in words, and sizes from them. */
 #include "core/parse.h"
+#include "core/slice.h"
+#include "core/text.h"
 #include "export/format.h"
 #include "select/choice.h"
 
@@ -12,6 +14,49 @@ void erg__put_candidate(erg_buffer *out, const erg_candidate *candidate)
     if (candidate->instance) {
         erg__put_char(out, ':');
         erg__put_integer(out, candidate->instance[ERG_INSTANCE_INDEX].integer);
+    }
+}
+
+static void put_separator(erg_buffer *out, size_t *count, const char *separator)
+{
+    if ((*count)++ > 0)
+        erg__put_bytes(out, separator ? separator : "", separator ? strlen(separator) : 1);
+}
+
+/* A driver that started late has its GPUs after other vendors'. */
+static int64_t place_among_its_kind(const erg_choice *choice, const erg_value *gpu)
+{
+    int64_t place = gpu[ERG_GPU_INDEX].integer;
+    for (size_t i = 0; i < choice->count; i++)
+        place -= choice->candidates[i].obstacle == ERG_OTHER_VENDOR &&
+                 choice->candidates[i].gpu[ERG_GPU_INDEX].integer < gpu[ERG_GPU_INDEX].integer;
+    return place;
+}
+
+/* CUDA has no index for a MIG device. */
+void erg__put_chosen(erg_buffer *out, const erg_choice *choice, erg_spelling spelling,
+                     const char *separator)
+{
+    for (size_t i = 0, count = 0; i < choice->count; i++) {
+        const erg_candidate *candidate = &choice->candidates[i];
+        erg_value indices = candidate->gpu[ERG_GPU_RUNTIME_INDICES];
+        bool by_uuid = erg__known(indices) ? spelling == ERG_AS_UUIDS && !strchr(indices.text, ';')
+                                           : spelling != ERG_AS_INDICES || candidate->instance;
+        if (!candidate->chosen)
+            continue;
+        if (by_uuid && erg__known(candidate->uuid)) {
+            put_separator(out, &count, separator);
+            erg__put_visible(out, candidate->uuid.text, true);
+        } else if (erg__known(indices)) {
+            for (erg_slice rest = erg__slice(indices.text); rest.length > 0;) {
+                erg_slice index = erg__slice_next(&rest, ';');
+                put_separator(out, &count, separator);
+                erg__put_bytes(out, index.text, index.length);
+            }
+        } else {
+            put_separator(out, &count, separator);
+            erg__put_integer(out, place_among_its_kind(choice, candidate->gpu));
+        }
     }
 }
 
@@ -53,7 +98,8 @@ void erg__put_obstacle(erg_buffer *out, const erg_criteria *criteria,
                        const erg_candidate *candidate)
 {
     static const char *const sentences[] = {
-        [ERG_NOT_FOR_CUDA] = "is not for CUDA",
+        [ERG_OTHER_VENDOR] = "is another vendor's (see --vendor)",
+        [ERG_NOT_FOR_RUNTIME] = "is not among those that ROCm can use here",
         [ERG_NOT_INHERITED] = "is not among the inherited devices",
         [ERG_NO_INSTANCES] = "is in MIG mode, and shows no MIG device",
         [ERG_PROHIBITED] = "admits no process: its compute mode is prohibited",

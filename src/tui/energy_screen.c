@@ -1,4 +1,5 @@
 /* Where the energy went: each device's measured total in its three parts, and who used it. */
+#include "core/overlap.h"
 #include "export/energy_text.h"
 #include "tui/columns.h"
 #include "tui/panels.h"
@@ -240,6 +241,16 @@ static void draw_remarks(page *p)
         draw_remark(p, warning);
     }
     erg__buffer_clear(&view->text);
+    for (int row = 0; row < erg__count(view, ERG_GPUS); row++) {
+        const erg_value *gpu = erg__at(view, ERG_GPUS, row);
+        if (!erg__shares_power(gpu))
+            continue;
+        erg__put_sharing(&view->text, gpu);
+        erg__put(&view->text, erg__is_in_packages(view->frame, gpu)
+                                  ? ", and is part of the CPU's row too: do not add the two."
+                                  : ".");
+        draw_remark(p, warning);
+    }
     if (has_word(view, ERG_GPUS, ERG_GPU_ENERGY_METHOD, "integrated"))
         erg__put(&view->text, "Where it says integrated, there is no counter, and energy is made "
                               "from one power reading a frame.");

@@ -1,6 +1,7 @@
 #include "tui/gauge.h"
 
 #include "core/feed.h"
+#include "core/overlap.h"
 
 static erg_value real_of(erg_table_id table, const erg_value *row, int id)
 {
@@ -63,6 +64,8 @@ erg_gauges erg__gpu_gauges(const erg_value *gpu)
         make_all(recipes, ERG_GPUS, gpu, placed ? ERG_OF_GPU + (int)index.integer : -1);
     if (erg__known(gpu[ERG_GPU_MEMORY_UNIFIED]) && gpu[ERG_GPU_MEMORY_UNIFIED].integer)
         gauges.of[ERG_GAUGE_MEMORY].label = "UNIFIED";
+    if (erg__shares_power(gpu))
+        gauges.of[ERG_GAUGE_POWER].label = erg__includes_cpu(gpu) ? "GPU+CPU" : "SHARED";
     return gauges;
 }
 

@@ -1,4 +1,5 @@
 /* The compact layout: a row for each GPU and each MIG device. */
+#include "core/overlap.h"
 #include "tui/columns.h"
 #include "tui/panels.h"
 
@@ -251,6 +252,15 @@ static void draw_labels(erg_view *view, erg_box *box, const blocks *table)
     erg__draw_label(view, &box->top, ERG_RIGHT);
     erg__add_position(view, table->top, table->page, count_lines(view), "[ ]");
     erg__draw_label(view, &box->bottom, ERG_RIGHT);
+    for (int row = 0, said = 0; row < erg__count(view, ERG_GPUS); row++) {
+        const erg_value *gpu = erg__at(view, ERG_GPUS, row);
+        if (!erg__shares_power(gpu))
+            continue;
+        erg_buffer *text = erg__span(&view->line, view->theme.tones[ERG_TONE_WARNING], said > 0);
+        erg__put(text, said++ > 0 ? "; " : "");
+        erg__put_sharing(text, gpu);
+    }
+    erg__draw_label(view, &box->bottom, ERG_LEFT);
     if (has_unified_memory(view))
         erg__span_text(&view->line, view->theme.faint, 0, "unified memory: shared with the host");
     erg__draw_label(view, &box->bottom, ERG_LEFT);

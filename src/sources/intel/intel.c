@@ -57,6 +57,7 @@ static void number(erg_card *card, const erg_card *cards, size_t count, const ch
 {
     (void)sysfs;
     card->is_integrated = card->has_host_memory = is_in_the_cpu(card);
+    card->power_includes = card->is_integrated ? "cpu" : "";
     int index = 0;
     for (const erg_card *other = cards; other < cards + count; other++)
         index += !is_in_the_cpu(other) && (other < card || card->is_integrated);
