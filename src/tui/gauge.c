@@ -65,7 +65,7 @@ erg_gauges erg__gpu_gauges(const erg_value *gpu)
     if (erg__known(gpu[ERG_GPU_MEMORY_UNIFIED]) && gpu[ERG_GPU_MEMORY_UNIFIED].integer)
         gauges.of[ERG_GAUGE_MEMORY].label = "UNIFIED";
     if (erg__shares_power(gpu))
-        gauges.of[ERG_GAUGE_POWER].label = erg__includes_cpu(gpu) ? "GPU+CPU" : "SHARED";
+        gauges.of[ERG_GAUGE_THIRD].label = erg__includes_cpu(gpu) ? "GPU+CPU" : "SHARED";
     return gauges;
 }
 

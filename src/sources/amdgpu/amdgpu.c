@@ -19,8 +19,8 @@ enum { HOT_MARGIN_C = 5, LOWEST_CRITICAL_C = 100 };
 enum {
     BUSY, MEMORY_BUSY, VIDEO_BUSY, VRAM_USED, VRAM_TOTAL, GTT_USED, GTT_TOTAL, CORE_LEVELS,
     MEMORY_LEVELS, LINK_LEVELS, LINK_SPEED, LINK_WIDTH, METRICS,
-    MEAN_POWER, POWER, POWER_CAP, CORE_CLOCK, MEMORY_CLOCK, FAN_SPEED, FAN_DUTY, EDGE,
-    HOTSPOT, MEMORY_HEAT, HOTSPOT_LIMIT, FILE_COUNT
+    MEAN_POWER, POWER, POWER_CAP, CORE_CLOCK, MEMORY_CLOCK, FAN_SPEED,
+    FAN_DUTY, EDGE, HOTSPOT, MEMORY_HEAT, HOTSPOT_LIMIT, FILE_COUNT
 };
 
 /* In the device's folder, and from MEAN_POWER on in hwmon's. The rest go by their labels. */
@@ -28,8 +28,8 @@ static const char *const names[] = {
     "gpu_busy_percent", "mem_busy_percent", "vcn_busy_percent", "mem_info_vram_used",
     "mem_info_vram_total", "mem_info_gtt_used", "mem_info_gtt_total", "pp_dpm_sclk",
     "pp_dpm_mclk", "pp_dpm_pcie", "current_link_speed", "current_link_width", "gpu_metrics",
-    "power1_average", "power1_input", "power1_cap", "freq1_input", "freq2_input", "fan1_input",
-    "pwm1", "temp1_input",
+    "power1_average", "power1_input", "power1_cap",
+    "freq1_input", "freq2_input", "fan1_input", "pwm1", "temp1_input",
 };
 /* clang-format on */
 
@@ -178,7 +178,7 @@ static void read_energy(amd_state *self, erg_gpu_sample *into)
     erg_value *values = into->values, limit_w = erg__sysfile_watts(&self->files[POWER_CAP]);
     values[ERG_GPU_POWER] = read_power(self, MEAN_POWER, POWER, &self->metrics);
     if (!erg__known(limit_w) || limit_w.real > 0)
-        values[ERG_GPU_POWER_LIMIT] = limit_w;
+        values[ERG_GPU_POWER_LIMIT] = values[ERG_GPU_POWER_LIMIT_SET] = limit_w;
     into->energy_uj = erg__amd_counter_take(&self->counter, self->metrics.of[ERG_AMD_ENERGY],
                                             values[ERG_GPU_POWER], erg__os_monotonic_ns());
     values[ERG_GPU_ENERGY_COUNTER] =

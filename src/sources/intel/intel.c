@@ -209,7 +209,7 @@ static void read_card(erg_card *card, const erg_request *request, erg_gpu_sample
                                          ? erg__real((double)into->energy_uj.count / 1e6)
                                          : erg__missing(into->energy_uj.status);
     erg_value limit_w = read_limit(&self->files[SUSTAINED_LIMIT]);
-    values[ERG_GPU_POWER_LIMIT] =
+    values[ERG_GPU_POWER_LIMIT] = values[ERG_GPU_POWER_LIMIT_SET] =
         limit_w.status == ERG_UNSUPPORTED ? read_limit(&self->files[BURST_LIMIT]) : limit_w;
     into->throttle_bits = read_throttle(self->files);
     read_wanted(self, request, values);
