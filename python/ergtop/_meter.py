@@ -61,13 +61,14 @@ class Meter(_native.Resource):
         *,
         sync: bool = True,
         numbering: Literal["cuda", "frame"] = "cuda",
+        vendor: Literal["nvidia", "amd", "intel"] | None = None,
         sysfs: str | PathLike[str] | None = None,
         pcm: str | None = None,
         demo: bool = False,
     ) -> None:
         self._sync, self._as_cuda_counts = sync, numbering == "cuda"
         devices = dict(gpus=_choice("gpus", gpus), cpus=_choice("cpus", cpus), numbering=numbering)
-        super().__init__({**devices, "sysfs": sysfs, "pcm": pcm, "demo": demo})
+        super().__init__({**devices, "vendor": vendor, "sysfs": sysfs, "pcm": pcm, "demo": demo})
 
     def _open(self) -> _native.Handle:
         def open_meter() -> _native.Handle:
