@@ -26,6 +26,9 @@ def test_the_example_on_the_performance_counters(python, machine):
 def test_the_example_under_wsl(machine, in_wsl, tmp_path):  # noqa: F811
     add_meters(machine, INTEL)
     linux = in_wsl()
+    # Wine does not start under the sanitizer that Python needs.
+    script = tmp_path / "ergtop.exe"
+    script.write_text(script.read_text().replace("\n", "\nunset LD_PRELOAD\n", 1))
     with contextlib.closing(Python(linux, tmp_path)) as python:
         python.argv = [*linux.prefix, *python.argv]
         assert_example_reads(python, 0, 45)

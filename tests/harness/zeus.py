@@ -25,9 +25,11 @@ def assert_example_reads(python, package, watts, env=None):
     """Runs the shipped example, and again if a busy machine has made the counter lag."""
 
     def is_right():
-        output = python.run(EXAMPLE, env=env).stdout
-        found = re.fullmatch(rf"CPU package {package}: (\S+) J in (\S+) s\n", output)
-        assert found, output
+        done = python.run(EXAMPLE, env=env, status=None)
+        if re.search("(has not|does not) answer", done.stderr):  # WSL's ergtop.exe was late
+            return False
+        found = re.fullmatch(rf"CPU package {package}: (\S+) J in (\S+) s\n", done.stdout)
+        assert found and done.returncode == 0, done
         return float(found[1]) == pytest.approx(watts * float(found[2]), rel=0.1)
 
     wait_for(is_right, "the package's joules")
