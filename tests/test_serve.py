@@ -353,6 +353,20 @@ def test_it_records_while_it_serves(machine, children, ergtop, serve, tmp_path):
     assert "such.db" in ergtop.run("serve", *flags, status=1).stderr
 
 
+def test_the_counters_agree_with_the_report_of_its_recording(
+    machine, children, ergtop, serve, tmp_path
+):
+    process = machine.add(cards.h100(True)).add_process(children.sleeping(), sm_percent=90)
+    server = serve("--record", tmp_path / "node.db", "--idle-power", 70)
+    server.metrics(lambda metrics: metrics.sum("ergtop_user_energy_joules_total") > 0)
+    process.remove()
+    ended = server.metrics(lambda metrics: not metrics.all("ergtop_process_info"))
+    assert server.stop() == 0
+    report = strict_json(ergtop.run("report", tmp_path / "node.db", "--json").stdout)
+    reported_j = sum(row["energy_j"] or 0 for row in report["rows"])
+    assert ended.sum("ergtop_user_energy_joules_total") == pytest.approx(reported_j, abs=0.05)
+
+
 # ---- Limits ----
 
 
@@ -394,7 +408,8 @@ def test_silent_and_trickling_clients_are_dropped(serve):
 def test_idlers_and_streams_leave_room_for_a_scrape(serve):
     server = serve("--demo", "--max-connections", 4, "--idle-timeout", 3600)
     streams = [server.events(), server.events()]
-    assert "too many streams" in server.json("/api/v1/stream", 503)["error"]
+    for path in ("/api/v1/stream", "/api/v1/frame?fields=tree"):
+        assert "too many streams" in server.json(path, 503)["error"]
     idlers = []
     for _ in range(20):
         idlers.append(server.connect())

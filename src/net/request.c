@@ -164,12 +164,12 @@ static enum MHD_Result start_stream(erg_client *client, erg_reply *first)
                  ERG_HTTP_OK, "text/event-stream");
 }
 
-/* Streams may take half of the connections, which leaves the rest for scrapes. */
-static bool has_room_for_stream(const erg_server *server)
+/* Those who wait for frames may take half of the connections, which leaves the rest for scrapes. */
+static bool has_room_to_wait(const erg_server *server)
 {
     size_t count = 0;
     for (const erg_client *client = server->clients; client; client = client->next)
-        count += client->request.is_stream;
+        count += client->request.is_stream || client->is_suspended;
     return count < server->options.max_connections / 2;
 }
 
@@ -221,10 +221,9 @@ static enum MHD_Result answer(erg_client *client)
     unsigned traits = client->request.route.traits;
     if (!(traits & ERG_ROUTE_FRAMELESS) && erg__scene_is_stale(&server->scene))
         return refuse(client, ERG_HTTP_UNAVAILABLE, "frames have stopped coming");
-    if (traits & ERG_ROUTE_STREAM && !has_room_for_stream(server))
-        return refuse(client, ERG_HTTP_UNAVAILABLE,
-                      "there are too many streams; --max-connections allows more");
-    if (traits & ERG_ROUTE_FRAMELESS || has_frame(client)) {
+    bool may_wait = has_room_to_wait(server);
+    if ((may_wait || !(traits & ERG_ROUTE_STREAM)) &&
+        (traits & ERG_ROUTE_FRAMELESS || has_frame(client))) {
         erg_reply *reply = current_reply(client);
         if (reply && reply->status == ERG_HTTP_OK && traits & ERG_ROUTE_STREAM)
             return start_stream(client, reply);
@@ -232,6 +231,9 @@ static enum MHD_Result answer(erg_client *client)
             return send_reply(client, reply);
         erg__reply_release(reply);
     }
+    if (!may_wait)
+        return refuse(client, ERG_HTTP_UNAVAILABLE,
+                      "there are too many streams; --max-connections allows more");
     suspend(client);
     return MHD_YES;
 }
