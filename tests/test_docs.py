@@ -119,3 +119,7 @@ def test_links_between_docs_resolve():
 
 if __name__ == "__main__":
     (ROOT / "docs/metrics.md").write_text(metrics_page())
+
+    import test_serve_metrics  # which imports this file
+
+    test_serve_metrics.PAGE.write_text(test_serve_metrics.page())
