@@ -30,26 +30,51 @@ typedef struct {
     int count;
 } stretch;
 
+static int64_t window_ns(void)
+{
+    int64_t gap_ns = erg__os_sample_gap_ns();
+    return gap_ns > LEAST_WINDOW_NS ? gap_ns : LEAST_WINDOW_NS;
+}
+
+/* A reading that we were held up in has no exact time, so it is taken again. */
+static erg_counter read_cpu_time(const erg_watch *watch, int64_t *step_ns)
+{
+    erg_counter best = {.status = ERG_UNREAD};
+    int64_t best_ns = INT64_MAX;
+    for (int try = 0; try < MAX_TRIES && best_ns > window_ns() / 20; try++) {
+        erg_vitals vitals;
+        int64_t began_ns = erg__os_monotonic_ns();
+        erg_status status = erg__watch_vitals(watch, ERG_VITAL_CPU_TIME, &vitals);
+        int64_t took_ns = erg__os_monotonic_ns() - began_ns;
+        if (status != ERG_OK || !erg__known(vitals.figure))
+            return (erg_counter){.status = status == ERG_OK ? vitals.figure.status : status};
+        *step_ns = vitals.cpu_step_ns;
+        if (took_ns < best_ns) {
+            best = (erg_counter){ERG_OK, (uint64_t)vitals.figure.integer, began_ns + took_ns / 2};
+            best_ns = took_ns;
+        }
+    }
+    return best;
+}
+
 /* The counters are read under the lock, so that they reach the trail in order. */
 static stretch follow(erg_watch *watch)
 {
     stretch found = {.count = watch->of_host ? 2 : 1};
-    erg_vitals vitals = {.cpu_step_ns = 0};
+    int64_t step_ns = 0;
     erg_host_sample host;
     lock(watch);
-    if (watch->of_host) {
-        found.status = erg__watch_read_host(true, &host);
+    if (!watch->of_host) {
+        found.to[BUSY] = read_cpu_time(watch, &step_ns);
+    } else if (erg__watch_read_host(true, &host) == ERG_OK) {
         found.to[BUSY] = host.cpu_busy;
         found.to[IDLE] = host.cpu_idle;
     } else {
-        found.status = erg__watch_vitals(watch, ERG_VITAL_CPU_TIME, &vitals);
-        found.to[BUSY] = (erg_counter){vitals.figure.status, (uint64_t)vitals.figure.integer,
-                                       erg__os_monotonic_ns()};
+        found.to[BUSY].status = ERG_FAILED;
     }
-    found.status = found.status == ERG_OK ? found.to[BUSY].status : found.status;
+    found.status = found.to[BUSY].status;
     for (int i = 0; found.status == ERG_OK && i < found.count; i++)
-        found.from[i] =
-            erg__trail_follow(&watch->trails[i], found.to[i], (uint64_t)vitals.cpu_step_ns);
+        found.from[i] = erg__trail_follow(&watch->trails[i], found.to[i], (uint64_t)step_ns);
     atomic_store(&watch->holder, 0);
     return found;
 }
@@ -61,11 +86,10 @@ void erg__watch_mark_cpu(erg_watch *watch)
 
 static int64_t lacking_ns(const stretch *found)
 {
-    int64_t gap_ns = erg__os_sample_gap_ns(), lacking = 0;
-    int64_t window_ns = gap_ns > LEAST_WINDOW_NS ? gap_ns : LEAST_WINDOW_NS;
+    int64_t lacking = 0;
     for (int i = 0; i < found->count; i++) {
         bool begun = found->from[i].status == ERG_OK;
-        int64_t rest_ns = window_ns - (begun ? found->to[i].at_ns - found->from[i].at_ns : 0);
+        int64_t rest_ns = window_ns() - (begun ? found->to[i].at_ns - found->from[i].at_ns : 0);
         lacking = rest_ns > lacking ? rest_ns : lacking;
     }
     return lacking;

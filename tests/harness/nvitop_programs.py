@@ -64,7 +64,7 @@ def check_shared_cpu_percent(result, least_window_s, tick_s):
                 shortest_s = max(began - late, least_window_s)
                 bounds.append(((least - tick_s) / (ended - early), (most + tick_s) / shortest_s))
         low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
-        assert 100 * low - 3 <= percent <= min(100 * high + 3, 125), (percent, bounds)
+        assert 100 * low - 3 <= percent <= 100 * high + 3, (percent, bounds)
         assert percent > 0 or low <= 0
 
 

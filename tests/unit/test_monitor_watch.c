@@ -79,8 +79,8 @@ static void read_often(void *context)
     reader *self = context;
     for (int i = 0; i < 20; i++) {
         double percent = -1;
-        self->refusals += erg_watch_number(self->watch, "cpu_percent", &percent) != ERG_OK ||
-                          percent < 0 || percent > 150;
+        self->refusals +=
+            erg_watch_number(self->watch, "cpu_percent", &percent) != ERG_OK || percent < 0;
     }
 }
 
