@@ -9,7 +9,8 @@ void erg__windows_put_wide(erg_buffer *buffer, const wchar_t *text, size_t lengt
     enum { UNITS = 256 };
     char bytes[3 * UNITS];
     while (length > 0) {
-        size_t units = length <= UNITS ? length : UNITS - IS_HIGH_SURROGATE(text[UNITS - 1]);
+        size_t units =
+            length <= UNITS ? length : (size_t)(UNITS - IS_HIGH_SURROGATE(text[UNITS - 1]));
         int count =
             WideCharToMultiByte(CP_UTF8, 0, text, (int)units, bytes, sizeof bytes, NULL, NULL);
         erg__put_bytes(buffer, bytes, (size_t)count);

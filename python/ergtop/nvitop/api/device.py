@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import glob
 import operator
 import os
 import re
@@ -96,6 +97,23 @@ def _check_index(frame: Frame, gpu: int, instance: int | None) -> None:
 def _of_driver(key: str) -> str | NaType:
     gpus = _frames.nvidia_gpus(_frames.frame_with(frozenset({f"gpus.{key}"}), recent=True))
     return next(filter(None, (getattr(gpu, key) for gpu in gpus)), NA)
+
+
+def _runtime_libraries() -> Iterator[str]:
+    homes = [*filter(None, map(os.environ.get, ("CUDA_PATH", "CUDA_HOME", "CUDA_ROOT")))]
+    if os.name == "nt":
+        folders = [
+            *os.get_exec_path(),
+            *(f"{home}/bin{sub}" for home in homes for sub in ("", "/x64")),
+        ]
+        patterns = [f"{glob.escape(folder)}/cudart64*.dll" for folder in folders if folder]
+    else:
+        yield from (f"libcudart.so{ending}" for ending in ("", ".13", ".12", ".11.0"))
+        patterns = [
+            f"{glob.escape(home)}/lib*/libcudart.so*" for home in (*homes, "/usr/local/cuda")
+        ]
+    for pattern in patterns:
+        yield from sorted(glob.glob(pattern))
 
 
 class Device(Figures):
@@ -217,9 +235,8 @@ class Device(Figures):
 
     @staticmethod
     def cuda_runtime_version() -> str | NaType:
-        """Of the CUDA runtime library that the system's loader finds, if any."""
-        names = ("cudart64_{}.dll",) if os.name == "nt" else ("libcudart.so", "libcudart.so.{}")
-        for name in (name.format(n) for name in names for n in ("13", "12", "11.0", "110")):
+        """Of the CUDA runtime library that the loader finds, or else of the installed toolkit."""
+        for name in _runtime_libraries():
             with contextlib.suppress(OSError, AttributeError):
                 number = ctypes.c_int()
                 if ctypes.CDLL(name).cudaRuntimeGetVersion(ctypes.byref(number)) == 0:
