@@ -35,6 +35,7 @@ typedef struct {
     erg_given given[COUNT];
     erg_viewing viewing;
     int64_t times_s[UNTIL + 1];
+    bool at_names_period;
     double speed;
     bool follows;
 } erg_replaying;
@@ -55,6 +56,8 @@ static bool read_times(erg_replaying *self, erg_buffer *why)
         if (!erg__parse_when(given->values[0], now_s, &zone, &when, why))
             return false;
         erg__buffer_clear(why);
+        if (flag == AT)
+            self->at_names_period = when.to_s > when.from_s;
         bool wraps =
             flag == UNTIL && self->given[SINCE].name && when.from_s <= self->times_s[SINCE];
         int64_t time_s = wraps ? when.next_s : when.from_s;
@@ -104,21 +107,23 @@ static void explain_absence(const erg_replaying *self, erg_db *db, erg_buffer *w
     }
 }
 
-/* The frame that was the newest at that time, or else the first. If it is not near, it says so. */
+/* The frame that was the newest at that time. In a gap it says so, and takes the frame before, or
+ * for "yesterday" or a date the one after. */
 static erg_entry find_start(const erg_replaying *self, const erg_entries *entries)
 {
     if (!self->given[AT].name)
         return erg__entry_after(entries, 0);
     int64_t at_ns = erg__end_of_second_ns(self->times_s[AT]);
-    erg_entry found = erg__entry_at(entries, at_ns, false);
-    if (found.frame && erg__entry_covers(&found, at_ns - ERG_NS_PER_S))
-        return found;
+    erg_entry before = erg__entry_at(entries, at_ns, false);
+    if (before.frame && erg__entry_covers(&before, at_ns - ERG_NS_PER_S))
+        return before;
+    erg_entry after = erg__entry_at(entries, at_ns, true);
+    bool goes_on = after.frame && (!before.frame || self->at_names_period);
+    erg_entry found = goes_on ? after : before;
     erg_buffer text = {0};
     erg__put_moment(&text, &zone, self->times_s[AT]);
-    const char *side =
-        found.frame ? "; the last frame before it is of " : "; the first frame is of ";
-    found = found.frame ? found : erg__entry_at(entries, at_ns, true);
-    put_time_of(&text, side, &found);
+    put_time_of(&text, goes_on ? "; the next frame is of " : "; the last frame before is of ",
+                &found);
     if (found.frame)
         erg__say("nothing was recorded at %s", erg__buffer_text(&text));
     erg__buffer_free(&text);
@@ -132,11 +137,13 @@ static int64_t limit_ns(const erg_replaying *self, int flag, int64_t otherwise)
 
 static int play(erg_replaying *self, erg_db *db, erg_buffer *why)
 {
-    enum { MOST_STEPS = 500 * 1000 * 1000 }; /* ten years' frames take fewer to search */
-    erg__db_limit(db, MOST_STEPS);
+    /* More than it takes to search ten years' frames, and to read the largest. */
+    enum { SEARCH_STEPS = 500 * 1000 * 1000, FRAME_STEPS = 20 * 1000 * 1000 };
+    erg__db_limit(db, SEARCH_STEPS);
     erg_entries entries =
         erg__entries(db, limit_ns(self, SINCE, INT64_MIN), limit_ns(self, UNTIL, INT64_MAX));
     erg_entry start = find_start(self, &entries);
+    erg__db_limit(db, FRAME_STEPS);
     if (start.frame == 0) {
         explain_absence(self, db, why);
         return ERG_EXIT_FAILURE;

@@ -8,6 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* After a failed commit, only the log or the file itself knows it. 0 if nothing does. */
+static int native_error(erg_db *db)
+{
+    int error = db->api->system_errno(db->handle);
+    sqlite3_file *log = NULL;
+    if (error != 0 || db->api->file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log))
+        return error;
+    if (log && log->pMethods)
+        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+    if (error == 0)
+        db->api->file_control(db->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+    return error;
+}
+
 static void put_cause(erg_db *db, int code)
 {
     const char *words = db->api->errmsg(db->handle);
@@ -19,7 +33,7 @@ static void put_cause(erg_db *db, int code)
     } else if (code == SQLITE_INTERRUPT) {
         erg__put(cause, "it is damaged or was edited (a query does not end)");
     } else if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
-        int error = db->api->system_errno(db->handle);
+        int error = code == SQLITE_IOERR ? native_error(db) : db->api->system_errno(db->handle);
         if (error != 0)
             erg__os_put_error(cause, error);
         else

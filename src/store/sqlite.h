@@ -11,7 +11,7 @@
 #define ERG_SQLITE_FUNCTIONS(F) \
     F(open_v2) F(close) F(exec) F(errmsg) F(extended_errcode) F(system_errno) F(busy_timeout) \
     F(prepare_v2) F(step) F(reset) F(finalize) F(last_insert_rowid) F(changes) \
-    F(get_autocommit) F(progress_handler) F(db_filename) \
+    F(get_autocommit) F(progress_handler) F(db_filename) F(file_control) \
     F(bind_int64) F(bind_double) F(bind_text) F(bind_null) \
     F(column_count) F(column_name) F(column_type) F(column_int64) F(column_double) F(column_text)
 /* clang-format on */

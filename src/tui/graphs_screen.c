@@ -145,7 +145,8 @@ static void add_hints(erg_view *view)
 {
     erg__add_hint(view, 1, "h", "help");
     erg__add_hint(view, 3, "e", "env");
-    erg__add_hint(view, 2, "T/K/I", "signal");
+    if (!view->readonly)
+        erg__add_hint(view, 2, "T/K/I", "signal");
     erg__add_hint(view, 0, "q", "back");
 }
 

@@ -39,7 +39,7 @@ static void draw_bar(erg_view *view, erg_area bar)
     for (int x = 0; x < bar.width; x++) {
         int64_t from_ns = player->first_ns + cell_ns * x;
         if (x == here)
-            erg__draw_char(bar, x, 0, view->theme.accent | ERG_REVERSE, ' ');
+            erg__draw_char(bar, x, 0, view->theme.title, glyphs->cursor);
         else if (player->covers(player, from_ns, from_ns + cell_ns))
             erg__draw_char(bar, x, 0, x < here ? view->theme.accent : view->theme.track,
                            x < here ? glyphs->bar : glyphs->track);
@@ -69,8 +69,11 @@ void erg__draw_playback(erg_view *view, erg_area row)
     erg__put_duration(&line->text, erg__seconds(player->last_ns - player->first_ns));
     erg__put_char(&line->text, ' ');
     erg__line_draw(line, erg__cut_right(&row, sizeof " 12h04m of 30d00h"), ERG_RIGHT);
-    if (row.width >= LEAST_BAR_CELLS)
-        draw_bar(view, view->playback.bar = row);
+    if (row.width < LEAST_BAR_CELLS)
+        return;
+    erg__fill(erg__cut_left(&row, 1), view->theme.border, view->theme.glyphs.down);
+    erg__fill(erg__cut_right(&row, 1), view->theme.border, view->theme.glyphs.down);
+    draw_bar(view, view->playback.bar = row);
 }
 
 bool erg__add_playback_hints(erg_view *view)
