@@ -20,7 +20,9 @@ def make_history(ergtop, path, start_s=START_S, frames=6, gpus=2, processes=4):
 
 
 def query(path, sql, *arguments):
-    with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", PATIENCE_S, uri=True)) as db:
+    with contextlib.closing(
+        sqlite3.connect(f"{path.as_uri()}?mode=ro", PATIENCE_S, uri=True)
+    ) as db:
         return db.execute(sql, arguments).fetchall()
 
 
