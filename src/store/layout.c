@@ -19,7 +19,7 @@ int erg__share_leader(erg_table_id table, int id)
     return -1;
 }
 
-erg_keeping erg__keeping(erg_table_id table, int id)
+static erg_keeping keeping_of(erg_table_id table, int id)
 {
     const erg_metric *metric = erg__metric(table, id);
     if (table == ERG_FRAME && id == ERG_FRAME_TIME)
@@ -33,7 +33,7 @@ erg_keeping erg__keeping(erg_table_id table, int id)
     return metric->unit == ERG_UNIT_SECONDS ? ERG_KEPT_LESS_CLOCK : ERG_KEPT_AS_CHANGE;
 }
 
-double erg__steps_per_unit(const erg_metric *metric)
+static double steps_per_unit(const erg_metric *metric)
 {
     double steps = 1;
     for (int i = 0; metric->type == ERG_TYPE_REAL && i < erg__exact_decimals(metric); i++)
@@ -96,7 +96,7 @@ static void add_to_bases(erg_db *db, const char *name, const erg_metric *metric)
 
 /* Returns whether there were any to add. */
 static bool add_columns(erg_table_layout *layout, erg_db *db, erg_table_id table,
-                        const bool *needed)
+                        const erg_layout_needs *needs)
 {
     const char *name = erg__view_name(table);
     bool in_bases[ERG_MAX_WIDTH], any = false;
@@ -104,52 +104,61 @@ static bool add_columns(erg_table_layout *layout, erg_db *db, erg_table_id table
     erg__layout_finds(db, table, "_changes", layout->has_change);
     for (int id = 0; id < (int)erg__tables[table].width; id++) {
         const erg_metric *metric = erg__metric(table, id);
-        if (!in_bases[id] && erg__keeping(table, id) != ERG_KEPT_ELSEWHERE) {
+        if (!in_bases[id] && keeping_of(table, id) != ERG_KEPT_ELSEWHERE) {
             add_to_bases(db, name, metric);
             any = true;
         }
-        if (needed && needed[id] && !layout->has_change[id]) {
+        if (needs->changes[id] && !layout->has_change[id]) {
             run(db, "ALTER TABLE %s_changes ADD \"%s\" DEFAULT 0", name, metric->key);
             layout->has_change[id] = any = true;
         }
+    }
+    const char *more = "SELECT 1 FROM pragma_table_info(? || '_changes') WHERE name = 'more'";
+    layout->has_more = erg__db_integer(db, erg__db_query(db, more, "s", name), 0);
+    if (needs->more && !layout->has_more) {
+        run(db, "ALTER TABLE %s_changes ADD more DEFAULT 0", name);
+        layout->has_more = any = true;
     }
     return any;
 }
 
 /* ---- The view: b is the base, c the change and t the timeline ---- */
 
-static void put_real_formula(erg_buffer *sql, const erg_metric *metric, bool changes, bool clocked)
+static void put_real_formula(erg_buffer *sql, const erg_metric *metric, const char *change,
+                             bool clocked)
 {
-    long long steps = (long long)erg__steps_per_unit(metric);
+    long long steps = (long long)steps_per_unit(metric);
     const char *key = metric->key;
-    if (!clocked)
-        erg__put_format(sql, "iif(c.\"%s\" = 0, b.\"%s\", ", key, key);
-    erg__put_format(sql, "(round(b.\"%s\" * %lld)", key, steps);
-    if (changes)
-        erg__put_format(sql, " + c.\"%s\"", key);
-    erg__put_format(sql, "%s) / %lld.0%s", clocked ? " + t.clock_ms - b.clock_ms" : "", steps,
-                    clocked ? "" : ")");
+    if (clocked)
+        erg__put_format(sql, "(round(b.\"%s\" * %lld) + %s + t.clock_ms - b.clock_ms) / %lld.0",
+                        key, steps, change, steps);
+    else
+        erg__put_format(sql, "iif(%s = 0, b.\"%s\", (round(b.\"%s\" * %lld) + %s) / %lld.0)",
+                        change, key, key, steps, change, steps);
 }
 
 static void put_formula(erg_buffer *sql, const erg_table_layout *layout, erg_table_id table, int id)
 {
     const erg_metric *metric = erg__metric(table, id);
     const char *key = metric->key;
-    erg_keeping keeping = erg__keeping(table, id);
-    int leader = erg__share_leader(table, id);
-    if (leader >= 0 && layout->has_change[leader]) {
-        const char *part = erg__metric(table, leader)->key;
-        erg__put_format(sql, "b.\"%s\" * iif(c.\"%s\" = 0, 1, 1 + c.\"%s\" * 1024.0 / b.\"%s\")",
-                        key, part, part, part);
-    } else if (!layout->has_change[id] && keeping != ERG_KEPT_LESS_CLOCK) {
+    erg_keeping keeping = layout->keeping[id];
+    int moving = keeping == ERG_KEPT_AS_SHARE ? erg__share_leader(table, id) : id;
+    char change[128] = "0";
+    if (layout->has_change[moving])
+        snprintf(change, sizeof change, "c.\"%s\" * (b.base = c.base)",
+                 erg__metric(table, moving)->key);
+
+    if (!layout->has_change[moving] && keeping != ERG_KEPT_LESS_CLOCK)
         erg__put_format(sql, "b.\"%s\"", key);
-    } else if (metric->type == ERG_TYPE_REAL) {
-        put_real_formula(sql, metric, layout->has_change[id], keeping == ERG_KEPT_LESS_CLOCK);
-    } else if (keeping == ERG_KEPT_AS_KIB) {
-        erg__put_format(sql, "b.\"%s\" + CAST(c.\"%s\" * 1024 AS INTEGER)", key, key);
-    } else {
-        erg__put_format(sql, "b.\"%s\" + c.\"%s\"", key, key);
-    }
+    else if (keeping == ERG_KEPT_AS_SHARE)
+        erg__put_format(sql, "b.\"%s\" * iif(%s = 0, 1, 1 + %s * 1024.0 / b.\"%s\")", key, change,
+                        change, erg__metric(table, moving)->key);
+    else if (metric->type == ERG_TYPE_REAL)
+        put_real_formula(sql, metric, change, keeping == ERG_KEPT_LESS_CLOCK);
+    else if (keeping == ERG_KEPT_AS_KIB)
+        erg__put_format(sql, "b.\"%s\" + CAST(%s * 1024 AS INTEGER)", key, change);
+    else
+        erg__put_format(sql, "b.\"%s\" + %s", key, change);
 }
 
 static void describe_metrics(const erg_table_layout *layout, erg_db *db, erg_table_id table)
@@ -162,7 +171,7 @@ static void describe_metrics(const erg_table_layout *layout, erg_db *db, erg_tab
         const erg_metric *metric = erg__metric(table, id);
         erg__buffer_clear(&formula);
         put_formula(&formula, layout, table, id);
-        if (erg__keeping(table, id) != ERG_KEPT_ELSEWHERE)
+        if (keeping_of(table, id) != ERG_KEPT_ELSEWHERE)
             erg__db_run(db, erg__db_query(db, sql, "ssss", erg__view_name(table), metric->key,
                                           metric->help, whole_text(db, &formula)));
     }
@@ -176,7 +185,7 @@ static sqlite3_stmt *metrics_of(erg_db *db, erg_table_id table)
 }
 
 /* From the file's own list, so that it keeps the columns of a later ergtop. */
-static void make_view(erg_db *db, erg_table_id table)
+static void make_view(const erg_table_layout *layout, erg_db *db, erg_table_id table)
 {
     const char *name = erg__view_name(table);
     erg_buffer sql = {0};
@@ -192,8 +201,9 @@ static void make_view(erg_db *db, erg_table_id table)
         &sql,
         "  b.missing AS missing\nFROM timeline t\n"
         "CROSS JOIN %s_changes c ON c.place BETWEEN t.frame * %d AND t.frame * %d + %d\n"
-        "LEFT JOIN %s_bases b ON b.base BETWEEN c.base AND c.base + c.more",
-        name, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME - 1, name);
+        "LEFT JOIN %s_bases b ON b.base BETWEEN c.base AND c.base%s",
+        name, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME, ERG_PLACES_PER_FRAME - 1, name,
+        layout->has_more ? " + c.more" : "");
     erg__db_script(db, whole_text(db, &sql));
     erg__buffer_free(&sql);
 }
@@ -220,10 +230,10 @@ static sqlite3_stmt *prepare_insert(erg_db *db, erg_table_id table, const char *
     for (int i = 1; i <= first_count; i++)
         erg__put_format(&values, "%s?%d", i > 1 ? ", " : "", i);
     for (int id = 0; id < (int)erg__tables[table].width; id++) {
-        if (only ? !only[id] : erg__keeping(table, id) == ERG_KEPT_ELSEWHERE)
+        if (only ? !only[id] : keeping_of(table, id) == ERG_KEPT_ELSEWHERE)
             continue;
         erg__put_format(&sql, ", \"%s\"", erg__metric(table, id)->key);
-        erg__put_format(&values, ", ?%d", first_count + 1 + id);
+        erg__put_format(&values, ", ?%d", ERG_FIRST_PARAMETER + id);
     }
     erg__put_format(&sql, ") VALUES (%s)", whole_text(db, &values));
     sqlite3_stmt *statement = erg__db_query(db, whole_text(db, &sql), "");
@@ -232,22 +242,26 @@ static sqlite3_stmt *prepare_insert(erg_db *db, erg_table_id table, const char *
     return statement;
 }
 
-void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table, const bool *needed)
+void erg__layout_load(erg_table_layout *layout, erg_db *db, erg_table_id table,
+                      const erg_layout_needs *needs)
 {
     const char *name = erg__view_name(table);
     run(db,
         "CREATE TABLE IF NOT EXISTS %s_bases (base INTEGER PRIMARY KEY, frame INTEGER NOT NULL,"
         " clock_ms INTEGER NOT NULL, missing TEXT NOT NULL);"
-        "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL,"
-        " more INTEGER NOT NULL)",
+        "CREATE TABLE IF NOT EXISTS %s_changes (place INTEGER PRIMARY KEY, base INTEGER NOT NULL)",
         name, name);
+    for (int id = 0; id < (int)erg__tables[table].width; id++) {
+        layout->keeping[id] = keeping_of(table, id);
+        layout->steps_per_unit[id] = steps_per_unit(erg__metric(table, id));
+    }
     bool in_view[ERG_MAX_WIDTH];
-    if (add_columns(layout, db, table, needed) || !erg__layout_finds(db, table, "", in_view)) {
+    if (add_columns(layout, db, table, needs) || !erg__layout_finds(db, table, "", in_view)) {
         describe_metrics(layout, db, table);
-        make_view(db, table);
+        make_view(layout, db, table);
     }
     find_unknown(layout, db, table);
     layout->add_base = prepare_insert(db, table, "_bases (frame, clock_ms, missing", 3, NULL);
-    layout->add_change =
-        prepare_insert(db, table, "_changes (place, base, more", 3, layout->has_change);
+    const char *start = layout->has_more ? "_changes (place, base, more" : "_changes (place, base";
+    layout->add_change = prepare_insert(db, table, start, 2 + layout->has_more, layout->has_change);
 }

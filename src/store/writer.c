@@ -35,11 +35,12 @@ static bool is_modest(int64_t steps)
 }
 
 /* Rounds exactly as erg__put_decimal does. MOST_STEPS for what is too large. */
-static int64_t steps_of(const erg_metric *metric, erg_value value)
+static int64_t steps_of(const erg_task *task, int id, erg_value value)
 {
-    if (metric->type != ERG_TYPE_REAL)
+    if (erg__metric(task->table, id)->type != ERG_TYPE_REAL)
         return value.integer;
-    double scale = erg__steps_per_unit(metric), size = value.real < 0 ? -value.real : value.real;
+    double scale = task->writer->layout.steps_per_unit[id],
+           size = value.real < 0 ? -value.real : value.real;
     if (!(size * scale < (double)MOST_STEPS))
         return MOST_STEPS;
     int64_t whole = (int64_t)size;
@@ -53,16 +54,19 @@ static int64_t steps_of(const erg_metric *metric, erg_value value)
 
 static void put_identity(const erg_task *task, const erg_value *row)
 {
+    char statuses[ERG_MAX_WIDTH] = "";
+    size_t width = erg__tables[task->table].width;
     erg__buffer_clear(task->text);
-    for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
-        erg__put_char(task->text, (char)row[id].status);
-        if (!erg__known(row[id]) || erg__keeping(task->table, id) != ERG_KEPT_IN_BASE)
+    for (int id = 0; id < (int)width; id++) {
+        statuses[id] = (char)row[id].status;
+        if (!erg__known(row[id]) || task->writer->layout.keeping[id] != ERG_KEPT_IN_BASE)
             continue;
         if (erg__holds_text(erg__metric(task->table, id)))
             erg__put_bytes(task->text, row[id].text, strlen(row[id].text) + 1);
         else
             erg__put_bytes(task->text, (const char *)&row[id].integer, sizeof row[id].integer);
     }
+    erg__put_bytes(task->text, statuses, width);
 }
 
 static void put_missing(const erg_task *task, const erg_value *row)
@@ -82,7 +86,7 @@ static void bind_whole(const erg_task *task, int id, erg_value value, erg_time_t
     const erg_sqlite *api = task->db->api;
     const erg_metric *metric = erg__metric(task->table, id);
     sqlite3_stmt *insert = task->writer->layout.add_base;
-    int at = 4 + id;
+    int at = ERG_FIRST_PARAMETER + id;
     if (!erg__known(value)) {
         api->bind_null(insert, at);
     } else if (erg__holds_text(metric)) {
@@ -91,10 +95,11 @@ static void bind_whole(const erg_task *task, int id, erg_value value, erg_time_t
         *room = erg__time_text(value.integer);
         api->bind_text(insert, at, room->text, -1, NULL);
     } else if (metric->type == ERG_TYPE_REAL) {
-        int64_t steps = steps_of(metric, value);
-        bool rounds = is_modest(steps) && erg__keeping(task->table, id) != ERG_KEPT_AS_SHARE;
+        int64_t steps = steps_of(task, id, value);
+        bool rounds = is_modest(steps) && task->writer->layout.keeping[id] != ERG_KEPT_AS_SHARE;
         api->bind_double(insert, at,
-                         rounds ? (double)steps / erg__steps_per_unit(metric) : value.real);
+                         rounds ? (double)steps / task->writer->layout.steps_per_unit[id]
+                                : value.real);
     } else {
         api->bind_int64(insert, at, value.integer);
     }
@@ -126,14 +131,13 @@ static void write_base(const erg_task *task, const erg_value *row, erg_base *bas
 static bool share_holds(const erg_task *task, const erg_value *row, const erg_base *base, int id)
 {
     int leader = erg__share_leader(task->table, id);
-    const erg_metric *metric = erg__metric(task->table, id);
     double share = base->values[id].real, part = (double)base->values[leader].integer;
     if (erg__known(row[leader]) && row[leader].integer != base->values[leader].integer) {
         if (part == 0)
             return false;
         share *= 1 + ((double)row[leader].integer - part) / part;
     }
-    return steps_of(metric, erg__real(share)) == steps_of(metric, row[id]);
+    return steps_of(task, id, erg__real(share)) == steps_of(task, id, row[id]);
 }
 
 /* False if the row needs a new base. */
@@ -141,12 +145,11 @@ static bool find_changes(const erg_task *task, const erg_value *row, const erg_b
                          int64_t *changes)
 {
     for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
-        const erg_metric *metric = erg__metric(task->table, id);
-        erg_keeping keeping = erg__keeping(task->table, id);
+        erg_keeping keeping = task->writer->layout.keeping[id];
         changes[id] = 0;
         if (!erg__known(row[id]) || keeping <= ERG_KEPT_IN_BASE)
             continue;
-        int64_t now = steps_of(metric, row[id]), then = steps_of(metric, base->values[id]);
+        int64_t now = steps_of(task, id, row[id]), then = steps_of(task, id, base->values[id]);
         if (!is_modest(now) || !is_modest(then))
             return false;
         if (keeping == ERG_KEPT_AS_SHARE && !share_holds(task, row, base, id))
@@ -159,43 +162,47 @@ static bool find_changes(const erg_task *task, const erg_value *row, const erg_b
     return true;
 }
 
-static void make_room_for(const erg_task *task, const int64_t *changes)
+static void make_room_for(const erg_task *task, const erg_row_run *run)
 {
     erg_table_layout *layout = &task->writer->layout;
-    bool needed[ERG_MAX_WIDTH], any = false;
+    erg_layout_needs needs = {.more = run->count > 1};
+    bool lacks = needs.more && !layout->has_more;
     for (size_t id = 0; id < erg__tables[task->table].width; id++) {
-        needed[id] = changes[id] != 0;
-        any = any || (needed[id] && !layout->has_change[id]);
+        needs.changes[id] = run->changes[id] != 0;
+        lacks = lacks || (needs.changes[id] && !layout->has_change[id]);
     }
-    if (any)
-        erg__layout_load(layout, task->db, task->table, needed);
+    if (lacks)
+        erg__layout_load(layout, task->db, task->table, &needs);
 }
 
 static void write_run(const erg_task *task, const erg_row_run *run)
 {
     const erg_sqlite *api = task->db->api;
     const erg_table_layout *layout = &task->writer->layout;
-    make_room_for(task, run->changes);
+    make_room_for(task, run);
     sqlite3_stmt *insert = erg__db_again(task->db, layout->add_change);
     if (!insert || run->count == 0)
         return;
     api->bind_int64(insert, 1, task->frame * ERG_PLACES_PER_FRAME + run->position);
     api->bind_int64(insert, 2, run->base);
-    api->bind_int64(insert, 3, run->count - 1);
+    if (layout->has_more)
+        api->bind_int64(insert, 3, run->count - 1);
     for (int id = 0; id < (int)erg__tables[task->table].width; id++) {
         if (!layout->has_change[id])
             continue;
-        int64_t unit = erg__keeping(task->table, id) == ERG_KEPT_AS_KIB ? KIB : 1;
+        int64_t unit = task->writer->layout.keeping[id] == ERG_KEPT_AS_KIB ? KIB : 1;
         if (run->changes[id] % unit == 0)
-            api->bind_int64(insert, 4 + id, run->changes[id] / unit);
+            api->bind_int64(insert, ERG_FIRST_PARAMETER + id, run->changes[id] / unit);
         else
-            api->bind_double(insert, 4 + id, (double)run->changes[id] / (double)unit);
+            api->bind_double(insert, ERG_FIRST_PARAMETER + id,
+                             (double)run->changes[id] / (double)unit);
     }
     erg__db_run(task->db, insert);
 }
 
 static void add_row(const erg_task *task, const erg_value *row, erg_row_run *run)
 {
+    static const int64_t none[ERG_MAX_WIDTH];
     size_t size = sizeof(erg_base) + erg__tables[task->table].width * sizeof *row;
     put_identity(task, row);
     erg_base *base = task->text->failed ? NULL
@@ -212,7 +219,7 @@ static void add_row(const erg_task *task, const erg_value *row, erg_row_run *run
     }
     own.base = base->number;
     if (run->count > 0 && own.base - run->count == run->base &&
-        memcmp(own.changes, run->changes, sizeof own.changes) == 0) {
+        memcmp(own.changes, none, sizeof own.changes) == 0) {
         run->count++;
     } else {
         write_run(task, run);
@@ -228,7 +235,7 @@ void erg__writer_add(erg_writer *writer, erg_db *db, const erg_frame *frame, int
         const erg_task task = {db, own, &writer->text, table, number, clock_ms};
         size_t rows = erg__rows(frame, table);
         if (!own->layout.add_base)
-            erg__layout_load(&own->layout, db, table, NULL);
+            erg__layout_load(&own->layout, db, table, &(erg_layout_needs){0});
         if (number - own->since >= ERG_BASE_FRAMES || own->bases.count > MOST_BASES + rows) {
             erg__keys_free(&own->bases);
             own->since = number;
