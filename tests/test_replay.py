@@ -222,7 +222,10 @@ def test_a_version_1_recording(ergtop, tmp_path):
     report = strict_json(ergtop.run("report", path, "--json", env=UTC).stdout)
     assert within(strict_json((FIXTURES / "version-1.report.json").read_text()), report)
 
-    ends = frames[1::2]
+    ends = [
+        frames[last - 1]
+        for (last,) in query(path, "SELECT max(frame) FROM timeline GROUP BY session")
+    ]
     counted_j = sum(gpu["energy_j"] for frame in ends for gpu in frame["gpus"])
     assert report["gpu_energy_j"] == pytest.approx(counted_j)
     assert report["cost"] == pytest.approx(sum(frame["cost"] for frame in ends), rel=1e-4)
