@@ -73,7 +73,7 @@ class Recorder:
     def add(self, frames):
         wanted = self.newest() + frames
         wait_for(lambda: self.newest() >= wanted or self.process.poll() is not None, "frames")
-        assert self.newest() >= wanted, self.stderr
+        assert self.newest() >= wanted, (self.process.poll(), self.stderr)
         return self
 
     def stop(self, signal_number=signal.SIGTERM):
