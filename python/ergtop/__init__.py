@@ -7,7 +7,7 @@
             train_one_step()
         print(step.energy_j)
 
-Each name is loaded when it is first used, and the C library with the first call.
+Each name, and the C library behind it, is loaded when it is first used.
 """
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 
 from . import _native, _result
 from ._errors import OptionError, UnavailableError
-from ._native import OK, function
+from ._native import OK, declare, function
 from ._result import Figures, Result
 from ._sync import synchronize
 
@@ -23,11 +23,13 @@ if TYPE_CHECKING:
 _OUT = POINTER(c_void_p)
 _open = function("erg_meter_open", c_void_p, POINTER(c_char_p), c_char_p, c_size_t)
 _close = function("erg_meter_close", None, c_void_p)
-_begin = function("erg_window_begin", c_int, c_void_p, _OUT)
-_end = function("erg_window_end", c_int, c_void_p)
 _get_result = function("erg_window_result", c_int, c_void_p, c_int, _OUT)
-_release_window = function("erg_window_release", None, c_void_p)
 _release_result = function("erg_result_release", None, c_void_p)
+
+# These three are most of a window's cost, so nothing stands between us and them.
+_begin = declare("erg_window_begin", c_int, c_void_p, _OUT)
+_end = declare("erg_window_end", c_int, c_void_p)
+_release_window = declare("erg_window_release", None, c_void_p)
 
 # A result is final within a second even where a sensor has stopped, or two behind a slow server.
 _PATIENCE_S = 5
@@ -114,7 +116,7 @@ class Meter(_native.Resource):
 class _Span:
     """One stretch of time in the library. It keeps its meter open for as long as it needs it."""
 
-    ended = False
+    ended = interrupted = False
     final: Result | None = None
 
     def __init__(self, meter: _native.Handle) -> None:
@@ -172,14 +174,11 @@ class Window(Figures):
 
     def end(self) -> Window:
         """Ending it again changes nothing."""
-        return self._finish(self._sync)
-
-    def _finish(self, sync: bool) -> Window:
-        span = self._begun()
+        span = self._span or self._begun()
         if span.ended or span.meter.inherited:
             return self
         try:
-            if sync:
+            if self._sync and not span.interrupted:
                 synchronize(self._meter._synced)
         finally:
             _end(span.pointer)
@@ -207,7 +206,9 @@ class Window(Figures):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         # Ctrl-C should not wait for the GPU.
-        self._finish(self._sync and not (kind and issubclass(kind, KeyboardInterrupt)))
+        if kind and issubclass(kind, KeyboardInterrupt):
+            self._begun().interrupted = True
+        self.end()
 
     def __call__(self, function: Function) -> Function:
         """Measures each call in a window of its own. This one then reads as the last that ended."""

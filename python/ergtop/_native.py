@@ -51,16 +51,21 @@ def library() -> ctypes.CDLL:
     return _library
 
 
+def declare(name: str, returns: type | None, *takes: type) -> Callable[..., Any]:
+    """A function of ergtop.h. This loads the library."""
+    declared = library()[name]
+    declared.restype, declared.argtypes = returns, takes
+    return declared
+
+
 def function(name: str, returns: type | None, *takes: type) -> Callable[..., Any]:
-    """Declares a function of ergtop.h. The library is loaded when one is first called."""
+    """As `declare`, but the library is loaded only when one is called."""
     found: Any = None
 
     def call(*arguments: object) -> object:
         nonlocal found
         if found is None:
-            declared = library()[name]
-            declared.restype, declared.argtypes = returns, takes
-            found = declared
+            found = declare(name, returns, *takes)
         return found(*arguments)
 
     return call
@@ -133,39 +138,38 @@ class Handle:
 
     def __init__(self, pointer: int, free: Callable[[int], object], what: str) -> None:
         self._pointer, self._free, self._what = pointer, free, what
-        self._lock = _thread.RLock()  # a signal handler may close it
-        self._users = 0
+        # Appending and popping are atomic, so there is no lock for a signal or a fork to catch.
+        self._users: list[None] = []
+        self._unfreed = [pointer]
         self.closed = self.inherited = False
         _open_handles[id(self)] = _Reference(self)
 
     def __enter__(self) -> int:
         if self.inherited:
             raise UnavailableError(f"this {self._what} belongs to the process that forked this one")
-        with self._lock:
-            if self.closed:
-                raise UnavailableError(f"this {self._what} is closed", "gone")
-            self._users += 1
-            return self._pointer
+        self._users.append(None)
+        if self.closed:
+            self.__exit__()
+            raise UnavailableError(f"this {self._what} is closed", "gone")
+        return self._pointer
 
-    def __exit__(self, *_: object) -> None:
-        self._leave(1)
+    def __exit__(self, kind: object = None, error: object = None, trace: object = None) -> None:
+        self._users.pop()
+        if self.closed:
+            self.close()
 
     def close(self) -> None:
         self.closed = True
-        self._leave(0)
-
-    __del__ = close
-
-    def _leave(self, users: int) -> None:
-        if self.inherited:
+        if self.inherited or self._users:
             return
-        with self._lock:
-            self._users -= users
-            if not self.closed or self._users > 0 or not self._pointer:
-                return
-            pointer, self._pointer = self._pointer, 0
+        try:
+            pointer = self._unfreed.pop()
+        except IndexError:
+            return
         _open_handles.pop(id(self), None)
         self._free(pointer)
+
+    __del__ = close
 
 
 if TYPE_CHECKING:
