@@ -16,7 +16,8 @@ typedef struct {
 static erg_lock_result lock_device(erg_lock_place *place, erg_value uuid, int flags,
                                    erg_reservation *into)
 {
-    static const char plain[] = ERG_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-.";
+    static const char plain[] =
+        ERG_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-._";
     if (!erg__known(uuid))
         return ERG_LOCK_ABSENT;
     snprintf(place->name, sizeof place->name, "ergtop-%.100s.lock", uuid.text);
