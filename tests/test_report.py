@@ -10,7 +10,6 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 
 import pytest
-
 from harness import cards
 from harness.program import ROOT, strict_json, wait_for
 from harness.recordings import Recorder, make_history, query
@@ -192,6 +191,17 @@ def test_energy_that_could_not_be_shared_is_unknown_or_marked(ergtop, hour):
     assert (
         "GPU 1: The energy could not be read" in text and "GPU 2: The energy is estimated" in text
     )
+
+
+def test_by_gpu_one_that_nobody_used_has_zero_and_a_lost_one_nothing(ergtop, hour):
+    hour.gpu(NOON, ONE, index=10, gpu_ms=60_000)
+    hour.use(NOON, ONE, "unseen", "gpu2", gpu_ms=60_000)
+    hour.use(NOON, ONE, "unattributed", "cpu0", cpu_mj=1000)
+    found = report(ergtop, hour, "--by", "gpu")
+    rows = [(row["key"], row["energy_j"], row["gpu_hours"]) for row in found["rows"]]
+    assert rows == [("0", 600 * 3600, 1), ("2", None, None), ("10", 0, 0)]
+    assert [gpu["energy_j"] for gpu in found["gpus"]] == [660 * 3600, None, 60 * 3600]
+    assert (found["vacant_gpu_hours"], found["unseen_gpu_hours"]) == (1, 1)
 
 
 def test_which_rates_apply(ergtop, history, tmp_path):

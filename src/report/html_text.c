@@ -24,14 +24,14 @@ void erg__escape_html(erg_buffer *out, size_t start)
 /* Commands of one sweep differ at their ends. */
 static void cut_middle(erg_buffer *out, size_t start, size_t most_cells)
 {
-    static const char mark[] = "…";
+    static const char mark[] = {'\xe2', '\x80', '\xa6'}; /* … */
     char *text = out->data + start;
     size_t head = erg__text_fit(text, most_cells * 3 / 5);
     size_t tail = erg__text_fit(text, erg__text_width(text) - most_cells * 2 / 5);
-    if (tail < head + strlen(mark))
+    if (tail < head + sizeof mark)
         return;
-    memcpy(text + head, mark, strlen(mark));
-    memmove(text + head + strlen(mark), text + tail, strlen(text + tail) + 1);
+    memcpy(text + head, mark, sizeof mark);
+    memmove(text + head + sizeof mark, text + tail, strlen(text + tail) + 1);
     out->length = start + strlen(text);
 }
 

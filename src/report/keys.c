@@ -17,6 +17,8 @@ struct erg_keyed {
 
 static void link_all(erg_keys *keys)
 {
+    if (keys->slot_count == 0)
+        return;
     for (size_t i = 0; i < keys->slot_count; i++)
         keys->slots[i] = NULL;
     for (size_t i = 0; i < keys->count; i++) {

@@ -191,10 +191,14 @@ static void settle_gpu_rows(erg_report *report)
     for (size_t i = 0; i < report->row_count && i < report->device_count; i++) {
         const erg_sums *parts = report->devices[i]->parts;
         erg_sums *sums = &report->rows[i]->sums;
-        if (erg__known(sums->amounts[ERG_GPU_S]) || erg__known(sums->amounts[ERG_UNREAD_S]))
+        bool was_seen = erg__known(parts[ERG_PART_IDLE].amounts[ERG_GPU_S]) ||
+                        erg__known(parts[ERG_PART_UNATTRIBUTED].amounts[ERG_GPU_S]);
+        if (!was_seen || erg__known(sums->amounts[ERG_GPU_S]) ||
+            erg__known(sums->amounts[ERG_UNREAD_S]))
             continue;
         for (erg_part part = ERG_PART_IDLE; part <= ERG_PART_UNATTRIBUTED; part++) {
             erg__add_amount(&sums->amounts[ERG_GPU_J], parts[part].amounts[ERG_GPU_J], 0);
+            erg__add_amount(&sums->amounts[ERG_CPU_J], report->parts[part].amounts[ERG_CPU_J], 0);
             for (erg_amount amount = ERG_GPU_S; amount <= ERG_HELD_S; amount++)
                 erg__add_amount(&sums->amounts[amount], parts[part].amounts[ERG_GPU_S], 0);
             for (int kind = 0; kind < ERG_RATE_KINDS; kind++)

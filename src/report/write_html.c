@@ -73,9 +73,9 @@ static void put_remark(erg_buffer *out, const erg_report *report, const erg_valu
 {
     double hours = totals[ERG_FIGURE_GPU_HOURS].real;
     double vacant_hours = report->parts[ERG_PART_IDLE].amounts[ERG_GPU_S].real / ERG_HOUR_S;
-    if (figure == ERG_FIGURE_ENERGY)
-        put_part_of(out, erg__energy_j(report->parts[ERG_PART_IDLE].amounts), totals[figure].real,
-                    "of it idle draw");
+    erg_value idle_j = erg__energy_j(report->parts[ERG_PART_IDLE].amounts);
+    if (figure == ERG_FIGURE_ENERGY) /* it is zero only while no idle power is known */
+        put_part_of(out, idle_j, idle_j.real > 0 ? totals[figure].real : 0, "of it idle draw");
     else if (figure == ERG_FIGURE_GPU_HOURS)
         put_part_of(out, totals[figure], hours + vacant_hours, "of those available");
     else if (figure == ERG_FIGURE_HELD_HOURS)
@@ -214,13 +214,15 @@ static void put_gpu(erg_buffer *out, const erg_report *report, const erg_report_
 {
     erg_report_line line = erg__line_of(report, device->parts, ERG_PART_COUNT);
     erg_value taken = line.figures[ERG_FIGURE_GPU_HOURS], whole_j = erg__whole_gpu_j(device);
-    double idle_j = device->parts[ERG_PART_IDLE].amounts[ERG_GPU_J].real;
-    double vacant_hours = device->parts[ERG_PART_IDLE].amounts[ERG_GPU_S].real / ERG_HOUR_S;
+    const erg_value *idle = device->parts[ERG_PART_IDLE].amounts;
+    bool knows_idle =
+        erg__known(whole_j) && (idle[ERG_GPU_J].real > 0 || !erg__known(idle[ERG_UNREAD_S]));
+    double vacant_hours = idle[ERG_GPU_S].real / ERG_HOUR_S;
     erg__put_format(out, "<tr><th scope=\"row\">GPU %d <small>", device->number);
     put_text(out, device->was_replaced ? "several cards" : device->name);
     erg__put(out, "</small></th>");
     put_cell(out, whole_j, energy, false, device->methods & ERG_METHOD_INTEGRATED ? "~" : "");
-    put_cell(out, erg__known(whole_j) ? erg__real(idle_j) : whole_j, energy, false, "~");
+    put_cell(out, knows_idle ? idle[ERG_GPU_J] : erg__missing(ERG_UNSUPPORTED), energy, false, "~");
     put_cell(out, taken, hours, false, "");
     put_cell(out, line.figures[ERG_FIGURE_HELD_HOURS], hours, false, "");
     put_cell(out, erg__known(taken) ? erg__real(vacant_hours) : taken, hours, false, "");

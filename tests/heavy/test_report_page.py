@@ -4,7 +4,6 @@ import contextlib
 import re
 
 import pytest
-
 from harness.browser import Browser
 from harness.recordings import make_history
 from harness.totals import HOSTILE, History
