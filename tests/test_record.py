@@ -121,7 +121,7 @@ def test_killed_at_any_moment_it_loses_nothing_that_could_be_read(ergtop, record
 
 def test_killed_within_any_write_of_its_start(ergtop, record, path):
     """The moments at which files come and go are too short for chance to find."""
-    for sign in ("gpus.db-new*", "gpus.db", "gpus.db-journal", "gpus.db-wal"):
+    for sign in ("gpus.db-new*", "gpus.db", "gpus.db-wal"):
         for name in contents(path.parent):
             (path.parent / name).unlink()
         recorder = record("--demo")
@@ -129,6 +129,8 @@ def test_killed_within_any_write_of_its_start(ergtop, record, path):
         while not any(path.parent.glob(sign)) and "recording to" not in recorder.stderr:
             assert time.monotonic() < deadline
         recorder.stop(signal.SIGKILL)
+        result = ergtop.run("replay", path, status=None)
+        assert result.returncode == 0 or re.search("holds no frames|No such file", result.stderr)
         assert record("--demo").add(1).stop() == 0
 
 

@@ -191,6 +191,7 @@ def test_any_value_may_be_missing_or_odd(ergtop, short, screen):
     assert len(replayed(ergtop, short, "--fields", "all")) == 9
     ergtop.run("replay", short, "--count", 9)
     pane = screen(short, "--at", "2026-03-01 00:00:50")
+    pane.shows("PAUSED")
     for move, time in (("j", "00:00:40"), ("G", "01:00:20")):
         pane.brings(move, time)
         pane.press("g", "g", "g", "f", "Down")
@@ -276,6 +277,7 @@ def test_every_key_that_moves(screen, long):
 
 def test_a_typed_time(screen, long):
     pane = screen(long, "--at", "2026-03-01 00:01")
+    pane.shows("PAUSED")
     answers = {
         "2:03": "2026-03-01 02:03:00",
         "1:00": "2026-03-01 02:00:00(?s:.*)Nothing was recorded at 2026-03-01 01:00:00",

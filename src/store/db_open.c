@@ -135,7 +135,7 @@ static bool create(erg_db *db, erg_readers readers, erg_buffer *why)
     bool made = !draft.failed && erg__os_file_create(draft.data, readers, &cause);
     if (made) {
         attach(db, draft.data, "");
-        erg__db_script(db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY");
+        erg__db_script(db, "PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL");
         migrate(db);
         detach(db);
         remove_orphans(db->path.data);
@@ -255,7 +255,7 @@ static bool admit(erg_db *db, erg_readers readers, erg_buffer *why)
     return fine;
 }
 
-static bool attach_to_write(erg_db *db, erg_readers readers, erg_buffer *why)
+static bool attach_to_write(erg_db *db, bool is_logged, erg_readers readers, erg_buffer *why)
 {
     attach(db, db->path.data, "");
     read_version(db);
@@ -263,6 +263,10 @@ static bool attach_to_write(erg_db *db, erg_readers readers, erg_buffer *why)
         return false;
     if (db->version < db->format->version)
         migrate(db);
+    /* Starting or ending the log changes only the header. A journal for that, left by a kill, would
+     * bar all readers until a writer had rolled it back. */
+    if (!is_logged)
+        erg__db_script(db, "PRAGMA journal_mode = MEMORY");
     erg__db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                        "PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 2000000");
     read_version(db); /* which makes the side files */
@@ -278,7 +282,7 @@ erg_db *erg__db_write(const erg_db_format *format, const char *path, erg_readers
     if (db)
         db->writes = true;
     if (db && open_file(db, readers, why) && identify(db, &is_logged, why) && claim(db, why) &&
-        attach_to_write(db, readers, why))
+        attach_to_write(db, is_logged, readers, why))
         return db;
     erg__db_close(db);
     return NULL;
@@ -293,7 +297,7 @@ void erg__db_close(erg_db *db)
     if (db->has_log) {
         erg__db_recover(db);
         db->api->busy_timeout(db->handle, 0);
-        erg__db_script(db, "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE");
+        erg__db_script(db, "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = MEMORY");
     }
     detach(db);
     /* Last: closing any descriptor of a file ends all of SQLite's locks on it. */

@@ -52,6 +52,7 @@ erg_recorder *erg__recorder_open(const char *path, const erg_recorder_options *o
         erg__db_script(self->db, "BEGIN IMMEDIATE");
         erg__retention_settle(&self->options.limits, self->db);
         erg__db_script(self->db, "COMMIT");
+        self->db->api->busy_timeout(self->db->handle, 1000); /* the next sample tries again */
         if (erg__db_fine(self->db, why))
             return self;
     }
