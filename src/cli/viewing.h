@@ -19,6 +19,6 @@ typedef struct {
 bool erg__viewing_read(erg_viewing *viewing, erg_buffer *why);
 
 /* Closes the feed too, and returns the exit status. */
-int erg__view_feed(erg_viewing *viewing, erg_feed *feed);
+int erg__view_feed(erg_viewing *viewing, erg_feed *whole);
 
 #endif

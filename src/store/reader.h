@@ -14,7 +14,7 @@ typedef struct {
 
 /* A frame that is not yet shared, without `sequence` and `at_ns`. NULL after a failure, which is
  * the file's, or if the recorder has just dropped it. */
-erg_frame *erg__read_frame(erg_reader *reader, erg_db *db, const erg_entry *entry);
-void erg__reader_free(erg_reader *reader);
+erg_frame *erg__read_frame(erg_reader *self, erg_db *db, const erg_entry *entry);
+void erg__reader_free(erg_reader *self);
 
 #endif

@@ -25,15 +25,15 @@ erg_recorder *erg__recorder_open(const char *path, const erg_recorder_options *o
  * each interval is kept. It may wait for the disk. A sentence in `why` is for the user, whatever
  * the status. ERG_FAILED: the file is as it was, and the totals will be written with a later frame.
  */
-erg_status erg__recorder_add(erg_recorder *recorder, const erg_frame *frame, erg_buffer *why);
+erg_status erg__recorder_add(erg_recorder *self, const erg_frame *frame, erg_buffer *why);
 
 /* Keeps the last frame that it was given too. False, with the cause in `why`, if it cannot. */
-bool erg__recorder_close(erg_recorder *recorder, erg_buffer *why);
+bool erg__recorder_close(erg_recorder *self, erg_buffer *why);
 
 /* Those in force. */
-const erg_retention *erg__recorder_limits(const erg_recorder *recorder);
+const erg_retention *erg__recorder_limits(const erg_recorder *self);
 
 /* While a transaction of the caller's is open on the file, the recorder begins and ends none. */
-erg_db *erg__recorder_db(const erg_recorder *recorder);
+erg_db *erg__recorder_db(const erg_recorder *self);
 
 #endif

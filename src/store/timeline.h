@@ -27,12 +27,12 @@ typedef struct {
 erg_entries erg__entries(erg_db *db, int64_t since_ns, int64_t until_ns);
 
 /* Takes in what has been recorded since. */
-void erg__entries_refresh(erg_entries *entries);
+void erg__entries_refresh(erg_entries *self);
 
-erg_entry erg__entry_after(const erg_entries *entries, int64_t frame);
-erg_entry erg__entry_before(const erg_entries *entries, int64_t frame);
+erg_entry erg__entry_after(const erg_entries *self, int64_t frame);
+erg_entry erg__entry_before(const erg_entries *self, int64_t frame);
 
 /* The nearest at that time or on one side of it. */
-erg_entry erg__entry_at(const erg_entries *entries, int64_t wall_ns, bool or_later);
+erg_entry erg__entry_at(const erg_entries *self, int64_t wall_ns, bool or_later);
 
 #endif

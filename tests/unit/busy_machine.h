@@ -14,11 +14,11 @@ typedef struct {
 } busy_options;
 
 busy_machine *busy_open(busy_options options);
-void busy_close(busy_machine *machine);
+void busy_close(busy_machine *self);
 
 /* The next frame, which the caller may still change, and must release. */
-erg_frame *busy_frame(busy_machine *machine);
+erg_frame *busy_frame(busy_machine *self);
 
-void busy_step_wall_clock(busy_machine *machine, int64_t by_s);
+void busy_step_wall_clock(busy_machine *self, int64_t by_s);
 
 #endif

@@ -224,7 +224,7 @@ TEST(old_frames_go_and_then_their_bases)
     for (int round = 0; round < 3; round++) {
         /* The file remembers the limit. */
         begin((erg_recorder_options){.limits.of[ERG_KEEP_S] = round == 0 ? 995 : 0},
-              (busy_options){1, 2, START_S + round * 11000, 10, 600});
+              (busy_options){1, 2, START_S + round * INT64_C(11000), 10, 600});
         record(1100);
         end();
         bases[round] = ask("SELECT count(*) FROM processes_bases");
@@ -248,7 +248,7 @@ TEST(a_clock_that_leaps_ahead_drops_nothing)
 
 TEST(the_file_keeps_to_its_size_and_shrinks_to_a_smaller_one)
 {
-    const busy_options large = {8, 64, START_S, 10, 6 * ERG_HOUR_S};
+    const busy_options large = {8, 64, START_S, 10, INT64_C(6) * ERG_HOUR_S};
     const char *size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     begin((erg_recorder_options){.limits.of[ERG_MAX_BYTES] = 1200000}, large);
     record(300);
