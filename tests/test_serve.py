@@ -44,7 +44,7 @@ def health(connection):
     received = b""
     while not received.endswith(b"ok\n"):
         received += (more := connection.recv(4096))
-        assert more, received
+        assert more and b" 503 " not in received, received
     return received
 
 

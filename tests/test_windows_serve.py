@@ -33,6 +33,7 @@ def test_ports_and_connections_are_limited(ergtop, serve):
     server = serve("--demo", "--max-connections", 2, "--idle-timeout", 3600)
     result = ergtop.run("serve", "--demo", "--listen", server.address, status=1)
     assert "another program has that port" in result.stderr
+    server.frame()
     idlers = []
     for _ in range(12):
         idlers.append(server.connect())
