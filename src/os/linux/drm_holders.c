@@ -22,7 +22,9 @@
 #define SECOND_LOOK_NS ERG_NS_PER_S
 
 #define LONGEST_PAUSE_NS (3 * ERG_NS_PER_S)
-#define RELIST_NS (30 * ERG_NS_PER_S)
+
+/* For what no bell tells: a descriptor passed on long after it was opened, and who has ended. */
+#define RELIST_NS (60 * ERG_NS_PER_S)
 
 /* Between sweeps we rest so many times as long as one takes: after a ring, and without a bell. */
 enum { REST_AFTER_RING = 20, REST_WITHOUT_BELL = 1000 };
