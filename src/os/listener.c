@@ -5,34 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#ifdef _WIN32
-/* There SO_REUSEADDR would let another program take the port from under us. */
-#define ADDRESS_OPTION SO_EXCLUSIVEADDRUSE
-#define STREAM_SOCKET SOCK_STREAM
-#define SHUT_RDWR SD_BOTH
-#define last_error() uv_translate_sys_error(WSAGetLastError())
-#define start_sockets() WSAStartup(MAKEWORD(2, 2), &(WSADATA){0})
-#define close_socket closesocket
-#else
-#include <errno.h>
-#include <unistd.h>
-#define ADDRESS_OPTION SO_REUSEADDR
-#define STREAM_SOCKET (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
-#define last_error() (-errno)
-#define start_sockets() (void)0
-#define close_socket close
-#endif
-
-void erg__os_socket_close(intptr_t socket)
-{
-    close_socket((uv_os_sock_t)socket);
-}
-
-void erg__os_socket_hang_up(intptr_t socket)
-{
-    shutdown((uv_os_sock_t)socket, SHUT_RDWR);
-}
-
 bool erg__os_is_loopback(const char *address)
 {
     static const unsigned char one[16] = {[15] = 1}, mapped[13] = {[10] = 0xff, 0xff, 127};
@@ -62,18 +34,17 @@ static bool describe(erg_listener *listener, uv_os_sock_t handle)
 /* Returns 0, or libuv's code for the cause. */
 static int listen_at(erg_listener *listener, const struct addrinfo *place)
 {
-    const int on = 1, off = 0;
-    uv_os_sock_t handle = socket(place->ai_family, STREAM_SOCKET, 0);
+    const int off = 0;
+    uv_os_sock_t handle = (uv_os_sock_t)erg__os_socket_open(place->ai_family);
     if (handle == (uv_os_sock_t)-1)
-        return last_error();
-    setsockopt(handle, SOL_SOCKET, ADDRESS_OPTION, (const char *)&on, sizeof on);
+        return erg__os_socket_error();
     if (place->ai_family == AF_INET6)
         setsockopt(handle, IPPROTO_IPV6, IPV6_V6ONLY, (const char *)&off, sizeof off);
     if (bind(handle, place->ai_addr, (socklen_t)place->ai_addrlen) == 0 &&
         listen(handle, SOMAXCONN) == 0 && describe(listener, handle))
         return 0;
-    int error = last_error();
-    close_socket(handle);
+    int error = erg__os_socket_error();
+    erg__os_socket_close((intptr_t)handle);
     return error < 0 ? error : UV_UNKNOWN;
 }
 
@@ -95,7 +66,7 @@ static const char *explain(int error)
 
 bool erg__os_listen(erg_listener *listener, const char *host, uint16_t port, erg_buffer *why)
 {
-    start_sockets();
+    erg__os_sockets_start();
     char service[8];
     snprintf(service, sizeof service, "%u", port);
     struct addrinfo *places;

@@ -22,4 +22,10 @@ void erg__os_socket_hang_up(intptr_t socket);
 /* Whether the text is an IPv4 or IPv6 address of this machine's loopback interface. */
 bool erg__os_is_loopback(const char *address);
 
+/* What listener.c needs of each port. The socket is -1 on failure, and the error is libuv's code.
+ */
+void erg__os_sockets_start(void);
+intptr_t erg__os_socket_open(int family);
+int erg__os_socket_error(void);
+
 #endif
