@@ -19,7 +19,8 @@ MAY_INCLUDE = {
     "store": {"core", "os", "model", "export", "report"},
     "net": {"core", "os", "model", "export", "report"},
     "report": {"core", "os", "model", "export"},
-    "api": {"core", "os", "sources", "monitor", "energy", "export", "select"},
+    "tune": {"core", "os", "sources", "energy", "export", "store"},
+    "api": {"core", "os", "sources", "monitor", "energy", "export", "select", "tune"},
 }
 MAY_INCLUDE["cli"] = MAY_INCLUDE.keys() - {"api"}
 C11 = "assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef "
@@ -29,6 +30,7 @@ LIBRARIES = {
     "core": {"utf8proc.h"},
     "os": {"uv.h", "utf8proc.h"},
     "store": {"sqlite3.h"},
+    "tune": {"jansson.h"},
     "net": {"microhttpd.h", "jansson.h"},
 }
 

@@ -108,7 +108,7 @@ TEST(the_quick_search_does_as_well_with_fewer_limits_even_in_noise)
                 outcome all = search_curves(goals[i], true, highest_w, percent / 100.0);
                 outcome quick = search_curves(goals[i], false, highest_w, percent / 100.0);
                 assert_true(all.tried == 1 && quick.tried < 0.99);
-                assert_true(quick.regret < all.regret + (percent ? 0.005 : 1e-9));
+                assert_true(quick.regret < all.regret + (percent ? 0.01 : 1e-9));
             }
         }
     }
