@@ -237,6 +237,14 @@ def read_smi(smi: str, names: list[str]) -> dict[Row, dict[str, str]]:
     return rows
 
 
+def only_nvidia(frame: dict[str, Any]) -> dict[str, Any]:
+    """nvidia-smi knows no other vendor's GPUs."""
+    others = {gpu["index"] for gpu in frame["gpus"] if gpu["vendor"] not in ("nvidia", None)}
+    frame["gpus"] = [gpu for gpu in frame["gpus"] if gpu["index"] not in others]
+    frame["processes"] = [row for row in frame["processes"] if row["gpu"] not in others]
+    return frame
+
+
 def rows_of(frame: dict[str, Any]) -> dict[Row, dict[str, Any]]:
     rows = {Row("processes", row["gpu"], row["pid"]): row for row in frame["processes"]}
     for gpu in frame["gpus"]:
@@ -310,7 +318,7 @@ def check(ergtop: str, smi: str) -> tuple[dict[str, Any], dict[tuple[Row, str], 
     after = read_smi(smi, names)
     for _ in range(ROUNDS):
         before = after
-        frame = json.loads(output_of(run(ergtop, "--json", "--fields", "all")))
+        frame = only_nvidia(json.loads(output_of(run(ergtop, "--json", "--fields", "all"))))
         after = read_smi(smi, names)
         results = {**compare(before, frame, after), **settled}
         settled = {item: result for item, result in results.items() if result.verdict != "differs"}

@@ -8,8 +8,6 @@ from harness import cards
 from harness.frames import said, why
 from harness.sysfs_gpus import GIB, LAYOUTS, MIB, Sysfs, Watch, gpu_metrics, ticking, write
 
-EVERYTHING = ("--fields", "gpus")
-
 
 @pytest.fixture
 def sysfs(ergtop):
@@ -106,6 +104,15 @@ def test_a_recorded_card_gives_its_figures_and_no_others(ergtop, sysfs, outside_
         assert gpu["memory_total_bytes"] == frame["host"]["memory_total_bytes"]
         rest -= {"memory_used_bytes", "memory_total_bytes"}
     assert {key: why(gpu, key) for key in rest} == dict.fromkeys(rest, "unsupported")
+
+
+def test_the_range_of_amds_power_limit(ergtop, sysfs):
+    card = sysfs.radeon()
+    write(card.hwmon / "power1_cap_min", 261_000_000)
+    write(card.hwmon / "power1_cap_max", 350_000_000)
+    keys = ["power_limit_min_w", "power_limit_set_w", "power_limit_max_w"]
+    (gpu,) = ergtop.frame("--fields", ",".join(keys))["gpus"]
+    assert [gpu[key] for key in keys] == [261, 303, 350]
 
 
 def test_all_vendors_side_by_side_and_nvidia_keeps_its_indices(machine, ergtop, sysfs):

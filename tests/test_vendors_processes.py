@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 
 import pytest
 from harness.frames import rows_by_pid, said, why
@@ -253,3 +254,13 @@ def test_a_job_gets_the_work_that_the_desktop_does_not_explain(ergtop, sysfs, in
     assert {pid: row["power_w"] for pid, row in rows.items()} == {job.pid: 100, desktop.pid: 0}
     assert why(rows[job.pid], "sm_percent") == "unsupported"
     assert gpu["process_energy_j"] == pytest.approx(gpu["energy_j"] * 100 / 120, rel=0.01)
+
+
+def test_on_the_host_kfds_pids_are_ours(ergtop, children):
+    sysfs = Sysfs(ergtop.env()["ERGTOP_SYSFS"])
+    card, job = sysfs.radeon(), children.sleeping()
+    sysfs.give_rocm(card)
+    sysfs.compute(card, job.pid, GIB)
+    on_the_host = os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
+    row = rows_by_pid(ergtop.frame())[job.pid]
+    assert (row["local"], row["name"]) == ((True, "python") if on_the_host else (False, None))

@@ -49,12 +49,11 @@ TEST(a_gpu_must_be_usable_and_have_a_name)
                     "gpus|index=3|state=ok|mig_mode=!failed|util_percent=0|uuid=!denied");
     expect(frame, (erg_criteria){ANY, .unsorted = true},
            "GPU 3 / GPU 0 is another vendor's (see --vendor) / GPU 1 may not be read by this user "
-           "(denied) / "
-           "GPU 2 does not tell its MIG mode (failed)");
+           "(denied) / GPU 2 does not tell its MIG mode (failed)");
     expect(frame,
            (erg_criteria){ANY, .unsorted = true, .needs_uuid = true, .inherit = true,
                           .cuda_devices = "2"},
-           "GPU 3 does not tell its UUID (denied) / GPU 0 is not among the inherited devices / "
+           "GPU 3 does not tell its UUID (denied) / GPU 0 is another vendor's (see --vendor) / "
            "GPU 1 is not among the inherited devices / GPU 2 is not among the inherited devices");
     erg_frame_release(frame);
 }

@@ -19,7 +19,7 @@ enum { HOT_MARGIN_C = 5, LOWEST_CRITICAL_C = 100 };
 enum {
     BUSY, MEMORY_BUSY, VIDEO_BUSY, VRAM_USED, VRAM_TOTAL, GTT_USED, GTT_TOTAL, CORE_LEVELS,
     MEMORY_LEVELS, LINK_LEVELS, LINK_SPEED, LINK_WIDTH, METRICS,
-    MEAN_POWER, POWER, POWER_CAP, CORE_CLOCK, MEMORY_CLOCK, FAN_SPEED,
+    MEAN_POWER, POWER, POWER_CAP, LEAST_CAP, MOST_CAP, CORE_CLOCK, MEMORY_CLOCK, FAN_SPEED,
     FAN_DUTY, EDGE, HOTSPOT, MEMORY_HEAT, HOTSPOT_LIMIT, FILE_COUNT
 };
 
@@ -28,7 +28,7 @@ static const char *const names[] = {
     "gpu_busy_percent", "mem_busy_percent", "vcn_busy_percent", "mem_info_vram_used",
     "mem_info_vram_total", "mem_info_gtt_used", "mem_info_gtt_total", "pp_dpm_sclk",
     "pp_dpm_mclk", "pp_dpm_pcie", "current_link_speed", "current_link_width", "gpu_metrics",
-    "power1_average", "power1_input", "power1_cap",
+    "power1_average", "power1_input", "power1_cap", "power1_cap_min", "power1_cap_max",
     "freq1_input", "freq2_input", "fan1_input", "pwm1", "temp1_input",
 };
 /* clang-format on */
@@ -161,6 +161,10 @@ static void put_constants(amd_state *self, const erg_request *request, erg_value
         self->top_memory_mhz = level_mhz(&self->files[MEMORY_LEVELS], true);
     values[ERG_GPU_MAX_SM_CLOCK] = values[ERG_GPU_MAX_GRAPHICS_CLOCK] = self->top_core_mhz;
     values[ERG_GPU_MAX_MEMORY_CLOCK] = self->top_memory_mhz;
+    if (erg__is_wanted(request, ERG_GPU_POWER_LIMIT_MIN))
+        values[ERG_GPU_POWER_LIMIT_MIN] = erg__sysfile_watts(&self->files[LEAST_CAP]);
+    if (erg__is_wanted(request, ERG_GPU_POWER_LIMIT_MAX))
+        values[ERG_GPU_POWER_LIMIT_MAX] = erg__sysfile_watts(&self->files[MOST_CAP]);
 }
 
 /* ---- Figures ---- */

@@ -57,10 +57,12 @@ static erg_value figure_at(const unsigned char *bytes, size_t length, size_t off
         return erg__missing(ERG_UNSUPPORTED);
     if (offset + width > length)
         return erg__missing(ERG_FAILED);
-    uint64_t number = 0;
-    for (size_t i = width; i-- > 0;)
+    uint64_t number = 0, all_ones = 0;
+    for (size_t i = width; i-- > 0;) {
         number = number << 8 | bytes[offset + i];
-    if (number == UINT64_MAX >> (64 - 8 * width))
+        all_ones = all_ones << 8 | 0xff;
+    }
+    if (number == all_ones)
         return erg__missing(ERG_UNSUPPORTED);
     return number <= shapes[figure].most ? erg__integer((int64_t)number) : erg__missing(ERG_FAILED);
 }

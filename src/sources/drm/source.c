@@ -11,8 +11,8 @@
 
 static void *open_source(const erg_system *system, int64_t *patience_ns)
 {
-    erg_card *cards;
-    size_t count = erg__cards_find(system->sysfs, &cards);
+    erg_card *cards = NULL;
+    size_t count = system->platform == ERG_WINDOWS ? 0 : erg__cards_find(system->sysfs, &cards);
     *patience_ns = count > 0 ? PATIENCE_NS : ERG_NOTHING_THERE;
     erg_drm *self = count > 0 ? calloc(1, sizeof *self) : NULL;
     if (!self || uv_mutex_init(&self->lock) != 0) {
@@ -34,7 +34,8 @@ static void spell_bus_id(erg_card *card)
     size_t padding = address[0] ? 8 - strcspn(address, ":") : 0;
     snprintf(card->bus_id, sizeof card->bus_id, "%.*s%s", (int)padding, "0000", address);
     for (char *at = card->bus_id; *at; at++)
-        *at = *at >= 'a' ? (char)(*at - 'a' + 'A') : *at;
+        if (*at >= 'a')
+            *at = "ABCDEF"[*at - 'a'];
 }
 
 static erg_status start_source(void *state, erg_discovery *found)

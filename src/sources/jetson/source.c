@@ -86,7 +86,7 @@ static void close_source(void *state)
 
 static void *open_source(const erg_system *system, int64_t *patience_ns)
 {
-    jetson *self = calloc(1, sizeof *self);
+    jetson *self = system->platform == ERG_WINDOWS ? NULL : calloc(1, sizeof *self);
     *patience_ns = ERG_NOTHING_THERE;
     if (!self)
         return NULL;
