@@ -47,14 +47,16 @@ function update(node, key, next) {
   patch(node, next.children);
 }
 
-// Moving a node drops its focus and its selection, so the others move around such a one.
+// Moving a node drops its focus and its selection, so the others move around such a one. Asking
+// the selection itself would lay the page out again each time, which asking its range does not.
 function arrange(parent, nodes) {
   const selection = getSelection();
-  const inUse = (node) =>
-    node.contains(document.activeElement) || (!selection.isCollapsed && selection.containsNode(node, true));
+  const range = parent.isConnected && selection.rangeCount ? selection.getRangeAt(0) : null;
+  const inUse = new Set([...parent.childNodes].filter((node) =>
+    node.contains(document.activeElement) || (range && !range.collapsed && range.intersectsNode(node))));
   let next = parent.firstChild;
   for (const node of nodes) {
-    if (node === next || (node.parentNode && inUse(node))) next = node.nextSibling;
+    if (node === next || inUse.has(node)) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }
