@@ -28,6 +28,25 @@ def serving(*pieces):
     return ScriptedServer(lambda request: pieces)
 
 
+def with_odd_values(frame, seed):
+    """In all but the keys without which a frame is refused."""
+    numbers = [-1, 0, 1, 255, 2**31, 2**49, -(2**49), 2**63 - 1, 1e-9, 1e14, -1e14]
+    texts = ["", "\x1b[2J", "ok", "held", "slurm:", "界" * 300, "1970-01-01T00:00:00Z"]
+    odd = [None, *numbers, *texts, True, False, [], [None], [-1], [2**62], ["", "x" * 99], {}]
+    needed = {"index", "gpu", "id", "pid", "by", "package", "instances", "xids", "rails"}
+    needed |= {"code", "count", "source", "status", "message", "schema", "time", "simulated"}
+    chance, sent = random.Random(seed), copy.deepcopy(frame)
+    tables = [rows for rows in sent.values() if isinstance(rows, list)]
+    tables += [gpu[name] for gpu in sent["gpus"] for name in ("instances", "xids")]
+    needed |= {key for key, value in sent.items() if isinstance(value, list | dict)} - {"missing"}
+    for rows in [[sent, sent["host"]], *tables]:
+        chance.shuffle(rows)
+        for row in rows:
+            for key in sorted(row.keys() - needed):
+                row[key] = chance.choice(odd) if chance.random() < 0.4 else row[key]
+    return sent
+
+
 def complaint(ergtop, *pieces):
     with serving(*pieces) as server:
         result = ergtop.run("--connect", server.address, "--json", status=1)
@@ -74,6 +93,8 @@ def test_slow_keys_are_asked_for_and_done_without(ergtop, frame):
         (whole(b"", status="404 Not Found"), "is that `ergtop serve`"),
         (whole(b"no", status="401 Unauthorized"), "ERGTOP_TOKEN"),
         (whole(b"", status="302 Found", more="Location: /elsewhere\r\n"), "status 302"),
+        (whole(b'{"error": "no room\\u001b[2J"}', status="503 No"), "status 503: no room"),
+        ([head(status="500 No"), b"x" * 2**16, STALL], "status 500\n"),
         ([head(length=900), b"data: {"], "before its answer was whole"),
         ([EVENTS, b'data: {"schema": 1,\x1b[2J\n\n'], "not JSON"),
         ([EVENTS, b"data: " + b"[" * 100_000 + b"\n\n"], "not JSON"),
@@ -103,41 +124,14 @@ def test_a_frame_whose_rows_cannot_be_joined_is_refused(ergtop, frame):
     without_processes = {key: value for key, value in frame.items() if key != "processes"}
     assert "'processes' is not there" in complaint(ergtop, EVENTS, event(without_processes))
     frame["processes"][0]["gpu"] = 99
-    assert "'processes' has no valid 'gpu'" in complaint(ergtop, EVENTS, event(frame))
+    assert "impossible processes.gpu" in complaint(ergtop, EVENTS, event(frame))
     frame["gpus"][1]["index"] = 0
-    assert "'gpus' has no valid 'index'" in complaint(ergtop, EVENTS, event(frame))
+    assert "impossible gpus.index" in complaint(ergtop, EVENTS, event(frame))
 
 
 def test_odd_values_never_break_a_writer(ergtop, frame):
-    odd = [
-        None,
-        -1,
-        0,
-        2**49,
-        -(2**49),
-        2**63 - 1,
-        1e14,
-        -1e14,
-        "",
-        "\x1b[2J",
-        True,
-        [],
-        [None],
-        {},
-    ]
-    joins = {"index", "gpu", "id", "state", "by", "package", "message", "instances", "xids"}
     for seed in range(6):
-        chance, sent = random.Random(seed), copy.deepcopy(frame)
-        for row in [
-            sent["host"],
-            *sent["cpus"],
-            *sent["gpus"],
-            *sent["processes"],
-            *sent["totals"],
-        ]:
-            for key in sorted(row.keys() - joins):
-                row[key] = chance.choice(odd) if chance.random() < 0.4 else row[key]
-        with serving(EVENTS, event(sent)) as server:
+        with serving(EVENTS, event(with_odd_values(frame, seed))) as server:
             strict_json(ergtop.run("--connect", server.address, "--json").stdout)
             for form in (["-1"], ["--csv", "--table", "processes"]):
                 assert "\x1b[2J" not in ergtop.run("--connect", server.address, *form).stdout
@@ -151,6 +145,19 @@ def test_a_counted_stream_fails_when_it_breaks_and_a_followed_one_resumes(ergtop
         stream.until(lambda _: len(stream.frames) == 3)
         stream.stop()
     assert "Trying again" in stream.stderr and "is back" in stream.stderr
+
+
+def test_frames_that_queued_up_are_not_taken_for_new(ergtop, frame):
+    def answer(_):
+        """By the server's count of time, the first connection's second frame is an hour late."""
+        times_s = [4000, 400] if len(server.requests) == 1 else [4001]
+        return [EVENTS, *(event(frame | {"elapsed_s": each}) for each in times_s), STALL]
+
+    with ScriptedServer(answer) as server:
+        stream = ergtop.follow("--connect", server.address)
+        stream.until(lambda got: got["elapsed_s"] == 4001)
+        stream.stop()
+    assert 400 not in [got["elapsed_s"] for got in stream.frames] and stream.stderr == ""
 
 
 def test_credentials_go_to_the_server_and_into_no_message(ergtop, tmp_path):

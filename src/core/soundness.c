@@ -39,7 +39,7 @@ static bool is_list(const char *text, bool of_numbers)
     return true;
 }
 
-static bool is_possible(erg_table_id table, int id, erg_value value)
+bool erg__is_possible(erg_table_id table, int id, erg_value value)
 {
     const erg_metric *metric = erg__metric(table, id);
     if (!erg__known(value))
@@ -56,8 +56,20 @@ static bool is_possible(erg_table_id table, int id, erg_value value)
     return number > -LARGEST && number < LARGEST;
 }
 
-static bool table_is_sound(const erg_frame *frame, erg_table_id table, erg_buffer *why)
+/* Each GPU has an index of its own, and whatever lies on a GPU lies on one of those. */
+static bool is_joined(erg_table_id table, erg_value gpu, bool *has_gpu)
 {
+    if (table != ERG_GPUS)
+        return table == ERG_NOTICES || (erg__known(gpu) && has_gpu[gpu.integer]);
+    bool is_new = !has_gpu[gpu.integer];
+    has_gpu[gpu.integer] = true;
+    return is_new;
+}
+
+static bool table_is_sound(const erg_frame *frame, erg_table_id table, bool *has_gpu,
+                           erg_buffer *why)
+{
+    int gpu_id = table == ERG_GPUS ? ERG_GPU_INDEX : erg__metric_named(table, "gpu");
     const erg_table *about = &erg__tables[table];
     size_t rows = erg__rows(frame, table);
     if (about->shape <= ERG_SHAPE_OBJECT ? rows != 1 : table == ERG_GPUS && rows > ERG_MAX_GPUS) {
@@ -66,7 +78,9 @@ static bool table_is_sound(const erg_frame *frame, erg_table_id table, erg_buffe
     }
     for (size_t row = 0; row < rows; row++) {
         for (int id = 0; id < (int)about->width; id++) {
-            if (is_possible(table, id, erg__row(frame, table, row)[id]))
+            erg_value value = erg__row(frame, table, row)[id];
+            if (erg__is_possible(table, id, value) &&
+                (id != gpu_id || is_joined(table, value, has_gpu)))
                 continue;
             erg__put_format(why, "an impossible %s.%s", about->name, about->metrics[id].key);
             return false;
@@ -77,8 +91,9 @@ static bool table_is_sound(const erg_frame *frame, erg_table_id table, erg_buffe
 
 bool erg__frame_is_sound(const erg_frame *frame, erg_buffer *why)
 {
+    bool has_gpu[ERG_MAX_GPUS] = {0};
     for (int table = 0; table < ERG_TABLE_COUNT; table++)
-        if (!table_is_sound(frame, table, why))
+        if (!table_is_sound(frame, table, has_gpu, why))
             return false;
     return true;
 }

@@ -64,7 +64,7 @@ static bool set_sysfs(erg_meter_options *options, const char *value)
 static bool set_pcm(erg_meter_options *options, const char *value)
 {
     options->pcm = value;
-    return erg__pcm_address(value, &(erg_pcm_address){0});
+    return erg__pcm_address(value, &(erg_address){0});
 }
 
 static bool set_demo(erg_meter_options *options, const char *value)

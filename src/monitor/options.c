@@ -166,7 +166,7 @@ static bool set_carbon(erg_monitor_options *options, const char *value, erg_buff
 
 static bool set_pcm(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
-    if (!erg__pcm_address(value, &(erg_pcm_address){0}))
+    if (!erg__pcm_address(value, &(erg_address){0}))
         return refuse("HOST or HOST:PORT", value, why);
     options->pcm = value;
     return true;

@@ -1,14 +1,11 @@
 #include "net/frame_json.h"
 
-#include "core/feed.h"
-#include "core/slice.h"
+#include "core/soundness.h"
 #include "core/times.h"
 
 #include <jansson.h>
+#include <string.h>
 
-/* Far above any real figure, and low enough that sums over all rows cannot overflow. */
-#define LARGEST_INTEGER (INT64_C(1) << 50)
-#define LARGEST_REAL 1e15
 #define LONGEST_S 1e6
 enum { MOST_ROWS = 100000, LATEST_YEAR = 2200 };
 
@@ -17,7 +14,6 @@ typedef struct {
     const erg_fields *expected;
     erg_buffer *why;
     erg_buffer list;
-    bool has_gpu[ERG_MAX_GPUS];
 } reader;
 
 /* The text is there for a view that does not expect this value ever to be missing. */
@@ -37,12 +33,6 @@ static erg_status reason_named(const json_t *word)
     return ERG_FAILED;
 }
 
-static bool is_integer(const json_t *item)
-{
-    return json_is_integer(item) && json_integer_value(item) > -LARGEST_INTEGER &&
-           json_integer_value(item) < LARGEST_INTEGER;
-}
-
 static bool read_time(const char *text, erg_value *value)
 {
     erg_stamp stamp;
@@ -57,18 +47,15 @@ static bool read_time(const char *text, erg_value *value)
     return true;
 }
 
-/* Writers take the words of a list to need no escaping. */
 static bool read_list(reader *self, erg_type type, const json_t *items, erg_value *value)
 {
     erg__buffer_clear(&self->list);
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
         erg__put_repeat(&self->list, ';', i > 0);
-        if (type == ERG_TYPE_NUMBERS && is_integer(item))
+        if (type == ERG_TYPE_NUMBERS && json_is_integer(item))
             erg__put_integer(&self->list, json_integer_value(item));
-        else if (type == ERG_TYPE_WORDS && json_is_string(item) &&
-                 erg__slice_is_of(erg__slice(json_string_value(item)),
-                                  ERG_DIGITS "abcdefghijklmnopqrstuvwxyz_"))
+        else if (type == ERG_TYPE_WORDS && json_string_length(item) > 0)
             erg__put(&self->list, json_string_value(item));
         else if (type == ERG_TYPE_WORDS || !json_is_null(item))
             return false;
@@ -82,10 +69,10 @@ static bool read_value(reader *self, erg_type type, const json_t *item, erg_valu
     switch (type) {
     case ERG_TYPE_INTEGER:
         *value = erg__integer(json_integer_value(item));
-        return is_integer(item);
+        return json_is_integer(item);
     case ERG_TYPE_REAL:
         *value = erg__real(json_number_value(item));
-        return json_is_number(item) && value->real > -LARGEST_REAL && value->real < LARGEST_REAL;
+        return json_is_number(item);
     case ERG_TYPE_BOOL:
         *value = erg__integer(json_is_true(item));
         return json_is_boolean(item);
@@ -100,7 +87,7 @@ static bool read_value(reader *self, erg_type type, const json_t *item, erg_valu
 }
 
 /* One odd value costs that value. */
-static erg_value *read_row(reader *self, erg_table_id table, const json_t *object)
+static void read_row(reader *self, erg_table_id table, const json_t *object)
 {
     erg_value *row = erg__frame_add_row(self->frame, table);
     const json_t *reasons = json_object_get(object, "missing");
@@ -112,58 +99,26 @@ static erg_value *read_row(reader *self, erg_table_id table, const json_t *objec
                 missing(metric, self->expected->has[table][id] ? ERG_UNSUPPORTED : ERG_UNREAD);
         else if (json_is_null(item))
             row[id] = missing(metric, reason_named(json_object_get(reasons, metric->key)));
-        else if (!read_value(self, metric->type, item, &row[id]))
+        else if (!read_value(self, metric->type, item, &row[id]) ||
+                 !erg__is_possible(table, id, row[id]))
             row[id] = missing(metric, ERG_FAILED);
     }
-    return row;
 }
 
-static bool refuse(reader *self, erg_table_id table, const char *fault, int id)
+static bool refuse(reader *self, erg_table_id table, const char *fault)
 {
     erg__put_format(self->why, "its frame's '%s' %s", erg__tables[table].name, fault);
-    if (id >= 0)
-        erg__put_format(self->why, " '%s'", erg__metric(table, id)->key);
     return false;
-}
-
-static bool is_index(erg_value value)
-{
-    return erg__known(value) && value.integer >= 0 && value.integer < ERG_MAX_GPUS;
-}
-
-/* Rows are found and joined by these. */
-static bool check_row(reader *self, erg_table_id table, const erg_value *row)
-{
-    static const struct {
-        erg_table_id table;
-        int id;
-    } needed[] = {{ERG_FRAME, ERG_FRAME_TIME},     {ERG_FRAME, ERG_FRAME_SIMULATED},
-                  {ERG_CPUS, ERG_CPU_PACKAGE},     {ERG_GPUS, ERG_GPU_STATE},
-                  {ERG_PROCESSES, ERG_PROCESS_ID}, {ERG_TREE, ERG_NODE_ID},
-                  {ERG_TOTALS, ERG_TOTAL_BY},      {ERG_NOTICES, ERG_NOTICE_MESSAGE}};
-    for (size_t i = 0; i < ERG_LENGTH(needed); i++)
-        if (needed[i].table == table && !erg__known(row[needed[i].id]))
-            return refuse(self, table, "has no valid", needed[i].id);
-
-    int id = table == ERG_GPUS ? ERG_GPU_INDEX : erg__metric_named(table, "gpu");
-    if (id < 0 || (table == ERG_NOTICES && !erg__known(row[id])))
-        return true;
-    bool fine = is_index(row[id]) &&
-                (table == ERG_NOTICES || self->has_gpu[row[id].integer] == (table != ERG_GPUS));
-    if (fine && table == ERG_GPUS)
-        self->has_gpu[row[id].integer] = true;
-    return fine || refuse(self, table, "has no valid", id);
 }
 
 static bool read_rows(reader *self, erg_table_id table, const json_t *rows)
 {
     if (rows && !json_is_array(rows))
-        return refuse(self, table, "is not a list", -1);
+        return refuse(self, table, "is not a list");
     if (erg__rows(self->frame, table) + json_array_size(rows) > MOST_ROWS)
-        return refuse(self, table, "has over 100,000 rows", -1);
+        return refuse(self, table, "has over 100,000 rows");
     for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!check_row(self, table, read_row(self, table, json_array_get(rows, i))))
-            return false;
+        read_row(self, table, json_array_get(rows, i));
     return true;
 }
 
@@ -173,13 +128,15 @@ static bool read_table(reader *self, erg_table_id table, const json_t *root)
     const json_t *gpus = json_object_get(root, erg__tables[ERG_GPUS].name);
     switch (erg__tables[table].shape) {
     case ERG_SHAPE_TOP:
-        return check_row(self, table, read_row(self, table, root));
+        read_row(self, table, root);
+        return true;
     case ERG_SHAPE_OBJECT:
-        return check_row(self, table, read_row(self, table, member));
+        read_row(self, table, member);
+        return true;
     case ERG_SHAPE_LIST:
         /* Without these a machine would look empty. */
         if (!member && (table == ERG_GPUS || table == ERG_PROCESSES))
-            return refuse(self, table, "is not there", -1);
+            return refuse(self, table, "is not there");
         return read_rows(self, table, member);
     default:
         for (size_t i = 0; i < json_array_size(gpus); i++)
@@ -205,6 +162,18 @@ static void read_timing(erg_frame *frame, const json_t *server, int64_t now_ns)
     frame->driver_broken = json_is_true(json_object_get(server, "driver_broken"));
 }
 
+static bool is_usable(const erg_frame *frame, erg_buffer *why)
+{
+    erg_buffer flaw = {0};
+    bool fine = erg__frame_whole(frame) && erg__frame_is_sound(frame, &flaw);
+    if (!erg__frame_whole(frame))
+        erg__put(why, "out of memory");
+    else if (!fine)
+        erg__put_format(why, "its frame has %s", erg__buffer_text(&flaw));
+    erg__buffer_free(&flaw);
+    return fine;
+}
+
 bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int64_t now_ns,
                           const erg_fields *expected, erg_buffer *why)
 {
@@ -224,11 +193,17 @@ bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int
     reader self = {.frame = frame, .expected = expected, .why = why};
     for (int table = 0; fine && table < ERG_TABLE_COUNT; table++)
         fine = read_table(&self, table, root);
-    if (fine && !erg__frame_whole(frame)) {
-        erg__put(why, "out of memory");
-        fine = false;
-    }
+    fine = fine && is_usable(frame, why);
     erg__buffer_free(&self.list);
     json_decref(root);
     return fine;
+}
+
+void erg__put_refusal(erg_buffer *why, const erg_buffer *body)
+{
+    json_t *root = json_loadb(erg__buffer_text(body), body->length, 0, NULL);
+    const char *sentence = json_string_value(json_object_get(root, "error"));
+    if (sentence)
+        erg__put_format(why, ": %s", sentence);
+    json_decref(root);
 }

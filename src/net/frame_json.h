@@ -12,4 +12,7 @@
 bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int64_t now_ns,
                           const erg_fields *expected, erg_buffer *why);
 
+/* If the body is a server's error, this appends a colon and its sentence. */
+void erg__put_refusal(erg_buffer *why, const erg_buffer *body);
+
 #endif

@@ -62,7 +62,8 @@ static void publish_with_notice(remote *self)
     if (!frame)
         return;
     frame->at_ns = last->at_ns;
-    frame->interval_ns = last->interval_ns;
+    frame->interval_ns = 0; /* no other is due, so it is stale however long the interval was */
+    frame->driver_broken = last->driver_broken;
     erg__frame_add_notice(frame, "connect", ERG_STALLED, -1, "%s",
                           erg__buffer_text(&self->message));
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {

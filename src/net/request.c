@@ -234,6 +234,10 @@ static enum MHD_Result answer(erg_client *client)
     if (!may_wait)
         return refuse(client, ERG_HTTP_UNAVAILABLE,
                       "there are too many streams; --max-connections allows more");
+    /* Slow fields can take two intervals to come, and only an open stream can show that it lives.
+     */
+    if (traits & ERG_ROUTE_STREAM && server->scene.frame)
+        return start_stream(client, NULL);
     suspend(client);
     return MHD_YES;
 }

@@ -19,8 +19,9 @@ typedef struct {
     erg_frame_pool pool;
 } erg_subscription;
 
-/* Asks for the default keys and those of `slow`. Gone: `take` ended it. Invalid: the server will
- * not give those keys. For that and the rest, a phrase is appended to `why`. */
+/* Asks for the default keys and those of `slow`. Gone: `take` ended it, or frames had queued up;
+ * connect again at once. Invalid: the server will not give those keys. For that and the rest, a
+ * phrase is appended to `why`. */
 erg_status erg__subscription_follow(erg_subscription *subscription, const erg_fields *slow,
                                     erg_buffer *why);
 

@@ -57,13 +57,16 @@ void erg__view_relist(erg_view *view)
 
 bool erg__view_accept(erg_view *view, const erg_frame *frame)
 {
+    /* One that comes again to say that the feed has broken off is no new point in the graphs. */
+    bool is_repeat = view->frame && frame->at_ns == view->frame->at_ns && frame->interval_ns == 0;
     bool room = erg__events_find(&view->events, view->frame, frame, &view->look);
     erg_frame_release(view->frame);
     view->frame = frame;
     erg__view_relist(view);
     if (erg__view_has_open(view, &erg__tree_screen))
         room = erg__tree_apply(&view->tree, frame, &view->tree_list) && room;
-    room = room && erg__history_add(&view->history, frame) && erg__record_subject(view);
+    if (!is_repeat)
+        room = room && erg__history_add(&view->history, frame) && erg__record_subject(view);
     erg__signalling_accept(view);
     return room && !view->failed;
 }

@@ -24,20 +24,24 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
         super().__init__(("127.0.0.1", 0), None)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answer, self.requests = answer, []
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def finish_request(self, request, client_address):
-        with contextlib.suppress(ConnectionError), request.makefile("rb") as incoming:
+        with contextlib.suppress(OSError), request.makefile("rb") as incoming:
             text, length = "", 0
             while (line := incoming.readline().decode("latin-1")).strip():
                 text += line
                 if line.lower().startswith("content-length:"):
                     length = int(line.split(":")[1])
+            if not text:
+                return
             self.requests.append(f"{text}\r\n{incoming.read(length).decode()}")
             for piece in self.answer(self.requests[-1]):
                 if piece is STALL:

@@ -144,7 +144,7 @@ TEST(packages_beyond_64_cpus)
 
 TEST(addresses_of_pcm)
 {
-    erg_pcm_address address;
+    erg_address address;
     assert_true(erg__pcm_address("localhost", &address) && address.port == 9738);
     assert_true(erg__pcm_address("http://[::1]:65535/", &address) && address.port == 65535);
     assert_string_equal(address.host, "::1");

@@ -5,10 +5,8 @@
 #include "core/address.h"
 #include "sources/cpu/sensor.h"
 
-typedef erg_address erg_pcm_address;
-
 /* HOST, HOST:PORT or [IPV6]:PORT, perhaps after "http://". */
-bool erg__pcm_address(const char *text, erg_pcm_address *address);
+bool erg__pcm_address(const char *text, erg_address *address);
 
 /* Takes the mean power of the server's last second, from the Prometheus text of /persecond, and
  * advances each channel by it. False if no package is in it. */

@@ -43,7 +43,7 @@ static const erg_cpu_sensor *open_rapl(const erg_system *system, erg_cpu_channel
 
 static const char *pcm_mistake(const erg_system *system)
 {
-    if (system->pcm && !erg__pcm_address(system->pcm, &(erg_pcm_address){0}))
+    if (system->pcm && !erg__pcm_address(system->pcm, &(erg_address){0}))
         return "ERGTOP_PCM takes HOST or HOST:PORT.";
     if (system->pcm && system->platform == ERG_LINUX)
         return "a pcm-sensor-server is read only on Windows and under WSL. Leave out `--pcm` and "
