@@ -168,6 +168,7 @@ def test_credentials_go_to_the_server_and_into_no_message(ergtop, tmp_path):
         arguments = ("--connect", server.address, "--token-file", tmp_path / "token")
         said += ergtop.run(*arguments, env=env, status=1).stderr
         said += ergtop.run("--connect", f"http://ann:p%40ss@{server.address}/n7/", status=1).stderr
+        said += ergtop.run("--connect", f"http://{server.address}/p%40ss@n7", status=2).stderr
     basic = base64.b64encode(b"ann:p@ss").decode()
     wanted = ["Bearer from-variable", "Bearer from-file", f"Basic {basic}"]
     for request, header, prefix in zip(server.requests, wanted, ["", "", "/n7"], strict=True):

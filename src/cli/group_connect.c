@@ -50,9 +50,15 @@ bool erg__connect_read(erg_connection *connection, const erg_flag_group *groups,
     const erg_given *local = about_this_machine(groups, count);
     if (local)
         return erg__flags_conflict(connect, local, why);
-    if (!erg__parse_address(connect->values[0], ERG_SERVE_PORT, &connection->options.address))
-        return erg__flag_refuse(connect, "HOST, HOST:PORT or a URL", connect->values[0], why);
-    return erg__read_token(&given[TOKEN_FILE], &connection->token, why);
+    const char *text = connect->values[0];
+    if (erg__parse_address(text, ERG_SERVE_PORT, &connection->options.address))
+        return erg__read_token(&given[TOKEN_FILE], &connection->token, why);
+    if (!strchr(text, '@'))
+        return erg__flag_refuse(connect, "HOST, HOST:PORT or a URL", text, why);
+    /* Not quoted, as nobody can tell which part is the password. */
+    erg__put(why, "--connect must be like http[s]://USER:PASSWORD@HOST[:PORT][/PATH], with %2F for "
+                  "a / in the password and %25 for a %");
+    return false;
 }
 
 static void say(const char *message)

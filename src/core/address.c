@@ -71,8 +71,9 @@ bool erg__parse_address(const char *text, uint16_t bare_port, erg_address *addre
     erg_slice server = {rest.text, strcspn(rest.text, "/")};
     erg_slice path = erg__slice(rest.text + server.length);
     erg__slice_trim(&path, "/");
+    /* No '@': it would be the end of a password that has a '/', and be sent to another host. */
     if (path.length > 0 &&
-        !erg__slice_copy(path, UNRESERVED "/%:@+,=", address->path, sizeof address->path))
+        !erg__slice_copy(path, UNRESERVED "/%:+,=", address->path, sizeof address->path))
         return false;
     if (memchr(server.text, '@', server.length)) {
         erg_slice credentials = server;

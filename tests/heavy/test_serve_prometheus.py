@@ -1,6 +1,7 @@
 """`ergtop serve` before the real promtool and the real Prometheus. Run by `make test-serve`."""
 
 import contextlib
+import json
 import re
 import time
 
@@ -10,6 +11,9 @@ from harness.program import ROOT
 from harness.prometheus import Prometheus, promtool
 from harness.serving import nvitop_exporter
 from test_serve_metrics import HOSTILE, HOSTILE_SHOWN, troubled  # noqa: F401
+
+PAGE = (ROOT / "docs/prometheus.md").read_text()
+EXACT = re.search(r"```\n(sum by .*?)```", PAGE, re.S)[1]
 
 
 def complaints(metrics):
@@ -74,14 +78,37 @@ def test_prometheus_keeps_text_and_recovers_energy_across_a_restart(
                 restart_s = time.time()
                 server = serve(*flags, "--listen", server.address)
 
-        page = (ROOT / "docs/prometheus.md").read_text()
-        exact = re.search(r"```\n(sum by .*?)```", page, re.S)[1]
-        assert sum(j for _, j in prometheus.query(exact)) == pytest.approx(sum(used_j), abs=0.001)
+        assert sum(j for _, j in prometheus.query(EXACT)) == pytest.approx(sum(used_j), abs=0.001)
         # The same period, ending a day after the restart, has only the second life.
-        later = prometheus.query(exact, time=restart_s + 86400)
+        later = prometheus.query(EXACT, time=restart_s + 86400)
         assert sum(j for _, j in later) == pytest.approx(used_j[1], abs=0.001)
-        for example in re.findall(r"^\| [A-Z][^|]*\| `(.*ergtop_.*)` \|$", page, re.M):
+        for example in re.findall(r"^\| [A-Z][^|]*\| `(.*ergtop_.*)` \|$", PAGE, re.M):
             prometheus.query(example)
         assert prometheus.query(f"count(max_over_time({energy}[1h]) > 0)")[0][1] == 2
         assert "forged" not in prometheus.api("label/__name__/values")
         assert prometheus.query("max_over_time(gpu_power_usage_W[1h])")[0][1] == 631.95
+
+
+def test_the_exact_sum_leaves_out_what_came_before_an_unscraped_start(tmp_path):
+    """Hourly samples, of which the last 24 are the period's."""
+    nodes = {  # the counter, the seconds watched, and the use
+        "scraped": ("1000+10x30", "900000+3600x30", 240),
+        "late": ("_x20 5000+10x10", "_x20 900000+3600x10", 100),
+        "new": ("_x20 7+10x10", "_x20 15+3600x10", 107),
+    }
+    series, sums = [], []
+    for name, (energy, watched, use_j) in nodes.items():
+        labels = f'instance="{name}",since="1"'
+        series += [
+            {
+                "series": f'ergtop_user_energy_joules_total{{{labels},user="{name}"}}',
+                "values": energy,
+            },
+            {"series": f"ergtop_watched_seconds_total{{{labels}}}", "values": watched},
+        ]
+        sums.append({"labels": f'{{user="{name}"}}', "value": use_j})
+    check = {"expr": EXACT, "eval_time": "30h", "exp_samples": sums}
+    case = {"interval": "1h", "input_series": series, "promql_expr_test": [check]}
+    (tmp_path / "test.yml").write_text(json.dumps({"evaluation_interval": "1h", "tests": [case]}))
+    status, output = promtool("test", "rules", tmp_path / "test.yml")
+    assert status == 0, output

@@ -12,6 +12,7 @@ target_link_libraries(test_helpers PUBLIC ergtop_code ${libraries} deps::cmocka)
 target_include_directories(test_helpers SYSTEM PUBLIC ${NVML_INCLUDE_DIR})
 
 add_custom_target(threaded_tests)
+add_dependencies(threaded_tests ergtop) # for tests/test_serve_threads.py
 foreach(file ${tests})
   get_filename_component(name ${file} NAME_WE)
   add_executable(${name} ${file})

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -63,7 +64,8 @@ bool erg__os_console_is_utf8(void)
     return false;
 }
 
-static volatile sig_atomic_t writing, put_off;
+/* A feed's thread may say something while another writes a frame. */
+static atomic_int writing, put_off;
 
 static void end_by(int number)
 {
@@ -111,10 +113,9 @@ static erg_status write_all(erg_stream stream, const char *bytes, size_t length)
 
 erg_status erg__os_write(erg_stream stream, const char *bytes, size_t length)
 {
-    writing = 1;
+    writing++;
     erg_status status = write_all(stream, bytes, length);
-    writing = 0;
-    if (put_off)
+    if (--writing == 0 && put_off)
         end_by(put_off);
     return status;
 }
