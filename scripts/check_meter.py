@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
-from ergtop import Error, Meter
+import ergtop
 
 STILL_S = 2
 HEADINGS = (
@@ -61,7 +61,7 @@ class Counter:
         return Step(last.after_s, now.by_s, now.joules)
 
 
-def compare(meter: Meter, nvml: ctypes.CDLL, index: int, seconds: float) -> list[str]:
+def compare(meter: ergtop.Meter, nvml: ctypes.CDLL, index: int, seconds: float) -> list[str]:
     """The window runs from one step to another, where subtracting two readings is exact."""
     try:
         counter = Counter(nvml, index)
@@ -94,10 +94,10 @@ def compare(meter: Meter, nvml: ctypes.CDLL, index: int, seconds: float) -> list
 def main(library: str, seconds: float) -> int:
     os.environ["ERGTOP_LIBRARY"] = library
     try:
-        meter = Meter(cpus=[], numbering="frame")
+        meter = ergtop.Meter(cpus=[], numbering="frame")
         nvml = ctypes.CDLL("libnvidia-ml.so.1")
         nvml.nvmlInit_v2()
-    except (OSError, Error) as error:
+    except (OSError, ergtop.Error) as error:
         print(f"cannot check the meter: {error}", file=sys.stderr)
         return 2
     gpus = range(len(meter.gpus))

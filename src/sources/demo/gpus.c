@@ -67,6 +67,8 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_MAX_VIDEO_CLOCK] = {ERG_OK, .integer = 1545},
         [ERG_GPU_POWER_LIMIT] = {ERG_OK, .real = LIMIT_W},
         [ERG_GPU_POWER_LIMIT_SET] = {ERG_OK, .real = LIMIT_W},
+        [ERG_GPU_POWER_LIMIT_MIN] = {ERG_OK, .real = LIMIT_W / 2.0},
+        [ERG_GPU_POWER_LIMIT_MAX] = {ERG_OK, .real = LIMIT_W},
         [ERG_GPU_MIG_SLOTS] = {ERG_OK, .integer = 7},
         [ERG_GPU_PCIE_GENERATION] = {ERG_OK, .integer = 5},
         [ERG_GPU_PCIE_WIDTH] = {ERG_OK, .integer = 16},
