@@ -37,6 +37,8 @@ class Python:
 
     def env(self, changes=None):
         ours = {"ERGTOP_LIBRARY": LIBRARY, "PYTHONPATH": PACKAGES, **sanitizer_variables()}
+        # Compiling the package again, under the sanitizer, is up to half of a start.
+        ours["PYTHONDONTWRITEBYTECODE"] = None
         variables = self._program.env(ours | (changes or {}))
         return variables | {"ASAN_OPTIONS": variables["ASAN_OPTIONS"] + ":detect_leaks=0"}
 
