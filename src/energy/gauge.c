@@ -12,14 +12,28 @@ static const struct {
     {"instant_power_w", ERG_SENSE_POWER, NULL},
     {"average_power_w", ERG_SENSE_AVERAGE_POWER, "power_w"},
     {"memory_power_w", ERG_SENSE_MEMORY_POWER, NULL},
+    {"power_w", 0, "power_w"},
     {"temperature_c", 0, "temperature_c"},
     {"power_limit_w", 0, "power_limit_w"},
     {"power_limit_set_w", 0, "power_limit_set_w"},
     {"power_limit_min_w", 0, "power_limit_min_w"},
     {"power_limit_max_w", 0, "power_limit_max_w"},
     {"persistence_mode", 0, "persistence_mode"},
+    {"memory_used_bytes", 0, "memory_used_bytes"},
+    {"memory_free_bytes", 0, "memory_free_bytes"},
+    {"memory_reserved_bytes", 0, "memory_reserved_bytes"},
+    {"util_percent", 0, "util_percent"},
+    {"memory_util_percent", 0, "memory_util_percent"},
+    {"encoder_percent", 0, "encoder_percent"},
+    {"decoder_percent", 0, "decoder_percent"},
+    {"fan_percent", 0, "fan_percent"},
+    {"graphics_clock_mhz", 0, "graphics_clock_mhz"},
+    {"sm_clock_mhz", 0, "sm_clock_mhz"},
+    {"memory_clock_mhz", 0, "memory_clock_mhz"},
+    {"video_clock_mhz", 0, "video_clock_mhz"},
 };
 _Static_assert(ERG_LENGTH(gauges) == ERG_GAUGE_COUNT, "the count is the table's");
+_Static_assert(ERG_GAUGE_COUNT <= 32, "a set of them is an unsigned");
 
 int erg__gauge_named(const char *key)
 {
@@ -66,6 +80,8 @@ erg_value erg__gauge_read(erg_gpus *gpus, size_t index, int gauge)
     }
     if (value.status == ERG_UNREAD && gauges[gauge].metric)
         value = read_metric(gpus, index, gauges[gauge].metric);
+    if (strcmp(gauges[gauge].key, "power_w") == 0)
+        value = unless_zero(value, ERG_FAILED);
     if (erg__known(value) || erg__is_reason(value.status))
         return value;
     /* A source that cannot reach its GPU says why in the counter's status. */

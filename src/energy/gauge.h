@@ -5,7 +5,7 @@
 #include "sources/gpus.h"
 
 /* A gauge is a number below this, and a set of them has a bit for each. */
-enum { ERG_GAUGE_COUNT = 10 };
+enum { ERG_GAUGE_COUNT = 23 };
 
 /* -1 for a key that is no gauge's. */
 int erg__gauge_named(const char *key);

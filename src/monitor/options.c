@@ -172,6 +172,21 @@ static bool set_pcm(erg_monitor_options *options, const char *value, erg_buffer 
     return true;
 }
 
+static bool set_only(erg_monitor_options *options, const char *value, erg_buffer *why)
+{
+    for (size_t gpu = 0; gpu < ERG_MAX_GPUS; gpu++)
+        options->skip_gpu[gpu] = true;
+    uint64_t gpu;
+    for (const char *at = value; erg__scan_unsigned(&at, &gpu) && gpu < ERG_MAX_GPUS; at++) {
+        options->skip_gpu[gpu] = false;
+        if (*at == '\0')
+            return true;
+        if (*at != ',')
+            break;
+    }
+    return refuse("the indices of GPUs, with commas", value, why);
+}
+
 static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     (void)value;
@@ -201,7 +216,7 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         {"host-proc", true, set_host_proc},   {"demo", false, set_demo},
         {"idle-power", true, set_idle_power}, {"price", true, set_price},
         {"carbon", true, set_carbon},         {"pcm", true, set_pcm},
-        {"on-demand", false, set_on_demand},
+        {"on-demand", false, set_on_demand},  {"only", true, set_only},
     };
     erg_nearest nearest = {.word = name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {

@@ -19,6 +19,8 @@ TEST(a_wrong_option_is_named)
     static const char *const cases[][2] = {
         {"intervl=1", "'intervl' is not an option; the nearest is 'interval'"},
         {"interval=0.01", "'interval' takes seconds from 0.1 to 86400, not '0.01'"},
+        {"only=0,", "'only' takes the indices of GPUs, with commas, not '0,'"},
+        {"only=9999", "'only' takes the indices of GPUs"},
         {"sample", "'sample' needs a value"},
         {"demo=1", "'demo' takes no value"},
         {"fields=powr_w", "'power_w'"},

@@ -326,10 +326,21 @@ static bool decides_verdict(const reader *self, const erg_gpu_sample *last)
     return self->first == ERG_GPU_COMPUTE_MODE || self->first == ERG_GPU_DISPLAY_ACTIVE;
 }
 
+/* Whether a driver's figure of use means anything depends on the MIG mode of the moment. */
+static bool wants_use(const erg_fields *fields)
+{
+    for (int id = ERG_GPU_UTIL; id <= ERG_GPU_DECODER; id++)
+        if (fields->has[ERG_GPUS][id])
+            return true;
+    return false;
+}
+
 static bool is_wanted(size_t position, const erg_request *request, const erg_gpu_sample *last)
 {
     const reader *self = &readers[position];
     if (position < IDENTITY_READERS && !request->alone)
+        return true;
+    if (self->read == mig_mode && wants_use(request->fields))
         return true;
     if (request->priming && self->read != links)
         return false;
