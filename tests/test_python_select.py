@@ -51,6 +51,13 @@ def test_it_chooses_as_the_command_does(python, ergtop, gpus):
     assert ask("pickle.loads(pickle.dumps(select(1))).devices[0].uuid") == gpus[3].uuid
 
 
+def test_a_meter_measures_the_gpus_that_were_chosen(python, gpus):
+    ask = python.session(SETUP, env={"CUDA_VISIBLE_DEVICES": "3,2,1,0"})
+    ask.run("result = ergtop.Meter(select(2)).window().begin().estimate()")
+    assert ask("[gpu.uuid for gpu in result.gpus]") == [gpus[3].uuid, gpus[1].uuid]
+    assert ask("[*result.gpu_energy_j]") == [3, 1]
+
+
 def test_a_mig_device_is_named_by_its_uuid_and_a_list_narrows_the_choice(python, machine, gpus):
     card = machine.add(cards.h100_mig())
     uuid = card.instances[1].uuid
@@ -69,6 +76,7 @@ def test_too_few_and_wrong_arguments_are_explained(python, machine, gpus):
     assert (lines[2], lines[4]) == ("  GPU 1 is lost", "  GPU 3 qualifies")
     for keywords, words in {
         "count=5, wait=True": "TooFewGpusError: too few GPUs, and waiting would not help",
+        "count=4, wait=None": "TooFewGpusError: too few GPUs: 4 needed, 3 to be had",
         "count=4, wait=0": "TooFewGpusError: too few GPUs: 4 needed, 3 to be had",
         "count=4, wait=0.15": "TooFewGpusError: too few GPUs: 4 needed, 3 to be had",
         "count=-1": "OptionError: 'count' takes a whole number from 0 up, not '-1'",

@@ -18,14 +18,13 @@ if TYPE_CHECKING:
     from ._monitor import Monitor, snapshot
     from ._result import CpuEnergy, GpuEnergy, Result
     from ._rows import Cpu, Frame, Gpu, Host, Instance, Node, Notice, Process, Rail, Total, Xid
-    from ._select import Device, Selection, select
+    from ._select import SelectedDevice, Selection, select
 
     __version__: str
 
 __all__ = [
     "Cpu",
     "CpuEnergy",
-    "Device",
     "Error",
     "Frame",
     "Gpu",
@@ -40,6 +39,7 @@ __all__ = [
     "Process",
     "Rail",
     "Result",
+    "SelectedDevice",
     "Selection",
     "TooFewGpusError",
     "Total",
@@ -59,7 +59,7 @@ _HOMES = {
     "_monitor": "Monitor snapshot",
     "_result": "CpuEnergy GpuEnergy Result",
     "_rows": "Cpu Frame Gpu Host Instance Node Notice Process Rail Total Xid",
-    "_select": "Device Selection select",
+    "_select": "SelectedDevice Selection select",
 }
 
 

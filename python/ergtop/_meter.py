@@ -47,9 +47,9 @@ def _choice(name: str, indices: Iterable[int] | None) -> str:
 class Meter(_native.Resource):
     """Follows the energy sensors of some GPUs and CPU packages: None is all, and [] none.
 
-    GPU indices are CUDA's, so they follow CUDA_VISIBLE_DEVICES; with `numbering="frame"` they are
-    those of `snapshot()`. With `sync`, a window's edges wait for the work that torch, JAX or CuPy
-    has queued. Afterwards, `gpus` and `cpus` list what is measured.
+    GPU indices are CUDA's, so they follow CUDA_VISIBLE_DEVICES; with `numbering="frame"`, and in
+    what `select()` gave, they are those of `snapshot()`. With `sync`, a window's edges wait for the
+    work that torch, JAX or CuPy has queued. Afterwards, `gpus` and `cpus` list what is measured.
     """
 
     gpus: list[int]
@@ -68,6 +68,7 @@ class Meter(_native.Resource):
         pcm: str | None = None,
         demo: bool = False,
     ) -> None:
+        numbering = getattr(gpus, "_numbering", numbering)
         self._sync, self._as_cuda_counts = sync, numbering == "cuda"
         devices = dict(gpus=_choice("gpus", gpus), cpus=_choice("cpus", cpus), numbering=numbering)
         super().__init__({**devices, "vendor": vendor, "sysfs": sysfs, "pcm": pcm, "demo": demo})
@@ -83,7 +84,7 @@ class Meter(_native.Resource):
         # A child process may see other devices than its parent did.
         first = _Span(handle).result(0, None, self._as_cuda_counts)
         self.gpus, self.cpus = list(first.gpu_energy_j), list(first.cpu_energy_j)
-        self.notices = first.notices
+        self.notices, self._about_gpus = first.notices, first.gpus
         self._synced = [
             gpu.index if gpu.cuda_index is None else gpu.cuda_index
             for gpu in first.gpus

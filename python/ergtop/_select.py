@@ -27,7 +27,7 @@ _WHY_BYTES = 1 << 15  # a line for each device
 _reservations: set[_native.Handle] = set()
 
 
-class Device(Record):
+class SelectedDevice(Record):
     """A chosen GPU, by the frame's index; `instance` is that of a MIG device on it."""
 
     index: int
@@ -39,13 +39,14 @@ class Device(Record):
 class Selection(list["int | str"]):
     """The best first: each GPU's index as in `snapshot()`, or a MIG device's UUID."""
 
-    devices: list[Device]
+    devices: list[SelectedDevice]
     variable: str
     _reservation: _native.Handle | None = None
+    _numbering = "frame"  # for a Meter that is given this
 
     def __init__(
         self,
-        devices: Iterable[Device] = (),
+        devices: Iterable[SelectedDevice] = (),
         variable: str = "CUDA_VISIBLE_DEVICES",
         value: str | None = None,
     ) -> None:
@@ -74,24 +75,26 @@ class Selection(list["int | str"]):
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def __reduce__(self) -> tuple[type[Selection], tuple[list[Device], str, str | None]]:
+    def __reduce__(self) -> tuple[type[Selection], tuple[list[SelectedDevice], str, str | None]]:
         return Selection, (self.devices, self.variable, self._value)
 
 
-def _devices(pointer: int) -> list[Device]:
+def _devices(pointer: int) -> list[SelectedDevice]:
     gpu, instance, uuid = c_int(), c_int(), c_char_p()
-    found: list[Device] = []
+    found: list[SelectedDevice] = []
     while _device(pointer, len(found), gpu, instance, uuid) == OK:
         values = {
             "index": gpu.value,
             "instance": None if instance.value < 0 else instance.value,
             "uuid": uuid.value and uuid.value.decode(),
         }
-        found.append(Device._of({**values, "missing": {}}))
+        found.append(SelectedDevice._of({**values, "missing": {}}))
     return found
 
 
-def _run(options: list[str], timeout_s: float | None) -> tuple[_native.Handle, list[Device], str]:
+def _run(
+    options: list[str], timeout_s: float | None
+) -> tuple[_native.Handle, list[SelectedDevice], str]:
     """The open handle, those chosen, and why they are too few if they are."""
     why = _native.new_why(_WHY_BYTES)
     pointer = _open(_native.text_array(options), why, len(why))
@@ -120,7 +123,9 @@ def _spell_users(users: Iterable[str] | str | bool | None) -> list[str]:
     return [text for name in names for text in _native.spell_options({"account_as_free": name})]
 
 
-def choose(account_as_free: Iterable[str] | bool = False, **options: object) -> list[Device]:
+def choose(
+    account_as_free: Iterable[str] | bool = False, **options: object
+) -> list[SelectedDevice]:
     """Takes the options of erg_select_open, and gives those that qualify even if too few."""
     handle, devices, _ = _run(_native.spell_options(options) + _spell_users(account_as_free), None)
     handle.close()
@@ -141,7 +146,7 @@ def select(
     inherit: bool | str = False,
     vendor: str | None = None,
     sort: bool = True,
-    wait: bool | float = False,
+    wait: bool | float | None = False,
     interval: float | None = None,
     reserve: bool = False,
     sysfs: str | PathLike[str] | None = None,
@@ -156,6 +161,7 @@ def select(
     """
     if not isinstance(reserve, bool):
         raise OptionError("'reserve' is True or False: it lasts until release() or exit")
+    wait = False if wait is None else wait
     options = {
         **dict(count=count, min_count=min_count, max_count=max_count, tolerance=tolerance),
         **dict(min_free_memory=min_free_memory, max_gpu_utilization=max_gpu_utilization),

@@ -70,7 +70,7 @@ def _each_device_once(of_ranks: Iterable[_Uses]) -> list[tuple[str, _Use]]:
 def gpus_holding(model: Any, *devices: Any) -> list[int]:  # noqa: ANN401
     """CUDA's indices of these torch devices, and of those that hold a part of the model."""
     places = {*devices, *(parameter.device for parameter in model.parameters())}
-    return sorted({place.index or 0 for place in places if place.type == "cuda"})
+    return sorted({place.index or 0 for place in places if place.type in ("cuda", "xpu")})
 
 
 class TrainingRun:
