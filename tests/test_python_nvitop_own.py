@@ -6,7 +6,7 @@ import pytest
 from harness import cards
 from harness.nvitop_programs import ANY_PROCESS, SHARED_CPU_PERCENT, check_shared_cpu_percent
 from harness.program import ROOT, wait_for
-from harness.standin import GIB
+from harness.standin import GIB, Error
 from test_surface import check
 
 SETUP = """
@@ -150,10 +150,93 @@ def test_snapshots_and_one_shot_take_one_sample(machine, children, python):
     gpu.instances[0].add_process(children.sleeping())
     ask = python.session(SETUP + "gpu, part = Device(0), Device((0, 0)); take_snapshots()")
     ask.run("def in_one_shot():\n with part.oneshot(): return part.bar1_memory_info()[:3]")
-    for call in ("take_snapshots()[1][0].pid", "gpu.power_limit()", "min(in_one_shot()[:2])"):
+    for call in ("take_snapshots()[1][0].pid", "min(in_one_shot()[:2])"):
         before = machine.calls("GetPowerUsage")
         assert ask(call) > 0
         assert machine.calls("GetPowerUsage") == before + 1, call
+
+
+def test_a_question_to_one_gpu_asks_no_other(machine, children, python):
+    asked, _, divided = (
+        machine.add(card()) for card in (cards.distinct, cards.h100, cards.h100_mig)
+    )
+    asked.add_process(children.sleeping(), memory_bytes=GIB)
+    ask = python.session(SETUP + "gpu, part = Device(0), Device((2, 0))")
+
+    def costs(call):
+        before = [machine.calls("", gpu) for gpu in range(3)]
+        assert ask(call) > 0
+        return [machine.calls("", gpu) - count for gpu, count in enumerate(before)]
+
+    for call, index, most in (
+        ("gpu.memory_used()", 0, 1),
+        ("Device(0).memory_percent()", 0, 1),
+        ("gpu.gpu_utilization()", 0, 2),
+        ("gpu.power_usage()", 0, 1),
+        ("gpu.fan_speed() + gpu.temperature() + gpu.sm_clock()", 0, 3),
+        ("len(gpu.processes())", 0, 20),
+        ("len(take_snapshots(gpu).gpu_processes)", 0, 50),
+        ("part.memory_total() - part.memory_used()", 2, 20 + 10 * len(divided.instances)),
+    ):
+        # The first call costs more, and so does one after a long pause.
+        made = min((costs(call) for _ in range(3)), key=sum)
+        assert 0 < made.pop(index) <= most and made == [0, 0], call
+
+
+def test_single_readings_follow_what_becomes_of_a_gpu(machine, python):
+    gpu = machine.add(cards.distinct())
+    machine.add(cards.h100(memory_total_bytes=Error.NOT_SUPPORTED))
+    divided = machine.add(cards.h100_mig(util_percent=9))
+    ask = python.session(SETUP + "gpu, unified, divided = Device.all()")
+    assert ask("0 < unified.memory_used() < unified.memory_total() == host.virtual_memory().total")
+    for percent in (3, 4):
+        gpu.util_percent = percent
+        assert ask("gpu.gpu_utilization()") == percent
+    assert ask("divided.gpu_utilization()") is None
+    divided.mig_mode = 0
+    assert ask("divided.gpu_utilization()") == 9
+    machine.lose(gpu)
+    assert ask("gpu.memory_used(), gpu.power_usage(), gpu.temperature()") == [None] * 3
+
+
+def test_psutils_and_pynvmls_errors_catch_ours(machine, python):
+    machine.add(cards.h100())
+    python.run(
+        SETUP
+        + """
+def raised(call):
+    try:
+        call()
+    except Exception as error:
+        return error
+
+calls = HostProcess(2**22 + 1).name, lambda: Device(7), lambda: HostProcess().wait(0)
+before = [*map(raised, calls)]
+import psutil, pynvml
+theirs = psutil.NoSuchProcess, pynvml.NVMLError_InvalidArgument, psutil.TimeoutExpired
+for call, plain, kind in zip(calls, before, theirs):
+    for error in (raised(call), pickle.loads(pickle.dumps(raised(call)))):
+        assert isinstance(error, kind) and isinstance(error, type(plain)), kind
+        assert (str(error), repr(error), vars(error)) == (str(plain), repr(plain), vars(plain))
+        assert not isinstance(error, (psutil.AccessDenied, pynvml.NVMLError_NotFound))
+for kind in psutil.NoSuchProcess, psutil.AccessDenied:
+    assert isinstance(host.HiddenProcess(1), kind)
+assert isinstance(host.ZombieProcess(1), psutil.ZombieProcess)
+assert isinstance(NVMLError(15), pynvml.NVMLError_GpuIsLost) and NVMLError(15).value == 15
+"""
+    )
+
+
+def test_the_collector_neither_keeps_nor_fills_in_what_it_cannot_read(python):
+    assert python("""
+        from ergtop.nvitop.api._statistics import Period
+        period, found = Period("x"), []
+        period.began_s = period.last_s = -1000
+        for at_s, value in ((0, 10), (1, 10), (2, "nan"), (900, 40), (901, 40), (902, "nan")):
+            period.add({"w": float(value)}, at_s - 1000, 0)
+            found.append(str(period.summary()["w/last"]))
+        show([found, period.summary()["w/mean"]])
+    """) == [["10.0", "10.0", "nan", "40.0", "40.0", "nan"], 25]
 
 
 def test_threads_forks_and_pickles(machine, children, python):

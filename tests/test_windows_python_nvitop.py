@@ -29,3 +29,15 @@ def test_snapshots_and_the_collector(machine, children, python):
         child.pid,
     )
     assert found == ["632W / 700W", child.pid, ["train.py"], 1024, [0]]
+
+
+def test_one_gpu_of_several_is_asked_alone(machine, children, python):
+    child = children.sleeping("python.exe", "train.py")
+    machine.add(cards.h100())
+    machine.add(cards.distinct(memory_used_bytes=GIB)).add_process(child, memory_bytes=GIB)
+    found = python("""
+        from ergtop.nvitop import Device
+        gpu = Device(1)
+        show([gpu.memory_used(), gpu.temperature(), [*gpu.processes()], Device(0).processes()])
+    """)
+    assert found == [GIB, 67, [child.pid], {}]

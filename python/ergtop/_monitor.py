@@ -35,7 +35,7 @@ _cuda_devices = function(
 )
 
 # The longest time between two calls of snapshot() that their rates and shares of energy span.
-_LONGEST_PAUSE_S = 5
+LONGEST_PAUSE_S = 5
 _MOST_DEVICES = 256
 
 
@@ -198,7 +198,7 @@ def shared_monitor() -> Monitor:
     global _shared
     with _shared_lock:
         if _shared is None:
-            _shared = Monitor(_LONGEST_PAUSE_S, fields="time", on_demand=True)
+            _shared = Monitor(LONGEST_PAUSE_S, fields="time", on_demand=True)
         _shared._own()
         return _shared
 

@@ -211,9 +211,10 @@ class Resource:
 
     _handle: Handle | None = None
     _closed = False
+    _further: Mapping[str, object] = {}  # options that only a subclass of ours offers
 
     def __init__(self, options: Mapping[str, object]) -> None:
-        self._options = spell_options(options)
+        self._options = spell_options({**options, **self._further})
         self._own()
 
     def _open(self) -> Handle:

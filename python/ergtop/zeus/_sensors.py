@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
-from typing import NamedTuple
 
 from .. import _native
-from .._meter import Meter
 from .._native import OK, function
+from .._readings import Reading, Sensors, reading
+
+__all__ = ["History", "Reading", "Sensors", "reading"]
 
 _OUT, _REAL = POINTER(c_void_p), POINTER(c_double)
-_CELL = (c_void_p, c_char_p, c_size_t, c_char_p)
 _SERIES = (c_void_p, c_size_t, c_char_p)
-_read = function("erg_meter_read", c_int, *_CELL, _REAL)
 _get_history = function("erg_meter_past", c_int, c_void_p, _OUT)
 _release_history = function("erg_past_release", None, c_void_p)
 _value = function("erg_past_value", c_int, *_SERIES, c_double, _REAL)
@@ -21,43 +20,6 @@ _energy = function("erg_past_energy", c_int, c_void_p, c_size_t, c_double, c_dou
 _samples = function(
     "erg_past_samples", c_int, *_SERIES, c_double, c_double, _REAL, c_size_t, POINTER(c_size_t)
 )
-
-
-class Reading(NamedTuple):
-    status: int
-    value: float  # NaN unless the status is OK
-
-
-def reading(call: Callable[..., int], *arguments: object) -> Reading:
-    """Makes a call whose last argument takes a number."""
-    number = c_double(float("nan"))
-    return Reading(call(*arguments, number), number.value)
-
-
-class Sensors(Meter):
-    """A meter with any of the library's options."""
-
-    def __init__(
-        self, gpus: Iterable[int] | None, cpus: Iterable[int] | None, **options: object
-    ) -> None:
-        self._further = _native.spell_options(options)
-        super().__init__(gpus, cpus, sync=False)
-
-    def _open(self) -> _native.Handle:
-        self._options += self._further
-        self._further = []
-        return super()._open()
-
-    def handle(self) -> _native.Handle:
-        """This process's own."""
-        return self._own()
-
-    def read(self, table: bytes, row: int, key: bytes) -> Reading:
-        with self._own() as meter:
-            return reading(_read, meter, table, row, key)
-
-    def why_none(self, kind: str) -> str:
-        return " ".join(str(notice.message) for notice in self.notices) or f"There is no {kind}."
 
 
 class History:

@@ -81,18 +81,16 @@ def _human(size: Callable[[Figures], Any], scale: int = 1) -> Callable[[Figures]
     return _documented(lambda self: _spelled(size(self), scale), "That figure as text, or `NA`.")
 
 
-def _percent(info: Callable[[Figures], MemoryInfo]) -> Callable[[Figures], float | NaType]:
+def _percent(kind: str) -> Callable[[Figures], float | NaType]:
     def method(self: Figures) -> float | NaType:
-        found = info(self)
-        return percent_of(found.used, found.total)
+        return percent_of(*self._read(f"{kind}_used_bytes", f"{kind}_total_bytes"))
 
     return _documented(method, "The used share of the total, or `NA`.")
 
 
-def _usage(info: Callable[[Figures], MemoryInfo]) -> Callable[[Figures], str]:
+def _usage(kind: str) -> Callable[[Figures], str]:
     def method(self: Figures) -> str:
-        found = info(self)
-        return f"{bytes2human(found.used)} / {bytes2human(found.total)}"
+        return " / ".join(map(bytes2human, self._read(f"{kind}_used_bytes", f"{kind}_total_bytes")))
 
     return _documented(method, 'As "9001MiB / 23.99GiB".')
 
@@ -175,8 +173,8 @@ class Figures:
     memory_total_human = _human(memory_total)
     memory_used_human = _human(memory_used)
     memory_free_human = _human(memory_free)
-    memory_percent = _percent(memory_info)
-    memory_usage = _usage(memory_info)
+    memory_percent = _percent("memory")
+    memory_usage = _usage("memory")
 
     bar1_memory_info = _several(MemoryInfo, "bar1_total_bytes bar1_free_bytes bar1_used_bytes")
     bar1_memory_total = figure("bar1_total_bytes", int)
@@ -185,8 +183,8 @@ class Figures:
     bar1_memory_total_human = _human(bar1_memory_total)
     bar1_memory_used_human = _human(bar1_memory_used)
     bar1_memory_free_human = _human(bar1_memory_free)
-    bar1_memory_percent = _percent(bar1_memory_info)
-    bar1_memory_usage = _usage(bar1_memory_info)
+    bar1_memory_percent = _percent("bar1")
+    bar1_memory_usage = _usage("bar1")
 
     utilization_rates = _several(UtilizationRates, _USE)
     gpu_utilization = gpu_percent = figure("util_percent", int)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from ..._monitor import snapshot
 from ..._rows import Frame, Gpu
-from . import libnvml
+from . import _single, libnvml
 
-# The driver renews its sensors' figures less often than this, so a loop over GPUs and figures can
-# share one sample. Memory and processes change with the caller's own acts, and are never shared.
+# A bus's rate takes nearly this long to measure, so a loop over GPUs and directions shares one
+# sample. Memory and processes change with the caller's own acts, and are never shared.
 RECENT_S = 0.05
 
 
@@ -21,12 +21,6 @@ def _in(table: str, keys: str) -> frozenset[str]:
     return frozenset(f"{table}.{key}" for key in keys.split())
 
 
-_CLOCKS = " ".join(f"{clock}_clock_mhz" for clock in ("graphics", "sm", "memory", "video"))
-_SENSORS = _in(
-    "gpus",
-    "util_percent memory_util_percent encoder_percent decoder_percent temperature_c fan_percent "
-    f"power_w performance_state {_CLOCKS}",
-)
 _PCIE = _in("gpus", "pcie_tx_bytes_per_s pcie_rx_bytes_per_s")
 LINKS = _in("gpus", "nvlink_links_tx_bytes_per_s nvlink_links_rx_bytes_per_s")
 PROCESSES = frozenset({"processes"})
@@ -69,7 +63,7 @@ def spelled(fields: frozenset[str]) -> str:
     return ",".join(fields | _ALWAYS)
 
 
-def _held(fields: frozenset[str], gpu: int | None) -> Frame | None:
+def held(fields: frozenset[str], gpu: int | None) -> Frame | None:
     return next((hold.frame for hold in _holds.stack if hold.answers(fields, gpu)), None)
 
 
@@ -82,10 +76,30 @@ def _shared(fields: frozenset[str]) -> Frame:
 
 
 def frame_with(fields: frozenset[str], gpu: int | None = None, *, recent: bool = False) -> Frame:
-    if (held := _held(fields, gpu)) is not None:
-        return held
-    group = next((group for group in (_SENSORS, _PCIE, LINKS) if fields <= group), None)
-    return _shared(group or fields) if group or recent else snapshot(spelled(fields))
+    """With a `gpu`, the rows of the others may hold only their index."""
+    if (frame := held(fields, gpu)) is not None:
+        return frame
+    group = next((group for group in (_PCIE, LINKS) if fields <= group), None)
+    if group or recent:
+        return _shared(group or fields)
+    # A lone GPU needs no monitor of its own.
+    if gpu is None or len(roster().gpus) == 1:
+        return snapshot(spelled(fields))
+    return _single.monitor(gpu).snapshot(spelled(fields))
+
+
+_first_rosters: list[Frame] = []
+
+
+def roster() -> Frame:
+    """For what never changes once the driver has started: the whole GPUs, and who they are."""
+    if _first_rosters:
+        return _first_rosters[0]
+    frame = frame_with(ROSTER)
+    states = {gpu.state for gpu in frame.gpus if gpu.vendor in ("nvidia", None)}
+    if states == {"ok"}:
+        _first_rosters.append(frame)
+    return frame
 
 
 @contextlib.contextmanager

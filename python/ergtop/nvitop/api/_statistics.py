@@ -15,7 +15,10 @@ class Series:
         self.goes_on = True  # false while the metric is missing, as after its process has left
 
     def add(self, at_s: float, value: float) -> None:
-        self.area += (self.last + value) / 2 * (at_s - self.at_s)
+        if self.goes_on:
+            self.area += (self.last + value) / 2 * (at_s - self.at_s)
+        else:  # nothing is known of the gap, so the mean leaves it out
+            self.began_s += at_s - self.at_s
         self.least, self.most = min(self.least, value), max(self.most, value)
         self.at_s, self.last, self.goes_on = at_s, value, True
 
@@ -36,6 +39,7 @@ class Period:
         self.began_s = self.last_s = time.monotonic()
         self.last_wall_s = time.time()
         self.series: dict[str, Series | None] = {}  # None until a value is known
+        self.unread: set[str] = set()  # asked for in the last sample, in vain
 
     def add(self, metrics: dict[str, float], at_s: float, wall_s: float) -> None:
         at_s = max(at_s, self.last_s)
@@ -47,6 +51,7 @@ class Period:
                 series.goes_on = False
             else:
                 series.add(at_s, value)
+        self.unread = {key for key, value in metrics.items() if math.isnan(value)}
         self.last_s, self.last_wall_s = at_s, wall_s
 
     def summary(self) -> dict[str, float]:
@@ -57,6 +62,6 @@ class Period:
                 found[key] = most
             else:
                 found.update({f"{key}/mean": mean, f"{key}/min": least, f"{key}/max": most})
-            found[f"{key}/last"] = last
+            found[f"{key}/last"] = math.nan if key in self.unread else last
         found["duration (s)"] = now_s - self.began_s
         return {**found, "timestamp": time.time(), "last_timestamp": self.last_wall_s}

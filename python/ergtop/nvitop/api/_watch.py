@@ -8,6 +8,7 @@ from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p, creat
 
 from ... import _native
 from ..._native import OK, function
+from ._kindred import KindredError
 
 _open = function("erg_watch_open", c_int, c_char_p, POINTER(c_void_p))
 _close = function("erg_watch_close", None, c_void_p)
@@ -16,10 +17,10 @@ _text = function("erg_watch_text", c_int, c_void_p, c_char_p, c_char_p, c_size_t
 _signal = function("erg_watch_signal", c_int, c_void_p, c_char_p)
 
 
-class Error(Exception):
+class Error(KindredError):
     """The base of the errors about a process."""
 
-    _cause = "it cannot be read"
+    _peer, _cause = "psutil", "it cannot be read"
 
     def __init__(
         self, pid: int | None = None, name: str | None = None, msg: str | None = None

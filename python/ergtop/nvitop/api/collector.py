@@ -39,6 +39,12 @@ def _with_parts(devices: Iterable[Device]) -> tuple[list[Device], list[Device]]:
     return every, leaves
 
 
+def _sole_gpu(devices: Iterable[Device] | None) -> int | None:
+    """Where they are all on one GPU, the others need not be asked."""
+    gpus = {device.physical_index for device in devices or ()}
+    return gpus.pop() if len(gpus) == 1 else None
+
+
 def _processes_on(devices: Iterable[Device]) -> list[GpuProcess]:
     return [process for device in devices for process in device.processes().values()]
 
@@ -56,7 +62,7 @@ def take_snapshots(
     """Of these devices, or of all and their MIG devices, and of the processes on them, from one
     sample. `gpu_processes` may be False for none, or name some; `devices` are then theirs."""
     given = [devices] if isinstance(devices, Device) else None if devices is None else [*devices]
-    with _frames.holding(_EVERYTHING):
+    with _frames.holding(_EVERYTHING, _sole_gpu(given)):
         if gpu_processes is None or gpu_processes is True:
             every, leaves = _with_parts(Device.all()) if given is None else (given, given)
             return _snapshots(every, _processes_on(leaves))
@@ -292,7 +298,7 @@ class ResourceMetricCollector:
 
     def take_snapshots(self) -> SnapshotResult:
         """Takes a sample now, and adds it under the active tags."""
-        with _frames.holding(_EVERYTHING):
+        with _frames.holding(_EVERYTHING, _sole_gpu(self.all_devices)):
             at_s, wall_s = time.monotonic(), time.time()
             listed = _processes_on(self.leaf_devices) if self._roots else []
             kin = self._is_kin = {p.host: self._descends_from_a_root(p.host) for p in listed}

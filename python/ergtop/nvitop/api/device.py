@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import glob
+import math
 import operator
 import os
 import re
@@ -13,7 +14,7 @@ from typing import Any, ClassVar, TypeVar, Union
 
 from ..._monitor import shared_monitor
 from ..._rows import Frame, Instance
-from . import _frames, libnvml
+from . import _frames, _single, libnvml
 from ._figures import (
     ClockInfos,
     ClockSpeedInfos,
@@ -48,7 +49,10 @@ def parse_cuda_visible_devices(cuda_visible_devices: str | None = _FROM_ENVIRONM
     if cuda_visible_devices is _FROM_ENVIRONMENT:
         cuda_visible_devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     order = os.environ.get("CUDA_DEVICE_ORDER")
-    found = shared_monitor().cuda_devices(cuda_visible_devices, order, max_age=_frames.RECENT_S)
+    gpus = _frames.roster().gpus
+    can_change = not gpus or any(gpu.mig_mode or gpu.state != "ok" for gpu in gpus)
+    age_s = _frames.RECENT_S if can_change else math.inf
+    found = shared_monitor().cuda_devices(cuda_visible_devices, order, max_age=age_s)
     return [gpu if instance is None else (gpu, instance) for gpu, instance in found]
 
 
@@ -84,14 +88,18 @@ def _look_up(frame: Frame, uuid: str | None, bus_id: str | None) -> tuple[int, i
     raise libnvml.NVMLError_NotFound(f"no device here is {uuid or bus_id!r}")
 
 
-def _check_index(frame: Frame, gpu: int, instance: int | None) -> None:
+def _row_at(gpu: int, instance: int | None) -> Any:
+    frame = _frames.roster()
     gpus = _frames.nvidia_gpus(frame)
     if all(row.index != gpu for row in gpus):
         raise libnvml.NVMLError_InvalidArgument(f"there is no GPU {gpu} among {len(gpus)}")
-    if _frames.row_of(frame, gpu, instance) is None:
+    if instance is not None:
+        frame = _frames.frame_with(_frames.ROSTER, gpu)
+    if (row := _frames.row_of(frame, gpu, instance)) is None:
         divided = _frames.row_of(frame, gpu, None).mig_mode
         error = libnvml.NVMLError_NotSupported if divided is None else libnvml.NVMLError_NotFound
         raise error(f"GPU {gpu} has no MIG device {instance}")
+    return row
 
 
 def _of_driver(key: str) -> str | NaType:
@@ -160,15 +168,15 @@ class Device(Figures):
             index, uuid = None, index
         if isinstance(index, tuple) and len(index) != 2:
             raise TypeError(f"a MIG device's index is a pair of numbers, not {index!r}")
-        frame = _frames.frame_with(_frames.ROSTER)
         if index is None:
+            is_mig = is_mig_device_uuid(uuid)
+            frame = _frames.frame_with(_frames.ROSTER) if is_mig else _frames.roster()
             self._gpu, self._instance = _look_up(frame, uuid, bus_id)
         elif isinstance(index, tuple):
             self._gpu, self._instance = map(operator.index, index)
         else:
             self._gpu, self._instance = operator.index(index), None
-        _check_index(frame, self._gpu, self._instance)
-        row = _frames.row_of(frame, self._gpu, self._instance)
+        row = _row_at(self._gpu, self._instance)
         self._uuid: str | None = row.uuid
         self._constants: dict[str, object] = {}
         self._keep_constants(row)
@@ -184,16 +192,22 @@ class Device(Figures):
         is_other = self._instance is not None and row is not None and row.uuid != self._uuid
         return None if is_other else row
 
+    def _values(self, table: str, keys: list[str]) -> dict[str, Any]:
+        fields = frozenset(f"{table}.{key}" for key in keys)
+        is_alone = table == "gpus" and _frames.held(fields, self._gpu) is None
+        if is_alone and (values := _single.figures(self._gpu, keys)) is not None:
+            return values
+        row = self._row_in(_frames.frame_with(fields, self._gpu))
+        return vars(row) if row else {}
+
     def _read(self, *keys: str) -> list[Any]:
         table, has = ("gpus", None) if self._instance is None else ("instances", _INSTANCE_KEYS)
         asked = [key for key in keys if has is None or key in has]
-        row = None
-        if any(key not in self._constants for key in asked):
-            fields = frozenset(f"{table}.{key}" for key in asked)
-            row = self._row_in(_frames.frame_with(fields, self._gpu))
+        changing = [key for key in asked if key not in self._constants]
+        values = self._values(table, changing) if changing else {}
         found = []
         for key in keys:
-            value = getattr(row, key, None)
+            value = values.get(key)
             if value is None:
                 value = self._constants.get(key, NA)
             elif key not in self._constants and _CONSTANT.fullmatch(key):
@@ -248,7 +262,7 @@ class Device(Figures):
     @classmethod
     def count(cls) -> int:
         """Raises `NVMLError` where the driver is absent or will not start."""
-        return len(_frames.nvidia_gpus(_frames.frame_with(_frames.ROSTER)))
+        return len(_frames.nvidia_gpus(_frames.roster()))
 
     @classmethod
     def is_available(cls) -> bool:
@@ -265,16 +279,15 @@ class Device(Figures):
     @classmethod
     def from_indices(cls: type[Kind], indices: int | Iterable[Any] | None = None) -> list[Kind]:
         """The devices with these indices, or all."""
-        with _frames.holding(_frames.ROSTER) as frame:
-            try:
-                wanted = cls._indices_in(frame) if indices is None else indices
-            except libnvml.NVMLError:
-                return []
-            return [cls(index) for index in ([wanted] if isinstance(wanted, int) else wanted)]
+        try:
+            wanted = cls._indices() if indices is None else indices
+        except libnvml.NVMLError:
+            return []
+        return [cls(index) for index in ([wanted] if isinstance(wanted, int) else wanted)]
 
     @classmethod
-    def _indices_in(cls, frame: Frame) -> list[Any]:
-        return [gpu.index for gpu in _frames.nvidia_gpus(frame)]
+    def _indices(cls) -> list[Any]:
+        return [gpu.index for gpu in _frames.nvidia_gpus(_frames.roster())]
 
     @staticmethod
     def from_cuda_indices(cuda_indices: int | Iterable[int] | None = None) -> list[CudaDevice]:
@@ -340,7 +353,7 @@ class Device(Figures):
         """Its parts; none unless it is a divided GPU."""
         if self.is_mig_device() or isinstance(self, CudaDevice):
             return []
-        with _frames.holding(_frames.ROSTER) as frame:
+        with _frames.holding(_frames.ROSTER, self._gpu) as frame:
             return [MigDevice((self._gpu, part.index)) for part in self._row_in(frame).instances]
 
     def to_leaf_devices(self) -> list[Device]:
@@ -397,8 +410,8 @@ class MigDevice(Device):
         return len(cls.all())
 
     @classmethod
-    def _indices_in(cls, frame: Frame) -> list[Any]:
-        gpus = _frames.nvidia_gpus(frame)
+    def _indices(cls) -> list[Any]:
+        gpus = _frames.nvidia_gpus(_frames.frame_with(_frames.ROSTER))
         return [(gpu.index, part.index) for gpu in gpus for part in gpu.instances]
 
     @property
@@ -462,7 +475,7 @@ class CudaDevice(Device):
         return len(parse_cuda_visible_devices())
 
     @classmethod
-    def _indices_in(cls, frame: Frame) -> list[Any]:
+    def _indices(cls) -> list[Any]:
         return [*range(cls.count())]
 
     def _identity(self) -> tuple[object, ...]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ._kindred import KindredError
 from .utils import NA, UINT_MAX, ULONGLONG_MAX
 
 __all__ = ["NA", "UINT_MAX", "ULONGLONG_MAX", "NVMLError", "nvmlCheckReturn"]
 
 
-class NVMLError(Exception):
+class NVMLError(KindredError):
     """`value` is NVML's code, and `NVMLError(code)` makes the subclass for it."""
 
-    value = 999
+    value, _peer = 999, "pynvml"
     _kinds: ClassVar[dict[int, type[NVMLError]]] = {}
 
     def __new__(cls, value: int | str = "") -> NVMLError:
-        return super().__new__(cls._kinds.get(value, cls) if isinstance(value, int) else cls)
+        kind = cls._kinds.get(value, cls) if isinstance(value, int) else cls
+        made: NVMLError = super().__new__(kind)
+        return made
 
     def __init__(self, value: int | str = "") -> None:
         """Takes the code, or the cause in words."""
