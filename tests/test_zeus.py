@@ -151,6 +151,17 @@ def test_gpus_named_by_uuid(start, machine):
     assert session("PowerMonitor([1]).get_power()") == {"1": 100}
 
 
+def test_two_mig_devices_of_one_card_count_once_and_are_warned_of(start, machine):
+    card = machine.add(cards.h100_mig())
+    visible = ",".join(part.uuid for part in card.instances[:2])
+    session = start("monitor = ZeusMonitor()", CUDA_VISIBLE_DEVICES=visible)
+    [warning] = session("said")
+    assert warning == "A MIG device has no sensor: the energy of GPU 0, 1 is the whole card's."
+    wait_for(lambda: session("(found := measure(monitor)).total_energy > 0"), "a figure")
+    total, (first, second) = session("found.total_energy, [*found.gpu_energy.values()]")
+    assert total == first == second
+
+
 def test_it_needs_no_torch_but_waits_for_one_in_use(start, machine):
     machine.add(cards.h100(power_mw=100_000))
     session = start("""

@@ -43,6 +43,7 @@ class Window:
     def __init__(self, sensors: Sensors) -> None:
         self._pointer = c_void_p()
         self._gpus, self._cpus, self._pid = sensors.gpus, sensors.cpus, os.getpid()
+        self.cards = [gpu.index for gpu in sensors._about_gpus]
         self._kept: dict[str, Joules] = {}
         _read_cpus(sensors)
         with sensors.handle() as meter:

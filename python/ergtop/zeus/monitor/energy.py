@@ -37,7 +37,7 @@ class Measurement:
 
     @cached_property
     def total_energy(self) -> float:
-        """Of the GPUs alone."""
+        """Of the GPUs alone. A card counts once, however many of its MIG devices are measured."""
         return sum(self.gpu_energy.values())
 
 
@@ -82,6 +82,8 @@ def _fill(measurement: Measurement) -> None:
     gpus, cpus, dram = window.joules()
     dram = {index: one for index, one in dram.items() if one.status != _native.UNSUPPORTED}
     fields.setdefault("gpu_energy", _known("GPU", gpus))
+    if len(cards := dict(zip(window.cards, gpus.values()))) < len(gpus):
+        fields.setdefault("total_energy", sum(card.value for card in cards.values()))
     fields.setdefault("cpu_energy", _known("CPU", cpus) or None)
     fields.setdefault("dram_energy", _known("the DRAM of CPU", dram) or None)
     fields.setdefault("soc_energy", None)
@@ -125,6 +127,7 @@ class ZeusMonitor:
         self._fixed: dict[str, float] = {}
         self._sensors = self._open(_each_once(gpu_indices), _each_once(cpu_indices))
         self.gpu_indices, self.cpu_indices = list(self._sensors.gpus), list(self._sensors.cpus)
+        self._warn_of_whole_cards()
         self._await_first_steps()
         self._log = None if log_file is None else Log(os.fspath(log_file), self.gpu_indices)
         self.log_file: IO[str] | None = self._log.file if self._log else None
@@ -153,6 +156,13 @@ class ZeusMonitor:
             raise RuntimeError(f"{error} Or pass cpu_indices=[].") from error
         except (ZeusGPUInitError, ZeusCPUInitError) as error:
             raise ValueError(str(error)) from error
+
+    def _warn_of_whole_cards(self) -> None:
+        """A Measurement has no place to say it."""
+        rows = zip(self.gpu_indices, self._sensors._about_gpus)
+        if parts := ", ".join(str(index) for index, gpu in rows if gpu.whole_card):
+            message = f"A MIG device has no sensor: the energy of GPU {parts} is the whole card's."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
 
     def _await_first_steps(self) -> None:
         """A counter that has not moved yet gives nothing to extrapolate from."""

@@ -84,7 +84,7 @@ class MeteredGPUs(GPUs):
         if not sensors.gpus:
             sensors.close()
             raise errors.ZeusGPUInitError(sensors.why_none("GPU"))
-        rows = enumerate(sensors.window().begin().estimate().gpus)
+        rows = enumerate(sensors._about_gpus)
         self._gpus = [MeteredGPU(sensors, row, about) for row, about in rows]
         if ensure_homogeneous:
             self.refuse_mixed_models()
