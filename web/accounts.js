@@ -16,6 +16,16 @@ const KINDS = {
 
 const cell = (name, label, ...content) => h("td", { class: name, "data-label": label }, content);
 
+// "0–3, 6, 7", from numbers in order.
+function ranges(numbers) {
+  const runs = [];
+  for (const number of numbers) {
+    if (runs.at(-1)?.at(-1) === number - 1) runs.at(-1).push(number);
+    else runs.push([number]);
+  }
+  return runs.map((run) => (run.length > 2 ? `${run[0]}–${run.at(-1)}` : run.join(", "))).join(", ");
+}
+
 function nameOf(account, onclick) {
   if (account.key != null) return h("button", { class: "link", title: "List its processes", onclick }, account.key);
   return account.missing?.key === "gone" ? h("span", { class: "soft" }, "Those who left long ago") : show(account, "key");
@@ -31,13 +41,13 @@ function accountRow(frame, account, mostJ, view) {
   const draw = bounded ? { ...sum(processes, "power_w"), whole: false } : sum([account], "gpu_power_w");
   const gpus = [...new Set(processes.map((process) => process.gpu))];
   const colour = account.by === "user" ? colourOf(account.key) : colourOf(processes[0]?.user);
-  const hourly = (watts) => money(costPerHour(frame, watts), frame.currency);
   return h("tr", { key: `${account.by} ${account.id ?? account.missing?.key}` },
     h("th", { scope: "row" }, swatch(colour), nameOf(account, () => view.narrow(`${kind} ${account.key}`, isIts))),
-    cell("gpus", "GPUs", gpus.length ? gpus.join(", ") : missing()),
+    cell("gpus", "GPUs", gpus.length ? ranges(gpus) : missing()),
     cell("memory", "GPU memory", showSum(sum(processes, "gpu_memory_bytes"), size)),
     cell("power", "~GPU power", showSum(draw, power)),
-    frame.price_per_kwh != null && cell("cost", "~GPU cost/hour", showSum(draw, hourly)),
+    frame.price_per_kwh != null &&
+      cell("cost", `~GPU ${frame.currency ?? "cost"}/hour`, showSum(costPerHour(frame, draw), money)),
     cell("energy", "~GPU energy", show(account, "gpu_energy_j", marked(account.gpu_energy_partial ? "≥ " : "", energy))),
     h("td", { class: "share" }, account.gpu_energy_j != null && bar(account.gpu_energy_j / mostJ, colour)),
     cell("cpu", "~CPU energy", show(account, "cpu_energy_j", energy)));

@@ -21,7 +21,7 @@ export const MARKS = [
   ["1234*", "The driver's PID names no process on the server, so it may mean another process to kill"],
   ["HELD", "A process holds memory and does no work"],
   ["SLOW", "Heat, a power brake or the hardware holds the clock down"],
-  ["STALE", "The next frame is over 2.5 s late, and every figure is as old as it says"],
+  ["STALE", "The connection is lost, or the next frame is over 2.5 s late. Every figure is as old as it says"],
   ["Graphs", "The top is 100%, all the memory, or the power limit. A blank is a time with no reading."],
   ...Object.values(REASONS),
 ];
@@ -60,7 +60,7 @@ function significant(number, leastDecimals) {
   return number.toFixed(Math.max(decimals, leastDecimals));
 }
 
-export const money = (amount, currency) => significant(amount, 2) + (currency ? ` ${currency}` : "");
+export const money = (amount) => significant(amount, 2);
 
 export function mass(grams) {
   const [number, unit] = scale(grams, 1000, ["g", "kg"]);

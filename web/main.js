@@ -6,7 +6,7 @@ import { MARKS, clock, duration, show } from "./format.js";
 import { gpuCards } from "./gpus.js";
 import { Readings } from "./graphs.js";
 import { PROCESS_KEYS, processPanel } from "./processes.js";
-import { follow } from "./stream.js";
+import { Trouble, follow } from "./stream.js";
 import { getToken, setToken, takeTokenFromAddress } from "./token.js";
 import { hardware, notices, totalTiles } from "./totals.js";
 
@@ -41,7 +41,7 @@ const view = {
 const ageS = () => frame.server.age_s + Math.max(performance.now() - arrived.steadyMs, Date.now() - arrived.wallMs) / 1000;
 
 function drawStatus() {
-  const stale = frame !== null && ageS() > frame.server.interval_s + LATE_S;
+  const stale = frame !== null && (trouble !== null || ageS() > frame.server.interval_s + LATE_S);
   const waiting = byId("login").hidden ? "CONNECTING" : "LOCKED";
   const status = stale ? "STALE" : frame ? "LIVE" : waiting;
   document.body.dataset.status = status;
@@ -79,8 +79,13 @@ function onFrame(next) {
   }
   [frame, trouble] = [next, null];
   arrived = { steadyMs: performance.now(), wallMs: Date.now() };
-  view.readings.add(frame);
-  draw();
+  try {
+    view.readings.add(frame);
+    draw();
+  } catch (error) {
+    reportError(error);
+    throw new Trouble("This page could not show the server's frame.");
+  }
 }
 
 function onTrouble(sentence) {

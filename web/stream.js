@@ -2,9 +2,11 @@
 
 const SCHEMA = 1;
 const SILENCE_MS = 15000; // the server sends a comment after each 5 s
+const MOST_LAG_S = 2;
 const RETRY_MS = [500, 1000, 2000, 4000];
 
-class Trouble extends Error {}
+// Its message is for the reader.
+export class Trouble extends Error {}
 
 function parse(data) {
   let frame = null;
@@ -18,9 +20,21 @@ function parse(data) {
   return frame;
 }
 
-// Of frames that arrive together, only the newest is parsed.
+// Behind a slow link, frames queue up. Each says that it is new, but they come ever later by the
+// server's own count of time.
+function queueWatcher() {
+  let leastDelayS = Infinity;
+  return (frame) => {
+    const delayS = performance.now() / 1000 - frame.server.age_s - frame.elapsed_s;
+    leastDelayS = Math.min(leastDelayS, delayS);
+    return delayS - leastDelayS > MOST_LAG_S;
+  };
+}
+
+// Of frames that arrive together, only the newest is parsed. It returns when they have queued up.
 async function read(body, heard, onFrame) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const hasQueued = queueWatcher();
   let pending = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
     heard();
@@ -28,7 +42,10 @@ async function read(body, heard, onFrame) {
     const lines = end ? (pending + chunk.value.slice(0, end)).split("\n") : [];
     pending = (end ? "" : pending) + chunk.value.slice(end);
     const newest = lines.findLast((line) => line.startsWith("data: "));
-    if (newest) onFrame(parse(newest.slice("data: ".length)));
+    if (!newest) continue;
+    const frame = parse(newest.slice("data: ".length));
+    if (hasQueued(frame)) return;
+    onFrame(frame);
   }
   throw new Trouble("The server closed the connection.");
 }
@@ -63,11 +80,11 @@ export function follow(url, token, { onFrame, onTrouble, onRefused }) {
       if (stopped) return;
       const cause = signal.aborted ? "The server has fallen silent." : "The server cannot be reached.";
       onTrouble(error instanceof Trouble ? error.message : cause);
-      setTimeout(() => stopped || connect(), RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
     } finally {
       clearTimeout(timer);
       attempt.abort();
     }
+    setTimeout(() => stopped || connect(), RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
   }
 
   connect();

@@ -27,10 +27,15 @@ export function machineSum(frame, key) {
     ["DRAM", sum(measurable(dramKey), dramKey)],
   ].filter(([, part]) => part.count);
   const total = sum(parts.map(([, part]) => ({ value: part.value, missing: { value: part.reason } })), "value");
-  return { ...total, whole: parts.every(([, part]) => part.whole), parts };
+  return { ...total, whole: !frame.server.driver_broken && parts.every(([, part]) => part.whole), parts };
 }
 
-export const costPerHour = (frame, watts) => (watts / 1000) * frame.price_per_kwh;
+// Of a sum of watts. At a negative price, a part of the power would not give a lower bound.
+export function costPerHour(frame, draw) {
+  if (draw.value == null) return draw;
+  if (!draw.whole && frame.price_per_kwh < 0) return { ...draw, value: null };
+  return { ...draw, value: (draw.value / 1000) * frame.price_per_kwh };
+}
 
 export function groupBy(rows, keyOf) {
   const groups = new Map();

@@ -23,7 +23,8 @@ export function hardware(frame) {
 function freeTile(frame) {
   const conditions = groupBy(frame.gpus, conditionOf);
   const others = [...conditions].filter(([name]) => name !== "free");
-  const figure = frame.gpus.length ? `${conditions.get("free")?.length ?? 0} of ${frame.gpus.length}` : "No GPU";
+  const none = frame.server.driver_broken ? h("span", { class: "missing" }, "unknown") : "No GPU";
+  const figure = frame.gpus.length ? `${conditions.get("free")?.length ?? 0} of ${frame.gpus.length}` : none;
   return tile("free", "GPUs free", figure,
     others.map(([name, gpus]) => h("span", { class: toneOf(name) }, `${gpus.length} ${name}`)));
 }
@@ -45,9 +46,9 @@ const isGiven = (frame, key) => frame[key] != null || key in (frame.missing ?? {
 function costTile(frame, draw) {
   if (!isGiven(frame, "cost"))
     return tile("cost", "Cost", h("span", { class: "missing" }, "no price"), note("Start the server with --price"));
-  const hourly = draw.value != null && frame.price_per_kwh != null && money(costPerHour(frame, draw.value));
+  const hourly = frame.price_per_kwh == null ? null : costPerHour(frame, draw);
   return tile("cost", frame.currency ? `Cost, ${frame.currency}` : "Cost", show(frame, "cost", money),
-    hourly && note(`now ${draw.whole ? "" : "≥ "}${hourly} an hour`), includedDevices(frame));
+    hourly?.value != null && note(`now ${showSum(hourly, money)} an hour`), includedDevices(frame));
 }
 
 export function totalTiles(frame) {

@@ -7,7 +7,6 @@ gives, get the real server's files, headers and frame from a scripted one.
 import contextlib
 import copy
 import json
-import queue
 import signal
 
 import pytest
@@ -66,8 +65,8 @@ class Stage:
     """Gives the page the frames that a test chooses. `frame` is one of the demo's to start from."""
 
     def __init__(self, browser, real):
-        self._browser, self._real, self._pieces, self._shown = browser, real, queue.Queue(), 0
-        self.frame = real.events().until(lambda frame: frame["cost"])
+        self._browser, self._real, self._event, self._shown = browser, real, b"", 0
+        self.frame = real.events().until(lambda frame: len(frame["cost_includes"] or []) == 12)
         self.frame["server"]["interval_s"] = 3600  # so that it never turns stale
         self.server = ScriptedServer(self._answer)
 
@@ -75,7 +74,11 @@ class Stage:
         path = request.split()[1]
         if path.startswith("/api/"):
             yield head("text/event-stream")
-            yield from iter(self._pieces.get, None)
+            sent = b""  # so that, as from the real one, a new stream begins with the newest
+            while not self.server.closing.wait(0.05):
+                newest = self._event
+                event, sent = b":\n\n" if newest is sent else newest, newest
+                yield from (event[start : start + 4001] for start in range(0, len(event), 4001))
             return
         reply = self._real.get(path)
         policy = f"Content-Security-Policy: {reply.headers['Content-Security-Policy']}\r\n"
@@ -85,19 +88,16 @@ class Stage:
         self._browser.open(f"http://{self.server.address}/", **options)
         self.show()
 
-    def send(self, piece):
-        self._pieces.put(piece)
+    def send(self, event):
+        self._event = event
 
     def show(self):
         self._shown += 1
         self.frame["server"]["version"] = f"v{self._shown}."
-        event = f"data: {json.dumps(self.frame, ensure_ascii=False)}\n\n".encode()
-        for start in range(0, len(event), 4001):
-            self.send(event[start : start + 4001])
+        self.send(f"data: {json.dumps(self.frame, ensure_ascii=False)}\n\n".encode())
         until_text(self._browser, "#version", f"v{self._shown}.")
 
     def close(self):
-        self.send(None)
         self.server.server_close()
 
 
@@ -198,8 +198,16 @@ def test_totals_and_accounts_equal_the_frames(stage, browser):
     ]
     cells = browser.texts("#accounts tbody tr:first-child > *")
     del cells[2]  # its memory, which the demo varies
-    assert cells == ["language", "0, 1", "1.20 kW", "0.600 EUR", "≥ 2.00 kWh", "", "1.00 Wh"]
+    assert cells == ["language", "0, 1", "1.20 kW", "0.600", "≥ 2.00 kWh", "", "1.00 Wh"]
 
+    lack(frame["gpus"][0], "stalled", "power_w")
+    stage.show()
+    assert "now ≥ 1.21 an hour" in text(browser, "#total-cost")
+    frame["price_per_kwh"] = -0.5  # at which that would be no lower bound
+    stage.show()
+    assert "an hour" not in text(browser, "#total-cost")
+
+    frame["price_per_kwh"] = 0.5
     for gpu in frame["gpus"]:
         lack(gpu, "stalled", "power_w")
     frame["cpus"] = []
@@ -311,7 +319,7 @@ def test_a_crowd_changes_little_and_keeps_the_readers_place(stage, browser):
     crowd(stage.frame, 640)
     rows = stage.frame["processes"]
     stage.open()
-    assert len(column(browser, "pid")) == 50
+    assert len(column(browser, "pid")) == 50 and "0–7" in browser.texts("#accounts td.gpus")
     click(browser, "#list .more")
     click(browser, "th.power_w button")
     assert len(column(browser, "pid")) == 640
@@ -371,6 +379,33 @@ def test_an_old_frame_is_stale_at_once_and_nonsense_is_named(stage, browser):
     assert (text(browser, "#status"), text(browser, "#when")) == ("STALE", "2h00m old")
     stage.send(b"data: <html>\n\n")
     until_text(browser, "#trouble", "something other than a frame")
+
+
+def test_a_lost_connection_is_stale_however_long_the_interval(serve, browser):
+    server = serve("--demo", "--interval", "3600")
+    watch(browser, server.url)
+    server.stop()
+    until_text(browser, "#status", "STALE")
+
+
+def test_frames_that_have_queued_up_are_dropped_for_a_new_stream(stage, browser):
+    def streams():
+        return sum("/api/" in request.split()[1] for request in stage.server.requests)
+
+    stage.frame["elapsed_s"] = 5000
+    stage.open()
+    assert streams() == 1
+    stage.frame["elapsed_s"] = 4000  # as if it had been 1,000 s on its way
+    stage.show()
+    assert streams() == 2 and text(browser, "#trouble") == ""
+
+
+def test_a_broken_driver_is_not_a_machine_without_gpus(stage, browser):
+    stage.frame.update(gpus=[], processes=[], totals=[])
+    stage.frame["server"]["driver_broken"] = True
+    stage.open()
+    assert text(browser, "#total-free b") == "unknown" and "not start" in text(browser, "#gpus")
+    assert text(browser, "#total-power b").startswith("≥ ")
 
 
 def test_a_hidden_tab_lets_go_of_the_stream(serve, browser):

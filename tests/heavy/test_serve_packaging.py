@@ -153,7 +153,8 @@ def test_the_pods_parts_fit_together():
 
 def filled(query):
     """As Grafana fills in its variables when all nodes are chosen."""
-    values = {"job": "(ergtop)", "instance": ".+", "__range": "21600s", "__rate_interval": "1m0s"}
+    values = {"job": "(ergtop)", "instance": ".+", "__rate_interval": "1m0s"}
+    values |= {"__range": "21600s", "__range_s": "21600"}
     return re.sub(r"\$(\w+)", lambda found: values[found[1]], query)
 
 
@@ -197,6 +198,37 @@ def test_every_query_and_alert_finds_data(machine, children, serve, tmp_path):
         eased = RULES.read_text().replace("2 * 3600", "0").replace("broken == 1", "broken == 0")
         for rule in documents(eased)[0]["groups"][0]["rules"]:
             prometheus.until(rule["expr"])
+
+
+def test_the_dashboard_gives_a_period_only_its_own_energy(tmp_path):
+    """Samples are 30 minutes apart, and the period is from the 4th to the 16th."""
+    stories = {  # watched seconds; the user's joules, 1 Wh a sample; Wh in the period
+        "throughout": ("1800+1800x16", "3600+3600x16", 12),
+        "began_within": ("1800+1800x16", "_x10 3600+3600x6", 7),
+        "new_server": ("_x10 1800+1800x6", "_x10 3600+3600x6", 7),
+        "old_but_newly_scraped": ("_x10 2000000+1800x6", "_x10 36000000+3600x6", 6),
+    }
+    series, expected = [], []
+    for name, (watched, joules, wh) in stories.items():
+        node = f'job="ergtop",instance="{name}",since="1"'
+        series += [
+            {"series": f"ergtop_watched_seconds_total{{{node}}}", "values": watched},
+            {
+                "series": f'ergtop_user_energy_joules_total{{{node},user="{name}"}}',
+                "values": joules,
+            },
+        ]
+        expected.append({"labels": f'{{user="{name}"}}', "value": wh})
+    (panel,) = (each for each in DASHBOARD["panels"] if each["title"] == "~GPU energy by user")
+    check = {
+        "expr": filled(panel["targets"][0]["expr"]),
+        "eval_time": "8h",
+        "exp_samples": expected,
+    }
+    test = {"interval": "30m", "input_series": series, "promql_expr_test": [check]}
+    (tmp_path / "test.yml").write_text(json.dumps({"tests": [test]}))
+    status, output = promtool("test", "rules", tmp_path / "test.yml")
+    assert status == 0, output
 
 
 def test_the_dashboards_panels_lie_apart():
