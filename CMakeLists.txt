@@ -54,6 +54,13 @@ file(GLOB port CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/os/${system}
 list(FILTER sources EXCLUDE REGEX "^src/os/[a-z]+/|^src/cli/main\\.c$")
 list(FILTER port EXCLUDE REGEX "/entry\\.c$")
 add_library(ergtop_code STATIC ${sources} ${port})
+
+# The kernel maps a program's pages in large runs, so the size of the other commands counts towards
+# the plain monitor's memory.
+set(occasional ${sources})
+list(FILTER occasional INCLUDE REGEX "^src/(cli|cluster|energy|net|report|select|store|tune)/")
+set_property(SOURCE ${occasional} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 target_link_libraries(ergtop_code PUBLIC ergtop_internal deps::sqlite deps::microhttpd)
 set(libraries deps::libuv deps::utf8proc deps::jansson)
 list(TRANSFORM libraries APPEND _program OUTPUT_VARIABLE program_libraries)
@@ -80,6 +87,17 @@ endforeach()
 add_executable(ergtop src/cli/main.c)
 target_link_libraries(ergtop PRIVATE ergtop_code ${program_libraries})
 target_link_options(ergtop PRIVATE LINKER:--gc-sections,--as-needed)
+
+# Packed relocations are a thirtieth the size, and every start reads them. A release's glibc is too old.
+if(NOT CMAKE_CROSSCOMPILING AND NOT ERGTOP_PINNED_DEPS AND NOT SKBUILD)
+  include(CheckCSourceRuns)
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+  check_c_source_runs("int n, *volatile p = &n; int main(void) { return p != &n; }" PACKS_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  if(PACKS_RELOCATIONS)
+    target_link_options(ergtop PRIVATE LINKER:-z,pack-relative-relocs)
+  endif()
+endif()
 
 if(WIN32)
   include(cmake/Windows.cmake)

@@ -107,15 +107,24 @@ static void put_claim(const erg_client *client, erg_value total_bytes, erg_value
     row[ERG_PROCESS_DECODER] = client->use_percent[ERG_USE_DECODER];
 }
 
+/* The ranks of a job repeat most of their texts, so a row shares those of the one above it. */
+static erg_value keep_text(erg_frame *frame, int id, erg_value text)
+{
+    size_t rows = erg__rows(frame, ERG_PROCESSES);
+    if (!erg__known(text))
+        return text;
+    erg_value above = rows > 1 ? erg__row(frame, ERG_PROCESSES, rows - 2)[id] : (erg_value){0};
+    bool same = erg__known(above) && strcmp(above.text, text.text) == 0;
+    return same ? above : erg__frame_text(frame, text.text);
+}
+
 static void put_found(const erg_model *model, const erg_sample *sample, size_t place,
                       erg_value *row, erg_frame *frame)
 {
     const erg_process_sample *process = &sample->processes[place];
     const erg_process_counters *counters = &process->counters;
-    for (int id = ERG_DESCRIBED_FIRST; id < ERG_DESCRIBED_FIRST + ERG_DESCRIBED_COUNT; id++) {
-        erg_value text = erg__described(process->description, id);
-        row[id] = erg__known(text) ? erg__frame_text(frame, text.text) : text;
-    }
+    for (int id = ERG_DESCRIBED_FIRST; id < ERG_DESCRIBED_FIRST + ERG_DESCRIBED_COUNT; id++)
+        row[id] = keep_text(frame, id, erg__described(process->description, id));
     int64_t age_ns = sample->at.boot_ns - process->start_boot_ns;
     row[ERG_PROCESS_PPID] = erg__integer(process->description->ppid);
     row[ERG_PROCESS_START_TIME] = erg__integer(model->boot_wall_ns + process->start_boot_ns);
@@ -142,8 +151,7 @@ static void put_launcher(erg_model *model, const erg_sample *sample,
     erg_value command = erg__described(launcher->description, ERG_PROCESS_COMMAND);
     row[ERG_PROCESS_LAUNCHER_ID] = erg__process_id(model, sample, launcher, frame);
     row[ERG_PROCESS_LAUNCHER_PID] = erg__integer(launcher->pid);
-    row[ERG_PROCESS_LAUNCHER_COMMAND] =
-        erg__known(command) ? erg__frame_text(frame, command.text) : command;
+    row[ERG_PROCESS_LAUNCHER_COMMAND] = keep_text(frame, ERG_PROCESS_LAUNCHER_COMMAND, command);
 }
 
 void erg__put_process_row(erg_model *model, const erg_sample *sample,

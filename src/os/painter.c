@@ -1,7 +1,6 @@
 #include "os/painter.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <utf8proc.h>
 
 static void put_color(erg_buffer *out, erg_style color, int base)
@@ -95,13 +94,25 @@ static void paint_cell(erg_painter *painter, const erg_cell *cell, int x, int y)
         painter->y = -1;
 }
 
+enum { CODE_BITS = 21 };
+#define UNKNOWN_CELL UINT64_MAX
+
+/* A cell in half its size. The rare one with two marks does not fit, and is painted every time. */
+static uint64_t digest(const erg_cell *cell)
+{
+    if (cell->marks[1] || cell->style >> (64 - 2 * CODE_BITS))
+        return UNKNOWN_CELL;
+    uint64_t code = (uint32_t)cell->code & ((1U << CODE_BITS) - 1);
+    return ((uint64_t)cell->style << CODE_BITS | (uint64_t)cell->marks[0]) << CODE_BITS | code;
+}
+
 static bool start_afresh(erg_painter *painter, int columns, int rows)
 {
     size_t count = (size_t)columns * (size_t)rows;
     if (!ERG_RESERVE(painter->shown, painter->capacity, count))
         return false;
     for (size_t i = 0; i < count; i++)
-        painter->shown[i] = (erg_cell){.code = ' '};
+        painter->shown[i] = digest(&(erg_cell){.code = ' '});
     painter->columns = columns;
     painter->rows = rows;
     painter->style = 0;
@@ -117,14 +128,13 @@ bool erg__paint(erg_painter *painter, const erg_cell *cells, int columns, int ro
         return false;
 
     painter->y = -1;
-    erg_cell *shown = painter->shown;
+    uint64_t *shown = painter->shown;
     for (int y = 0; y < rows; y++, cells += columns, shown += columns) {
-        if (memcmp(cells, shown, (size_t)columns * sizeof *cells) == 0)
-            continue;
         for (int x = 0; x < columns; x++) {
-            if (memcmp(&cells[x], &shown[x], sizeof *cells) == 0)
+            uint64_t wanted = digest(&cells[x]);
+            if (wanted == shown[x] && wanted != UNKNOWN_CELL)
                 continue;
-            shown[x] = cells[x];
+            shown[x] = wanted;
             if (cells[x].code != ERG_CELL_TAIL)
                 paint_cell(painter, &cells[x], x, y);
         }

@@ -6,7 +6,7 @@
 
 /* Remembers what the terminal shows. Zeroed, or with `columns` set to 0, it knows nothing. */
 typedef struct {
-    erg_cell *shown;
+    uint64_t *shown; /* a digest of each cell */
     size_t capacity;
     int columns, rows;
     int x, y; /* the cursor; y is -1 when we cannot be sure of it */
