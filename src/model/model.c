@@ -1,4 +1,5 @@
 /* One step of the model: the frame's own row, the host, and the order of the rest. */
+#include "core/lateness.h"
 #include "model/parts.h"
 
 #include <stdlib.h>
@@ -106,6 +107,10 @@ static bool remember_gpus(erg_model *model, size_t count)
 
 bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *frame)
 {
+    int64_t now_ns = sample->at.monotonic_ns;
+    if (frame && model->sampled_ns > 0 && erg__is_late(frame, now_ns - model->sampled_ns))
+        erg__model_pause(model);
+    model->sampled_ns = now_ns;
     if (!remember_gpus(model, sample->gpu_count) || !erg__model_follow_processes(model, sample))
         return false;
     model->host_percent = host_cpu_percent(model, sample->host);

@@ -13,6 +13,7 @@ typedef struct {
     bool started;
     int64_t first_frame_ns;
     int64_t boot_wall_ns; /* when the machine booted, by the wall clock */
+    int64_t sampled_ns;   /* of the last sample, or 0 */
     erg_counter host_busy, host_idle;
     erg_value host_percent;
 
@@ -29,7 +30,8 @@ typedef struct {
 } erg_model;
 
 /* Takes in a sample and, unless `frame` is NULL, fills that empty frame from it. A sample without
- * a frame only gives later rates their starting point. False if memory has run out. */
+ * a frame only gives later rates their starting point. A frame that is late by its `interval_ns`
+ * follows a pause. False if memory has run out. */
 bool erg__model_step(erg_model *model, const erg_sample *sample, erg_frame *frame);
 
 /* Nobody has looked for a while. Energy that a counter has kept is still added, but given to no

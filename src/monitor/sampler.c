@@ -66,12 +66,13 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
 static void make_frame(erg_sampler *self, int64_t until_ns)
 {
     erg_frame *frame = erg__frame_take(&self->pool);
-    if (frame && take_sample(self, until_ns, frame)) {
-        frame->interval_ns = self->options.interval_ns;
+    if (!frame)
+        return;
+    frame->interval_ns = self->options.interval_ns;
+    if (take_sample(self, until_ns, frame))
         self->publish(self->context, frame);
-    } else {
+    else
         erg_frame_release(frame);
-    }
 }
 
 static bool is_machine_settling(erg_sampler *self)

@@ -1,6 +1,7 @@
 /* The growth of a frame's running sums. The devices' counters rule: the processes never get more
  * than a device says they had, and what no row shows any longer is unattributed. */
 #include "core/arithmetic.h"
+#include "core/lateness.h"
 #include "core/overlap.h"
 #include "report/usage_parts.h"
 
@@ -12,9 +13,6 @@ const char *const erg__device_names[] = {"gpu", "cpu", "dram"};
 
 /* A process that is missing from some lists keeps its sums, so we must keep where they stood. */
 enum { MAX_ABSENT = 4096 };
-
-/* A frame is late once it has taken twice its interval and this. */
-#define LATE_NS (30 * ERG_NS_PER_S)
 
 /* Sums that are each exact to a microjoule may differ by this from their total. */
 #define SLACK_J 1e-3
@@ -102,6 +100,8 @@ static erg_use *add_device(erg_usage *self, erg_device_kind kind, const erg_valu
     bool unread = is_unread(sums_j[TOTAL]) || memory->lacks_a_start;
     if (kind == ERG_DEVICE_DRAM && sums_j[TOTAL].status == ERG_UNSUPPORTED)
         unread = false; /* most packages have no such sensor */
+    if (kind == ERG_DEVICE_GPU && erg__value_is(row[ERG_GPU_ENERGY_METHOD], "integrated"))
+        unread = unread || self->is_late; /* only a counter keeps what nobody saw */
     follow_device(self, memory, sums_j, kinds[kind].sums);
     if (kind == ERG_DEVICE_GPU && erg__known(row[ERG_GPU_ENERGY_COUNTER])) {
         unread = unread || row[ERG_GPU_ENERGY_COUNTER].real < memory->counter_j;
@@ -167,7 +167,8 @@ static void give_gpu_energy(erg_usage *self, erg_use *use, double most_j)
     bool partial = erg__value_is_true(row[ERG_PROCESS_ENERGY_PARTIAL]);
     if (!unshared || (erg__known(memory->gain_j) && memory->gain_j.real > 0))
         use->amounts[ERG_GPU_J] = memory->gain_j;
-    if (unshared || is_unread(row[ERG_PROCESS_ENERGY]) || (partial && !memory->was_partial))
+    if (unshared || self->is_late || is_unread(row[ERG_PROCESS_ENERGY]) ||
+        (partial && !memory->was_partial))
         use->amounts[ERG_UNREAD_S] = erg__real(erg__seconds(self->length_ns));
     memory->was_partial = memory->was_partial || partial;
 }
@@ -256,7 +257,7 @@ static void begin_step(erg_usage *self, const erg_frame *frame)
     }
     self->length_ns = self->steps++ > 0 ? erg__rounded((elapsed_s - self->elapsed_s) * 1e9) : 0;
     self->elapsed_s = elapsed_s;
-    self->is_late = frame->interval_ns > 0 && self->length_ns > 2 * frame->interval_ns + LATE_NS;
+    self->is_late = erg__is_late(frame, self->length_ns);
     self->count = 0;
     self->failed = false;
 }

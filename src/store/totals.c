@@ -102,9 +102,9 @@ static void book(erg_minutes *self, const erg_use *use, erg_kept_account *accoun
     cell->has_news = true;
 
     /* The time before a late frame is a gap, and the record says so. */
-    erg_amount end = self->usage.is_late ? ERG_GPU_S : ERG_USE_AMOUNTS;
-    for (erg_amount amount = 0; amount < end; amount++)
-        erg__add_amount(&cell->sums.amounts[amount], use->amounts[amount], part.share);
+    for (erg_amount amount = 0; amount < ERG_USE_AMOUNTS; amount++)
+        if (!self->usage.is_late || amount != ERG_GPU_S)
+            erg__add_amount(&cell->sums.amounts[amount], use->amounts[amount], part.share);
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
         if (erg__known(part.rates[kind]))
             erg__add_amount(&cell->sums.charges[kind], erg__energy_j(use->amounts),

@@ -123,6 +123,7 @@ const erg_frame *restless_step(restless_machine *self, int64_t after_ms)
     sample->process_count = RESTLESS_SLOTS;
     erg_frame_release(self->frame);
     self->frame = erg__frame_take(&self->pool);
+    self->frame->interval_ns = self->interval_ns;
     assert_true(erg__model_step(&self->model, sample, self->frame));
     sample->gpus = NULL;
     return self->frame;

@@ -11,7 +11,8 @@ enum { RESTLESS_GPUS = 3, RESTLESS_SLOTS = 6 };
 typedef struct {
     uint64_t seed;
     int64_t wall_ns;
-    bool is_steady; /* nothing changes, and all can be read */
+    int64_t interval_ns; /* of its frames; with 0, none is ever late */
+    bool is_steady;      /* nothing changes, and all can be read */
 
     /* What all counters have gained since the monitor's first frame. */
     double counted_j;

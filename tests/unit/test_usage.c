@@ -162,6 +162,11 @@ TEST(hours_are_not_made_up_for_time_without_frames)
     assert_near(OF_ROW(0, ERG_GPU_J), 500);
     assert_unknown(OF_ROW(0, ERG_GPU_S));
     assert_near(of_part(ERG_PART_UNSEEN, ERG_GPU_S), 3600);
+    assert_near(OF_ROW(0, ERG_UNREAD_S), 3600);
+    assert_unknown(of_part(ERG_PART_UNATTRIBUTED, ERG_UNREAD_S));
+
+    STEP(7200, GPU "energy_method=integrated|" SUMS(500, 0, 500));
+    assert_near(of_part(ERG_PART_UNATTRIBUTED, ERG_UNREAD_S), 3600);
 }
 
 TEST(keys_tell_none_from_hidden)
