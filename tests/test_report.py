@@ -204,6 +204,17 @@ def test_by_gpu_one_that_nobody_used_has_zero_and_a_lost_one_nothing(ergtop, hou
     assert (found["vacant_gpu_hours"], found["unseen_gpu_hours"]) == (1, 1)
 
 
+def test_a_period_that_is_not_over_and_a_card_that_was_changed_are_said(ergtop, hour):
+    def notices(*args):
+        return " ".join(each["message"] for each in report(ergtop, hour, *args)["notices"])
+
+    assert notices("--until", "now") == ""
+    assert "The period is not over" in notices("--until", "2100")
+    for uuid in ("GPU-old", "GPU-new"):
+        hour.use(NOON, ONE, "unattributed", uuid=uuid, gpu_mj=1)
+    assert notices().startswith("GPU 0: More than one card")
+
+
 def test_which_rates_apply(ergtop, history, tmp_path):
     history.watch(NOON, ONE, has_price=1, currency="EUR")
     history.gpu(NOON, ONE)

@@ -5,6 +5,8 @@
 #include "report/figures.h"
 #include "report/report_parts.h"
 
+#include <float.h>
+
 /* Of the recorded time. A driver's start and a passing error stay below it. */
 #define NOTABLE_SHARE 0.001
 
@@ -48,6 +50,16 @@ static void explain_record(erg_report *report)
     if (report->repeated_s >= 1)
         say_time(report, "clock", report->repeated_s, "The clock went back, so ",
                  " of this period came twice. Both times count.");
+    if (report->carried_in_s >= 1)
+        say_time(report, "record", report->carried_in_s, "The energy includes that of ",
+                 " before this period, in which the recorder was held up.");
+    if (report->carried_out_s >= 1)
+        say_time(report, "record", report->carried_out_s, "The energy of this period's last ",
+                 ", in which the recorder was held up, counts in a later period.");
+    int64_t left_ms = report->until_ms - erg__later(report->query.now_ms, report->last_ms);
+    if (report->device_count > 0 && left_ms > ERG_MINUTE_S * INT64_C(1000))
+        say_time(report, "period", (double)left_ms / 1000,
+                 "The period is not over: ", " of it is still to come.");
     if (report->with_fewer_devices_s > NOTABLE_SHARE * report->recorded_s)
         say_time(report, "record", report->with_fewer_devices_s, "For ",
                  ", only some of the devices were watched.");
@@ -88,6 +100,11 @@ static double without_verdict_s(const erg_report_device *device)
     return erg__known(amounts[ERG_HELD_S]) ? 0 : amounts[ERG_GPU_S].real;
 }
 
+static double as_several_cards_s(const erg_report_device *device)
+{
+    return device->was_replaced ? DBL_MAX : 0;
+}
+
 /* Each is about the devices for which `seconds` is notable, or that have the `method`. Where there
  * is a text `after`, the time stands before it. */
 static const struct {
@@ -105,6 +122,8 @@ static const struct {
     {"hours", without_verdict_s, 0,
      "Whether it was held but idle could not be told, as under MIG. Held hours leave it out.",
      NULL},
+    {"record", as_several_cards_s, 0,
+     "More than one card had this number in the period. Their figures are summed.", NULL},
     {"energy", NULL, ERG_METHOD_INTEGRATED,
      "The energy is estimated from power readings, as there was no counter.", NULL},
     {"energy", NULL, ERG_METHOD_WHOLE_HOST,

@@ -66,11 +66,23 @@ static void add_gap(erg_report *report, int64_t from_ms, int64_t to_ms, erg_brea
         report->failed = true;
 }
 
+/* A hold-up's energy is booked where it ends, which may be in another period than its time. */
+static void note_hold_up(erg_report *report, int64_t from_ms, int64_t to_ms)
+{
+    if (report->query.has_until && to_ms >= report->until_ms)
+        report->carried_out_s += clipped_s(report, from_ms, to_ms);
+    else if (to_ms >= report->since_ms)
+        report->carried_in_s += (double)erg__later(report->since_ms - from_ms, 0) / 1000;
+}
+
 static void find_gaps(erg_report *report)
 {
-    int64_t reached_ms = report->since_ms;
+    int64_t reached_ms = report->since_ms, watched_ms = report->first_ms;
     for (size_t i = 0; i < report->stretch_count; i++) {
         const erg_stretch *each = &report->stretches[i];
+        if (each->after == ERG_BREAK_LATE)
+            note_hold_up(report, erg__earlier(watched_ms, each->from_ms), each->from_ms);
+        watched_ms = erg__later(watched_ms, each->to_ms);
         add_gap(report, reached_ms, each->from_ms, i == 0 ? ERG_BREAK_START : each->after);
         report->repeated_s +=
             clipped_s(report, each->from_ms, erg__earlier(each->to_ms, reached_ms));

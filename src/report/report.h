@@ -129,6 +129,7 @@ struct erg_report {
     int64_t since_ms, until_ms; /* as they were rounded, or found */
     int64_t first_ms, last_ms;  /* of all that the source listed */
     double recorded_s, repeated_s, with_fewer_devices_s;
+    double carried_in_s, carried_out_s; /* of hold-ups whose energy is booked across an end */
     bool simulated;
     erg_keys hosts; /* see erg__key_of */
     erg_pricing pricing[ERG_RATE_KINDS];

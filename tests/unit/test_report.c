@@ -80,8 +80,8 @@ static void record(int frames, int64_t each_ms)
 {
     for (int i = 0; i < frames; i++) {
         w.machine.model.cost.rates[ERG_PRICE] = w.price;
+        w.machine.interval_ns = 60 * ERG_NS_PER_S;
         restless_step(&w.machine, each_ms);
-        w.machine.frame->interval_ns = 60 * ERG_NS_PER_S;
         assert_true(erg__minutes_observe(&w.minutes, w.machine.frame));
         if (random_below(&w.machine.seed, 10) == 0)
             save(random_below(&w.machine.seed, 3) > 0);
@@ -245,6 +245,35 @@ TEST(gaps_are_stated_with_their_cause_and_stay_empty)
     }
 }
 
+static bool is_said(const char *words)
+{
+    for (size_t i = 0; i < w.report.notice_count; i++)
+        if (strstr(w.report.notices[i].message, words))
+            return true;
+    return false;
+}
+
+TEST(a_hold_ups_energy_is_nobodys_and_both_periods_say_where_it_counts)
+{
+    w.machine.is_steady = true;
+    record(61, 10000); /* until 00:10:10 */
+    record(1, 3590000);
+    record(6, 10000);
+    stop();
+    const int64_t end_s = MARCH_28 + 70 * ERG_MINUTE_S;
+    double watts = w.counted_j / (600 + 3590 + 60);
+
+    assert_close(sum_of_lines(between(end_s, end_s + 60), ERG_FIGURE_ENERGY), watts * 3650);
+    assert_true(erg__energy_j(w.report.parts[ERG_PART_PROCESS].amounts).real < watts * 60);
+    assert_true(erg__line_at(&w.report, 0).is_partial);
+    assert_true(is_said("includes that of 59m50s before") && !is_said("a later period"));
+
+    assert_close(sum_of_lines(between(MARCH_28, end_s), ERG_FIGURE_ENERGY), watts * 600);
+    assert_true(is_said("last 59m50s") && !is_said("before this period"));
+    ask((erg_report_query){0});
+    assert_false(is_said("held up"));
+}
+
 static int utc(int64_t wall_ns __attribute__((unused)))
 {
     return 0;
@@ -311,6 +340,7 @@ int main(void)
         CASE(adjacent_periods_add_up_to_their_union),
         CASE(days_of_23_and_25_hours_have_just_those),
         CASE(gaps_are_stated_with_their_cause_and_stay_empty),
+        CASE(a_hold_ups_energy_is_nobodys_and_both_periods_say_where_it_counts),
         CASE(each_minute_costs_what_it_did_then_whether_recorded_or_given),
         CASE(trimming_leaves_later_days_whole_and_the_rest_a_gap),
     };
