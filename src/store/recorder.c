@@ -9,6 +9,10 @@
 /* However seldom frames are kept, a crash costs no more of the totals than this. */
 #define LONGEST_UNSAVED_NS (10 * ERG_NS_PER_S)
 
+/* A clock that leaps ahead is believed once it has stayed there for this long. */
+#define DOUBT_NS (ERG_DAY_S * ERG_NS_PER_S)
+#define SMALLEST_LEAP_NS (ERG_MINUTE_S * ERG_NS_PER_S)
+
 struct erg_recorder {
     erg_db *db;
     erg_recorder_options options;
@@ -16,6 +20,8 @@ struct erg_recorder {
     erg_minutes minutes;
     int64_t session;
     int64_t first_ns, first_wall_ns, saved_ns, due_ns;
+    int64_t believed_ns, believed_wall_ns; /* the two clocks, when the wall's was last believed */
+    int64_t leapt_ns;                      /* since when it has been ahead of that, or 0 */
     const erg_frame *last;
     bool last_is_kept, is_locked_out, is_too_large;
 };
@@ -73,6 +79,24 @@ static int64_t add_session(const erg_recorder *self, const erg_frame *frame)
     return erg__db_integer(self->db, insert, 0);
 }
 
+/* The time that ages count from. A clock that leaps years ahead by mistake must not make everything
+ * old, but one that began in 1970, or a machine that sleeps, must not keep everything young. */
+static int64_t believed_now_ns(erg_recorder *self, const erg_frame *frame)
+{
+    int64_t passed_ns = frame->at_ns - self->believed_ns, wall_ns = wall_ns_of(frame);
+    int64_t steady_ns = self->believed_wall_ns + passed_ns;
+    if (wall_ns <= steady_ns + SMALLEST_LEAP_NS)
+        self->leapt_ns = 0;
+    else if (self->leapt_ns == 0)
+        self->leapt_ns = frame->at_ns;
+    if (self->leapt_ns != 0 && frame->at_ns - self->leapt_ns < DOUBT_NS)
+        return steady_ns;
+    self->leapt_ns = 0;
+    self->believed_ns = frame->at_ns;
+    self->believed_wall_ns = wall_ns;
+    return wall_ns;
+}
+
 /* Returns whether the file is within its size. */
 static bool add_frame(erg_recorder *self, int64_t session, const erg_frame *frame)
 {
@@ -88,11 +112,7 @@ static bool add_frame(erg_recorder *self, int64_t session, const erg_frame *fram
     if (number < 1 || number > ERG_MOST_FRAMES)
         erg__db_damaged(db, "its frames are numbered wrongly");
     erg__writer_add(&self->writer, db, frame, number, clock_ms);
-
-    /* A clock that leaps years ahead by mistake must not make everything old. */
-    int64_t steady_ns = self->first_wall_ns + clock_ns;
-    return erg__retention_apply(&self->options.limits, db,
-                                steady_ns < wall_ns ? steady_ns : wall_ns, number);
+    return erg__retention_apply(&self->options.limits, db, believed_now_ns(self, frame), number);
 }
 
 static void end_session(erg_db *db, int64_t session, const erg_frame *frame)
@@ -154,8 +174,8 @@ static erg_status explain(erg_recorder *self, erg_buffer *why)
 erg_status erg__recorder_add(erg_recorder *self, const erg_frame *frame, erg_buffer *why)
 {
     if (!self->last) {
-        self->first_ns = self->due_ns = frame->at_ns;
-        self->first_wall_ns = wall_ns_of(frame);
+        self->first_ns = self->due_ns = self->believed_ns = frame->at_ns;
+        self->first_wall_ns = self->believed_wall_ns = wall_ns_of(frame);
     }
     erg_frame_release(self->last);
     self->last = erg__frame_retain(frame);

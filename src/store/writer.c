@@ -213,12 +213,16 @@ static void add_row(const erg_task *task, const erg_value *row, erg_row_run *run
         return;
     }
     erg_row_run own = {run->position + run->count, .count = 1};
-    if (base->number == 0 || !find_changes(task, row, base, own.changes)) {
+    bool is_new = base->number == 0 || !find_changes(task, row, base, own.changes);
+    if (is_new) {
         write_base(task, row, base);
         memset(own.changes, 0, sizeof own.changes);
     }
     own.base = base->number;
-    if (run->count > 0 && own.base - run->count == run->base &&
+
+    /* New bases alone are no reason for the column `more`, which costs a byte in every row. */
+    bool may_join = run->count > 0 && (!is_new || task->writer->layout.has_more);
+    if (may_join && own.base - run->count == run->base &&
         memcmp(own.changes, none, sizeof own.changes) == 0) {
         run->count++;
     } else {

@@ -246,6 +246,27 @@ TEST(a_clock_that_leaps_ahead_drops_nothing)
     assert_int_equal(count_frames(), 10);
 }
 
+TEST(a_clock_that_stays_ahead_is_believed_after_a_day)
+{
+    const erg_recorder_options hourly = {.interval_ns = ERG_HOUR_S * ERG_NS_PER_S,
+                                         .limits.of[ERG_KEEP_S] = 9000};
+    begin(hourly, (busy_options){1, 1, 100, ERG_HOUR_S, 600}); /* a board without a battery */
+    record(2);
+    busy_step_wall_clock(w.machine, START_S);
+    record(30);
+    end();
+    assert_int_equal(count_frames(), 3);
+}
+
+TEST(rows_that_always_move_need_no_column_for_runs)
+{
+    begin((erg_recorder_options){0}, small(START_S));
+    record(5);
+    end();
+    assert_int_equal(
+        ask("SELECT count(*) FROM pragma_table_info('processes_changes') WHERE name = 'more'"), 0);
+}
+
 TEST(the_file_keeps_to_its_size_and_shrinks_to_a_smaller_one)
 {
     const busy_options large = {8, 64, START_S, 10, INT64_C(6) * ERG_HOUR_S};
@@ -387,6 +408,8 @@ int main(void)
         ON_A_FILE(one_frame_is_kept_in_each_interval_and_the_last),
         ON_A_FILE(old_frames_go_and_then_their_bases),
         ON_A_FILE(a_clock_that_leaps_ahead_drops_nothing),
+        ON_A_FILE(a_clock_that_stays_ahead_is_believed_after_a_day),
+        ON_A_FILE(rows_that_always_move_need_no_column_for_runs),
         ON_A_FILE(the_file_keeps_to_its_size_and_shrinks_to_a_smaller_one),
         ON_A_FILE(a_size_that_cannot_be_kept_is_said_once),
         ON_A_FILE(gaps_steps_and_restarts_are_told_apart),
