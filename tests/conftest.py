@@ -1,6 +1,7 @@
 """Fixtures for all tests. tests/standin/README.md shows them in use."""
 
 import contextlib
+import signal
 
 import hypothesis
 import pytest
@@ -25,6 +26,10 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+# A job in the background ignores Ctrl-C, and the programs that tests start would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

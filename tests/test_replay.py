@@ -118,7 +118,7 @@ EDITS = {
     "DELETE FROM metrics": "0 rows in the table frame",
     "DELETE FROM host_changes": "0 rows in the table host",
     "DELETE FROM processes_bases": "processes.missing",
-    "DELETE FROM gpus_changes WHERE place % 65536 = 0": "gpus.position",
+    "DELETE FROM gpus_changes WHERE place % 65536 = 0": "processes.gpu",
     "UPDATE timeline SET time = 'noon'": "impossible time",
     "UPDATE timeline SET clock_ms = 9e18": "impossible time",
     "UPDATE sessions SET interval_s = 0": "impossible time",

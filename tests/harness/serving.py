@@ -108,8 +108,6 @@ class Server:
             stdout=self._errors,
             stderr=self._errors,
             start_new_session=True,
-            # A job in the background inherits an ignored Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         try:
             host, port = wait_for(self._announced, "the server's address").groups()
