@@ -419,6 +419,18 @@ def test_idlers_and_streams_leave_room_for_a_scrape(serve):
     assert all(stream.next() and stream.next() for stream in streams)
 
 
+def test_clients_leave_the_sampler_its_descriptors(machine, children, ergtop, serve):
+    gpu = machine.add(cards.h100())
+    ergtop.prefix = ["prlimit", "--nofile=100"]
+    server = serve("--idle-timeout", 3600)
+    events = server.events()
+    for _ in range(110):
+        health(server.connect())
+    gpu.add_process(children.sleeping("python"))
+    events.until(lambda frame: [row["command"] for row in frame["processes"]] == ["python"])
+    assert "room for only 50 connections" in server.stderr
+
+
 def test_a_stalled_reader_delays_nobody_and_skips_to_the_present(machine, children, serve):
     gpu = machine.add(cards.h100())
     for _ in range(8):

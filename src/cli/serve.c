@@ -91,9 +91,22 @@ static int serve_on(const erg_serve *serve, const erg_listener *listener, erg_bu
     return status;
 }
 
-static int start(const erg_serve *serve, erg_buffer *why)
+/* Or clients could take the descriptors with which figures are read. */
+static void fit_connections(erg_server_options *options)
+{
+    unsigned most = erg__os_most_sockets();
+    if (options->max_connections <= most)
+        return;
+    options->max_connections = most;
+    erg__say("warning: the limit on open files leaves room for only %u connections; raise it with "
+             "`ulimit -n`",
+             most);
+}
+
+static int start(erg_serve *serve, erg_buffer *why)
 {
     erg_listener listener;
+    fit_connections(&serve->server);
     erg__os_catch_stop();
     if (erg__os_listen(&listener, serve->address.host, serve->address.port, why))
         return serve_on(serve, &listener, why);

@@ -19,6 +19,9 @@ void erg__os_socket_close(intptr_t socket);
 /* Ends a connection for the other side, but leaves the socket open. Any thread may call it. */
 void erg__os_socket_hang_up(intptr_t socket);
 
+/* How many sockets may be open, and still leave a monitor the descriptors that it needs. */
+unsigned erg__os_most_sockets(void);
+
 /* Whether the text is an IPv4 or IPv6 address of this machine's loopback interface. */
 bool erg__os_is_loopback(const char *address);
 

@@ -1,6 +1,8 @@
 #include "os/listener.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,4 +33,12 @@ void erg__os_socket_close(intptr_t socket)
 void erg__os_socket_hang_up(intptr_t socket)
 {
     shutdown((int)socket, SHUT_RDWR);
+}
+
+unsigned erg__os_most_sockets(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur / 2 > UINT_MAX)
+        return UINT_MAX;
+    return (unsigned)(limit.rlim_cur / 2);
 }

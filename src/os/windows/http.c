@@ -157,6 +157,8 @@ static erg_status explain(DWORD error, const erg_http_request *request, erg_buff
         {ERROR_WINHTTP_CANNOT_CONNECT, ERG_HTTP_REFUSED},
         {ERROR_WINHTTP_NAME_NOT_RESOLVED, ERG_HTTP_NO_HOST},
         {ERROR_WINHTTP_TIMEOUT, ERG_HTTP_SILENT},
+        {WSAETIMEDOUT, ERG_HTTP_SILENT}, /* Wine passes on the socket's own codes */
+        {WSAECONNRESET, ERG_HTTP_CUT},
         {TOO_SLOW, ERG_HTTP_SLOW},
         {CUT_SHORT, ERG_HTTP_CUT},
         {ERROR_WINHTTP_CONNECTION_ERROR, ERG_HTTP_CUT},

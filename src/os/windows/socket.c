@@ -1,6 +1,8 @@
 #include "os/listener.h"
 #include "os/windows/port.h"
 
+#include <limits.h>
+
 void erg__os_sockets_start(void)
 {
     WSAStartup(MAKEWORD(2, 2), &(WSADATA){0});
@@ -29,4 +31,9 @@ void erg__os_socket_close(intptr_t socket)
 void erg__os_socket_hang_up(intptr_t socket)
 {
     shutdown((SOCKET)socket, SD_BOTH);
+}
+
+unsigned erg__os_most_sockets(void)
+{
+    return UINT_MAX;
 }
