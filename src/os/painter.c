@@ -106,6 +106,13 @@ static uint64_t digest(const erg_cell *cell)
     return ((uint64_t)cell->style << CODE_BITS | (uint64_t)cell->marks[0]) << CODE_BITS | code;
 }
 
+bool erg__remember_cell(uint64_t *shown, const erg_cell *cell)
+{
+    uint64_t before = *shown;
+    *shown = digest(cell);
+    return *shown != before || before == UNKNOWN_CELL;
+}
+
 static bool start_afresh(erg_painter *painter, int columns, int rows)
 {
     size_t count = (size_t)columns * (size_t)rows;
@@ -131,11 +138,7 @@ bool erg__paint(erg_painter *painter, const erg_cell *cells, int columns, int ro
     uint64_t *shown = painter->shown;
     for (int y = 0; y < rows; y++, cells += columns, shown += columns) {
         for (int x = 0; x < columns; x++) {
-            uint64_t wanted = digest(&cells[x]);
-            if (wanted == shown[x] && wanted != UNKNOWN_CELL)
-                continue;
-            shown[x] = wanted;
-            if (cells[x].code != ERG_CELL_TAIL)
+            if (erg__remember_cell(&shown[x], &cells[x]) && cells[x].code != ERG_CELL_TAIL)
                 paint_cell(painter, &cells[x], x, y);
         }
     }

@@ -18,4 +18,7 @@ typedef struct {
 bool erg__paint(erg_painter *painter, const erg_cell *cells, int columns, int rows);
 void erg__painter_free(erg_painter *painter);
 
+/* Puts the cell in its place of `shown`, and returns whether it has to be painted. */
+bool erg__remember_cell(uint64_t *shown, const erg_cell *cell);
+
 #endif

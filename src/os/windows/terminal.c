@@ -319,11 +319,13 @@ static bool write_cells(erg_terminal *terminal, const erg_cell *cells, int colum
         return false;
     painter->columns = columns;
     painter->rows = rows;
-    erg_cell *shown = painter->shown;
+    uint64_t *shown = painter->shown;
     for (int y = 0; y < rows; y++, cells += columns, shown += columns) {
-        if (same_size && memcmp(cells, shown, (size_t)columns * sizeof *cells) == 0)
+        bool differs = !same_size;
+        for (int x = 0; x < columns; x++)
+            differs |= erg__remember_cell(&shown[x], &cells[x]);
+        if (!differs)
             continue;
-        memcpy(shown, cells, (size_t)columns * sizeof *cells);
         erg_nt_cell row[MAX_COLUMNS];
         SHORT width = (SHORT)min(columns, MAX_COLUMNS), left = terminal->window.Left;
         SHORT top = (SHORT)(terminal->window.Top + y);
