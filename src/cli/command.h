@@ -35,6 +35,7 @@ extern const erg_command erg__record_command;
 extern const erg_command erg__replay_command;
 extern const erg_command erg__serve_command;
 extern const erg_command erg__report_command;
+extern const erg_command erg__cluster_command;
 extern const erg_command erg__doctor_command;
 extern const erg_command erg__completions_command;
 extern const erg_command erg__manual_command;

@@ -10,6 +10,7 @@ const erg_command *const erg__commands[] = {
     &erg__replay_command,
     &erg__report_command,
     &erg__serve_command,
+    &erg__cluster_command,
     &erg__doctor_command,
     &erg__completions_command,
     &erg__manual_command,

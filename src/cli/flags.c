@@ -64,7 +64,10 @@ static size_t find_by_prefix(const erg_parser *parser, const char *word, size_t 
 void erg__put_quoted(erg_buffer *out, const char *word)
 {
     erg__put_char(out, '\'');
-    erg__put_visible(out, word, false);
+    const char *scheme = strstr(word, "://"), *host = strrchr(word, '@');
+    bool has_password = scheme && host && host > scheme;
+    erg__put(out, has_password ? "..." : "");
+    erg__put_visible(out, has_password ? host : word, false);
     erg__put_char(out, '\'');
 }
 

@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include "cli/command.h"
+#include "net/cluster_read.h"
 #include "os/console.h"
 #include "report/writers.h"
 #include "store/recording.h"
@@ -65,13 +66,15 @@ static int run(char **arguments)
     if (erg__report_request_read(&request, arguments, &status)) {
         erg_report report = {.query = request.query};
         erg_buffer why = {0};
-        bool made = make_from_file(request.path, &report, &why);
+        bool made = request.path ? make_from_file(request.path, &report, &why)
+                                 : erg__cluster_report(&request.prom, &report, &why);
         if (!made)
             erg__say("%s", erg__buffer_text(&why));
         status = made ? print(&report, &request) : ERG_EXIT_FAILURE;
         erg__report_free(&report);
         erg__buffer_free(&why);
     }
+    erg__prom_free(&request.prom);
     erg__monitor_options_free(&request.rates);
     return status;
 }
@@ -81,9 +84,11 @@ const erg_command erg__report_command = {
     .operands = "FILE",
     .summary = "who used how much energy and GPU time in a period",
     .usage = "Usage: ergtop report FILE [FLAG...]\n"
+             "       ergtop report --prometheus URL [FLAG...]\n"
              "\n"
-             "Sums energy, GPU hours, cost and CO2e from what `ergtop record` wrote. The rows,\n"
-             "idle and unattributed add up to what the devices measured. Gaps are stated.\n"
+             "Sums energy, GPU hours, cost and CO2e from what `ergtop record` wrote, or for a\n"
+             "cluster from Prometheus. The rows, idle and unattributed add up to what the\n"
+             "devices measured. Gaps are stated.\n"
              "\n"
              "  ergtop report gpus.db --period 'last month' --price '0.30 EUR'\n"
              "  ergtop report gpus.db --since 2h --by command\n"

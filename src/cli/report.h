@@ -4,10 +4,12 @@
 
 #include "export/format.h"
 #include "monitor/monitor.h"
+#include "net/promql.h"
 #include "report/report.h"
 
 typedef struct {
-    const char *path;
+    const char *path; /* NULL for Prometheus */
+    erg_prom prom;    /* free it even after a failure */
     erg_report_query query;
     enum { ERG_REPORT_TABLE, ERG_REPORT_JSON, ERG_REPORT_CSV, ERG_REPORT_HTML } format;
     erg_look look;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/groups.h"
+#include "cli/group_prometheus.h"
 #include "cli/report.h"
 #include "core/when.h"
 #include "os/console.h"
@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+/* A little more than Prometheus gives a query, so that its refusal comes first. */
+enum { TIMEOUT_S = 130 };
 enum { BY, SINCE, UNTIL, PERIOD, PRICE, CARBON, JSON, CSV, HTML, COUNT };
 
 /* clang-format off */
@@ -117,18 +119,23 @@ static bool read_format(const erg_given *given, erg_report_request *request, erg
 
 static bool has_source(const erg_report_request *request, erg_buffer *why)
 {
-    if (!request->path)
-        erg__put(why, "name a recording, as `ergtop record FILE` makes one");
-    return request->path != NULL;
+    if (request->path && *request->prom.address.host)
+        erg__put(why, "give a recording or --prometheus, but not both");
+    else if (request->path && strstr(request->path, "://"))
+        erg__put(why, "a recording is a file; for a URL, give --prometheus");
+    else if (!request->path && !*request->prom.address.host)
+        erg__put(why, "name a recording, as `ergtop record FILE` makes one, or give --prometheus");
+    return why->length == 0;
 }
 
 bool erg__report_request_read(erg_report_request *request, char **arguments, int *status)
 {
     erg_given given[COUNT] = {0};
-    erg_group_flags look = {0};
+    erg_group_flags look = {0}, prometheus = {0};
     const erg_flag_group groups[] = {
         {"What to sum", table, JSON, given},
         {"Printing", table + JSON, COUNT - JSON, given + JSON},
+        erg__prometheus_group(&prometheus),
         erg__text_look_group(&look),
     };
     if (!erg__command_parse_file(&erg__report_command, groups, ERG_LENGTH(groups), arguments,
@@ -139,7 +146,8 @@ bool erg__report_request_read(erg_report_request *request, char **arguments, int
     query->now_ms = erg__os_wall_ns() / ERG_NS_PER_MS;
     query->zone = (erg_zone){ERG_ZONE_LOCAL, 0, erg__os_utc_offset_s};
     erg_buffer why = {0};
-    bool fine = has_source(request, &why) && read_by(&given[BY], &query->by, &why) &&
+    bool fine = erg__prometheus_read(&prometheus, TIMEOUT_S, &request->prom, &why) &&
+                has_source(request, &why) && read_by(&given[BY], &query->by, &why) &&
                 read_period(given, query, &why) && read_format(given, request, &why) &&
                 read_rates(given, request, &why) && erg__look_read(&look, &request->look, &why);
     if (!fine)

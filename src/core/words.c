@@ -84,3 +84,37 @@ const char *erg__find_word(const char *text, const char *list)
     }
     return NULL;
 }
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool erg__contains(const char *text, const char *wanted)
+{
+    for (; *text; text++) {
+        size_t same = 0;
+        while (wanted[same] && lower(text[same]) == lower(wanted[same]))
+            same++;
+        if (!wanted[same])
+            return true;
+    }
+    return false;
+}
+
+int erg__compare_names(const char *a, const char *b)
+{
+    const char *left = a, *right = b;
+    while (*left && *right) {
+        size_t digits = strspn(left, "0123456789"), others = strspn(right, "0123456789");
+        if (digits > 0 && others > 0 && digits != others)
+            return digits < others ? -1 : 1;
+        size_t length = digits > 0 && others > 0 ? digits : 1;
+        int order = length > 1 ? memcmp(left, right, length) : lower(*left) - lower(*right);
+        if (order != 0)
+            return order;
+        left += length;
+        right += length;
+    }
+    return *left || *right ? (*left != '\0') - (*right != '\0') : strcmp(a, b);
+}

@@ -23,4 +23,9 @@ bool erg__word_is(const char *word, size_t length, const char *list);
 /* The first word of the text that is in the list, or NULL. */
 const char *erg__find_word(const char *text, const char *list);
 
+/* These two take any text, and ignore the case of ASCII letters. The order has node9 before
+ * node10, and is 0 only for the same text. */
+bool erg__contains(const char *text, const char *wanted);
+int erg__compare_names(const char *a, const char *b);
+
 #endif

@@ -30,6 +30,21 @@ static const struct {
     [ERG_UNREAD_S] = {"unread_seconds", "Time for which the energy could not be told"},
 };
 
+const char *erg__account_kind(erg_by by)
+{
+    return kinds[by].name;
+}
+
+const char *erg__account_amount(erg_amount amount)
+{
+    return amounts[amount].name;
+}
+
+const char *erg__account_label(erg_by by)
+{
+    return kinds[by].label;
+}
+
 /* A key is one word, a blank and a name. The word is a device's part, or why there is no name. */
 static void put_key(erg_counters *self, const erg_use *use, erg_by by)
 {

@@ -28,4 +28,9 @@ bool erg__counters_add(erg_counters *self, const erg_frame *frame);
 void erg__put_counters(erg_exposition *page, const erg_counters *self);
 void erg__counters_free(erg_counters *self);
 
+/* The two words in ergtop_KIND_AMOUNT_total, and the label that names an account. */
+const char *erg__account_kind(erg_by by);
+const char *erg__account_amount(erg_amount amount);
+const char *erg__account_label(erg_by by);
+
 #endif

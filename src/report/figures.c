@@ -195,6 +195,8 @@ void erg__put_rates_used(erg_buffer *out, const erg_report *report)
 
 const char *erg__gap_words(erg_break cause)
 {
+    if (cause == ERG_BREAK_UNSCRAPED)
+        return "no node was scraped; what their counters gained counts at the gap's end";
     return cause == ERG_BREAK_CLOCK ? "the clock jumped, or the machine slept"
            : cause == ERG_BREAK_LATE
                ? "the recorder was held up; the energy counts at the gap's end"

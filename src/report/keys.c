@@ -71,6 +71,12 @@ const char *erg__key_of(const void *item)
     return ((const struct erg_keyed *)entry)->key;
 }
 
+const char *erg__keys_keep(erg_keys *keys, const char *text)
+{
+    const void *item = erg__keyed(keys, text, strlen(text), 0);
+    return item ? erg__key_of(item) : NULL;
+}
+
 void erg__keys_sift(erg_keys *keys, bool (*keep)(const void *item, const void *context),
                     const void *context)
 {

@@ -22,6 +22,9 @@ void *erg__keyed_at(const erg_keys *keys, size_t place);
 /* A copy of the item's key, terminated. */
 const char *erg__key_of(const void *item);
 
+/* Adds the text as a key with no item, and returns the copy; or NULL. */
+const char *erg__keys_keep(erg_keys *keys, const char *text);
+
 /* Drops the items that `keep` refuses. The others keep their order. */
 void erg__keys_sift(erg_keys *keys, bool (*keep)(const void *item, const void *context),
                     const void *context);

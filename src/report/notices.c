@@ -24,6 +24,42 @@ static void say(erg_report *report, const char *source)
     erg__buffer_clear(&report->scratch);
 }
 
+void erg__report_add_notice(erg_report *report, const char *source, const char *message)
+{
+    erg__buffer_clear(&report->scratch);
+    erg__put(&report->scratch, message);
+    say(report, source);
+}
+
+/* Scrapes fall a little before a period's ends, so each node lacks some seconds. */
+static void explain_nodes(erg_report *report)
+{
+    enum { SCRAPES_S = 90 };
+    erg_buffer *text = &report->scratch, names = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        const erg_report_host *host = erg__keyed_at(&report->hosts, i);
+        double lacking_s = report->recorded_s - host->recorded_s;
+        if (lacking_s <= (host->recorded_s > 0 ? SCRAPES_S : 0) || ++count > ERG_NAMED_HOSTS)
+            continue;
+        erg__put_format(&names, "%s%.48s for ", count > 1 ? ", " : "", erg__key_of(host));
+        if (host->recorded_s > 0)
+            erg__put_duration(&names, lacking_s + 0.5);
+        else
+            erg__put(&names, "all of it");
+    }
+    if (count > 0) {
+        erg__put_format(text,
+                        "%zu of %zu nodes %s down or absent for some of the time, which is "
+                        "not filled in: %s%s.",
+                        count, report->hosts.count, count > 1 ? "were" : "was",
+                        erg__buffer_text(&names),
+                        count > ERG_NAMED_HOSTS ? ", and others; --json lists all" : "");
+        say(report, "nodes");
+    }
+    erg__buffer_free(&names);
+}
+
 static void say_time(erg_report *report, const char *source, double seconds, const char *before,
                      const char *after)
 {
@@ -63,7 +99,9 @@ static void explain_record(erg_report *report)
     if (report->with_fewer_devices_s > NOTABLE_SHARE * report->recorded_s)
         say_time(report, "record", report->with_fewer_devices_s, "For ",
                  ", only some of the devices were watched.");
-    if (report->hosts.count > 1) {
+    if (report->is_cluster) {
+        explain_nodes(report);
+    } else if (report->hosts.count > 1) {
         erg__put(text, "The record is from several hosts. Their devices are summed by number.");
         say(report, "record");
     }
@@ -141,6 +179,7 @@ static void explain_devices(erg_report *report, size_t concern, erg_device_kind 
     erg_buffer *text = &report->scratch;
     erg_runs runs = {0};
     double longest_s = 0;
+    int hosted = 0;
     erg__buffer_clear(text);
     erg__put(text, nouns[kind]);
     for (size_t i = 0; i < report->device_count; i++) {
@@ -148,11 +187,18 @@ static void explain_devices(erg_report *report, size_t concern, erg_device_kind 
         double seconds = concerns[concern].seconds ? concerns[concern].seconds(device) : 0;
         if (device->kind == kind && (seconds > NOTABLE_SHARE * report->recorded_s ||
                                      (device->methods & concerns[concern].method))) {
-            erg__runs_add(&runs, text, device->number);
+            if (!device->host)
+                erg__runs_add(&runs, text, device->number);
+            else if (++hosted <= ERG_NAMED_HOSTS)
+                erg__put_format(text, "%s%.40s:%d", hosted > 1 ? ", " : "", device->host,
+                                device->number);
             longest_s = erg__larger(longest_s, seconds);
         }
     }
     erg__runs_end(&runs, text);
+    runs.count += hosted;
+    if (hosted > ERG_NAMED_HOSTS)
+        erg__put_format(text, " and %d more", hosted - ERG_NAMED_HOSTS);
     erg__put_format(text, ": %s", concerns[concern].text);
     if (runs.count > 0 && concerns[concern].after)
         say_time(report, concerns[concern].source, longest_s, runs.count > 1 ? "up to " : "",

@@ -1,11 +1,13 @@
 /* Adding up. The period is read piece by piece, each within one bin and under one given rate. */
 #include "core/text.h"
+#include "core/words.h"
 #include "report/report_parts.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-const char *const erg__break_names[] = {NULL, "not_recording", "clock_step", "no_frames"};
+const char *const erg__break_names[] = {NULL, "not_recording", "clock_step", "no_frames",
+                                        "not_scraped"};
 
 void erg__add_sums(erg_sums *sums, const erg_sums *more)
 {
@@ -31,13 +33,20 @@ void erg__report_add_stretch(erg_report *report, const erg_stretch *stretch)
         report->failed = true;
 }
 
+erg_report_host *erg__report_add_host(erg_report *report, const char *name)
+{
+    return erg__keyed(&report->hosts, name, strlen(name), sizeof(erg_report_host));
+}
+
 static erg_report_row *row_of(erg_report *report, const erg_account_facts *facts)
 {
     erg_buffer *key = &report->scratch;
     erg_status status = report->query.by == ERG_BY_GPU ? ERG_OK : facts->key.status;
     erg__buffer_clear(key);
     erg__put_char(key, (char)('a' + status));
-    if (report->query.by == ERG_BY_GPU)
+    if (report->query.by == ERG_BY_GPU && facts->host)
+        erg__put_format(key, "%s:%d", facts->host, facts->device);
+    else if (report->query.by == ERG_BY_GPU)
         erg__put_integer(key, facts->device);
     else if (status == ERG_OK)
         erg__put_valid(key, facts->key.text);
@@ -53,11 +62,12 @@ static erg_report_row *row_of(erg_report *report, const erg_account_facts *facts
 
 static erg_report_device *device_of(erg_report *report, const erg_account_facts *facts)
 {
-    const int key[] = {(int)facts->kind, facts->device};
+    const int64_t key[] = {facts->kind, facts->device, (intptr_t)facts->host};
     erg_report_device *device =
         erg__keyed(&report->device_keys, (const char *)key, sizeof key, sizeof *device);
     if (!device)
         return NULL;
+    device->host = facts->host;
     device->kind = facts->kind;
     device->number = facts->device;
     device->methods |= facts->methods;
@@ -75,10 +85,13 @@ erg_report_account erg__report_account(erg_report *report, const erg_account_fac
 {
     /* A GPU that nobody used has a row too. */
     bool is_process = facts->part == ERG_PART_PROCESS;
-    bool has_row = is_process || (report->query.by == ERG_BY_GPU && facts->kind == ERG_DEVICE_GPU);
+    bool has_row = report->query.by == ERG_BY_GPU ? facts->kind == ERG_DEVICE_GPU
+                                                  : is_process && !facts->lacks_key;
     erg_report_row *row = has_row ? row_of(report, facts) : NULL;
-    erg_report_device *device = device_of(report, facts);
-    report->failed = report->failed || !device || (has_row && !row);
+    erg_report_device *device = facts->lacks_device ? NULL : device_of(report, facts);
+    report->failed = report->failed || (!device && !facts->lacks_device) || (has_row && !row);
+    if (device && report->query.by == ERG_BY_GPU)
+        device->row = row;
     return (erg_report_account){facts->part, is_process ? row : NULL, device};
 }
 
@@ -100,19 +113,19 @@ static void apply_given_rates(erg_report *report, erg_sums *sums, erg_value ener
 
 void erg__report_book(erg_report *report, erg_report_account account, const erg_sums *sums)
 {
-    if (!account.device)
-        return;
     erg_value energy_j = erg__energy_j(sums->amounts);
     erg_sums priced = *sums;
     apply_given_rates(report, &priced, energy_j);
-    erg__add_sums(&report->parts[account.part], &priced);
-    erg__add_sums(&account.device->parts[account.part], &priced);
+    bool has_bin = report->bin < report->bin_count;
+    if (account.device) {
+        erg__add_sums(&report->parts[account.part], &priced);
+        erg__add_sums(&account.device->parts[account.part], &priced);
+    }
     if (account.row)
         erg__add_sums(&account.row->sums, &priced);
-    if (report->bin >= report->bin_count)
-        return;
-    erg__add_sums(&report->bins[report->bin].parts[account.part], &priced);
-    if (account.row && erg__known(energy_j))
+    if (account.device && has_bin)
+        erg__add_sums(&report->bins[report->bin].parts[account.part], &priced);
+    if (account.row && has_bin && erg__known(energy_j))
         account.row->bins_j[report->bin] += energy_j.real;
 }
 
@@ -153,8 +166,7 @@ static int order(double a, double b)
 static int by_index(const void *left, const void *right)
 {
     const erg_report_row *a = *(erg_report_row *const *)left, *b = *(erg_report_row *const *)right;
-    int longer = order((double)strlen(a->key.text), (double)strlen(b->key.text));
-    return longer ? longer : strcmp(a->key.text, b->key.text);
+    return erg__compare_names(a->key.text, b->key.text);
 }
 
 static int by_energy(const void *left, const void *right)
@@ -169,7 +181,11 @@ static int by_number(const void *left, const void *right)
 {
     const erg_report_device *a = *(erg_report_device *const *)left;
     const erg_report_device *b = *(erg_report_device *const *)right;
-    return a->kind != b->kind ? order(a->kind, b->kind) : order(a->number, b->number);
+    if (a->kind != b->kind)
+        return order(a->kind, b->kind);
+    return a->row && b->row     ? erg__compare_names(a->row->key.text, b->row->key.text)
+           : a->host != b->host ? erg__compare_names(a->host, b->host)
+                                : order(a->number, b->number);
 }
 
 static void *sorted(erg_report *report, const erg_keys *keys, size_t *count,

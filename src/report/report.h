@@ -21,10 +21,11 @@ erg_value erg__energy_j(const erg_value amounts[ERG_USE_AMOUNTS]);
 
 /* Why a stretch began, and so what the time before it lacks. */
 typedef enum {
-    ERG_BREAK_NONE,  /* it goes on from another */
-    ERG_BREAK_START, /* nothing was recording */
-    ERG_BREAK_CLOCK, /* the wall clock stepped, or the machine slept */
-    ERG_BREAK_LATE,  /* no frames came; the energy of that time is booked at its end */
+    ERG_BREAK_NONE,      /* it goes on from another */
+    ERG_BREAK_START,     /* nothing was recording */
+    ERG_BREAK_CLOCK,     /* the wall clock stepped, or the machine slept */
+    ERG_BREAK_LATE,      /* no frames came; the energy of that time is booked at its end */
+    ERG_BREAK_UNSCRAPED, /* servers ran, but Prometheus has nothing of them; likewise */
     ERG_BREAK_COUNT
 } erg_break;
 
@@ -55,7 +56,19 @@ typedef struct {
     erg_value key;           /* a process's, as erg__use_key gives it for the report's `by` */
     const char *name, *uuid; /* the device's, or NULL */
     unsigned methods;
+
+    /* A cluster's counters tell whose a use was, or where, but not both. So it is booked twice. */
+    bool lacks_key, lacks_device;
+    const char *host; /* of a cluster's device: the key of an erg_report_host */
 } erg_account_facts;
+
+/* A node of a cluster. erg__key_of gives its name. */
+typedef struct {
+    double recorded_s;
+} erg_report_host;
+
+/* More than this many are given as a number. */
+enum { ERG_NAMED_HOSTS = 4 };
 
 typedef struct erg_report erg_report;
 typedef struct erg_report_source erg_report_source;
@@ -83,6 +96,8 @@ typedef struct {
 typedef struct {
     erg_device_kind kind;
     int number;
+    const char *host;          /* in a cluster */
+    const erg_report_row *row; /* in a report by GPU */
     char name[96], uuid[96];
     bool was_replaced; /* it has had several uuids */
     unsigned methods;
@@ -131,7 +146,8 @@ struct erg_report {
     double recorded_s, repeated_s, with_fewer_devices_s;
     double carried_in_s, carried_out_s; /* of hold-ups whose energy is booked across an end */
     bool simulated;
-    erg_keys hosts; /* see erg__key_of */
+    bool is_cluster; /* its source adds the hosts, and its stretches name none */
+    erg_keys hosts;  /* see erg__key_of */
     erg_pricing pricing[ERG_RATE_KINDS];
     char currency[16];
 
@@ -162,6 +178,10 @@ void erg__report_free(erg_report *report);
 /* ---- For sources ---- */
 
 void erg__report_add_stretch(erg_report *report, const erg_stretch *stretch);
+
+/* NULL if memory has run out. */
+erg_report_host *erg__report_add_host(erg_report *report, const char *name);
+void erg__report_add_notice(erg_report *report, const char *source, const char *message);
 
 /* Where an account's sums go. It lasts as long as the report, so a source may keep it. */
 typedef struct {

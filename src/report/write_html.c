@@ -31,7 +31,9 @@ static void put_subject(erg_buffer *out, const erg_report *report)
 {
     erg__put_format(out, "Energy by %s",
                     report->query.by == ERG_BY_GPU ? "GPU" : erg__by_names[report->query.by]);
-    for (size_t i = 0; i < report->hosts.count; i++) {
+    if (report->hosts.count > ERG_NAMED_HOSTS)
+        erg__put_format(out, " on %zu hosts", report->hosts.count);
+    for (size_t i = 0; i < report->hosts.count && report->hosts.count <= ERG_NAMED_HOSTS; i++) {
         erg__put(out, i > 0 ? ", " : " on ");
         erg__put(out, erg__key_of(erg__keyed_at(&report->hosts, i)));
     }
@@ -218,7 +220,9 @@ static void put_gpu(erg_buffer *out, const erg_report *report, const erg_report_
     bool knows_idle =
         erg__known(whole_j) && (idle[ERG_GPU_J].real > 0 || !erg__known(idle[ERG_UNREAD_S]));
     double vacant_hours = idle[ERG_GPU_S].real / ERG_HOUR_S;
-    erg__put_format(out, "<tr><th scope=\"row\">GPU %d <small>", device->number);
+    erg__put(out, "<tr><th scope=\"row\">");
+    put_text(out, device->host ? device->host : "");
+    erg__put_format(out, "%sGPU %d <small>", device->host ? " " : "", device->number);
     put_text(out, device->was_replaced ? "several cards" : device->name);
     erg__put(out, "</small></th>");
     put_cell(out, whole_j, energy, false, device->methods & ERG_METHOD_INTEGRATED ? "~" : "");

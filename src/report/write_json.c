@@ -141,6 +141,8 @@ static void put_gpu(erg_buffer *out, const erg_report *report, const erg_report_
 
     put_next(out, "{\"index\":");
     erg__put_integer(out, device->number);
+    if (device->host)
+        put_text(out, "host", device->host);
     put_text(out, "uuid", *device->uuid && !device->was_replaced ? device->uuid : NULL);
     put_text(out, "name", *device->name && !device->was_replaced ? device->name : NULL);
     put_text(out, "energy_method",
@@ -151,6 +153,18 @@ static void put_gpu(erg_buffer *out, const erg_report *report, const erg_report_
                erg__real(device->parts[ERG_PART_UNATTRIBUTED].amounts[ERG_UNREAD_S].real), 3);
     put_figures(out, &all, ERG_OK);
     erg__put_char(out, '}');
+}
+
+static void put_included(erg_buffer *out, const erg_report_device *device)
+{
+    erg_buffer name = {0};
+    if (device->host)
+        erg__put_format(&name, "%s:", device->host);
+    erg__put_format(&name, "%s%d", erg__device_names[device->kind], device->number);
+    put_next(out, "");
+    erg__put_json_text(out, erg__buffer_text(&name));
+    out->failed = out->failed || name.failed;
+    erg__buffer_free(&name);
 }
 
 static void put_head(erg_buffer *out, const erg_report *report)
@@ -173,8 +187,7 @@ static void put_head(erg_buffer *out, const erg_report *report)
         const erg_report_device *device = report->devices[i];
         if (!erg__is_included(device))
             continue;
-        put_next(out, "\"");
-        erg__put_format(out, "%s%d\"", erg__device_names[device->kind], device->number);
+        put_included(out, device);
     }
     erg__put_char(out, ']');
     put_text(out, "currency", *report->currency ? report->currency : NULL);
@@ -183,6 +196,19 @@ static void put_head(erg_buffer *out, const erg_report *report)
                  report->pricing[kind].given                ? "given"
                  : report->pricing[kind].status != ERG_NONE ? "recorded"
                                                             : NULL);
+}
+
+static void put_nodes(erg_buffer *out, const erg_report *report)
+{
+    put_next(out, "\"nodes\":[");
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        const erg_report_host *host = erg__keyed_at(&report->hosts, i);
+        put_next(out, "{");
+        put_text(out, "name", erg__key_of(host));
+        put_number(out, "recorded_s", erg__real(host->recorded_s), 3);
+        erg__put_char(out, '}');
+    }
+    erg__put_char(out, ']');
 }
 
 static void put_caveats(erg_buffer *out, const erg_report *report)
@@ -226,6 +252,8 @@ void erg__put_report_json(erg_buffer *out, const erg_report *report)
     for (size_t i = 0; i < report->device_count && report->devices[i]->kind == ERG_DEVICE_GPU; i++)
         put_gpu(out, report, report->devices[i]);
     erg__put_char(out, ']');
+    if (report->is_cluster)
+        put_nodes(out, report);
     put_caveats(out, report);
     erg__put(out, "}\n");
 }

@@ -17,7 +17,10 @@ static void put_title(erg_sheet *sheet, const erg_report *report)
         erg__put(&sheet->text, "SIMULATED");
         erg__sheet_phrase(sheet, 0, ERG_INK_MARK);
     }
-    for (size_t i = 0; i < report->hosts.count; i++) {
+    if (report->hosts.count > ERG_NAMED_HOSTS)
+        erg__put_format(&sheet->text, "%zu hosts", report->hosts.count);
+    erg__sheet_phrase(sheet, 2, ERG_INK_BOLD);
+    for (size_t i = 0; i < report->hosts.count && report->hosts.count <= ERG_NAMED_HOSTS; i++) {
         erg__put_visible(&sheet->text, erg__key_of(erg__keyed_at(&report->hosts, i)),
                          sheet->look->ascii);
         erg__sheet_phrase(sheet, 2, ERG_INK_BOLD);
@@ -162,7 +165,7 @@ void erg__put_report_table(erg_sheet *sheet, const erg_report *report)
         put_gaps(sheet, report);
     }
     for (size_t i = 0; i < report->notice_count; i++) {
-        erg__put(&sheet->text, report->notices[i].message);
+        erg__put_visible(&sheet->text, report->notices[i].message, sheet->look->ascii);
         say(sheet, ERG_INK_WARNING);
     }
 }

@@ -1,6 +1,7 @@
 #include "tui/grouping.h"
 
 #include "core/text.h"
+#include "core/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,23 +24,6 @@ static const erg_value *row_of(const erg_grouping *self, int row)
 
 /* ---- Filtering ---- */
 
-static int lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-static bool contains(const char *text, const char *wanted)
-{
-    for (; *text; text++) {
-        size_t same = 0;
-        while (wanted[same] && lower(text[same]) == lower(wanted[same]))
-            same++;
-        if (!wanted[same])
-            return true;
-    }
-    return false;
-}
-
 static bool passes(const erg_value *process, const char *filter)
 {
     static const int texts[] = {ERG_PROCESS_USER, ERG_PROCESS_NAME, ERG_PROCESS_JOB,
@@ -47,11 +31,11 @@ static bool passes(const erg_value *process, const char *filter)
     if (!*filter)
         return true;
     for (size_t i = 0; i < ERG_LENGTH(texts); i++)
-        if (contains(erg__text_or_empty(process[texts[i]]), filter))
+        if (erg__contains(erg__text_or_empty(process[texts[i]]), filter))
             return true;
     char pid[24];
     snprintf(pid, sizeof pid, "%" PRId64, process[ERG_PROCESS_PID].integer);
-    return erg__known(process[ERG_PROCESS_PID]) && contains(pid, filter);
+    return erg__known(process[ERG_PROCESS_PID]) && erg__contains(pid, filter);
 }
 
 /* ---- Grouping ---- */

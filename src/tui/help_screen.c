@@ -1,13 +1,9 @@
 /* The keys and the marks. */
+#include "tui/help.h"
 #include "tui/panels.h"
 #include "tui/playback.h"
 
-/* A row with no meaning is a heading. */
-typedef struct {
-    const char *term, *meaning;
-} entry;
-
-static const entry marks[] = {
+static const erg_help_entry marks[] = {
     {"State of a GPU", NULL},
     {"FREE busy", "nobody computes on it; it is working"},
     {"HELD", "a process holds memory but does no work"},
@@ -28,8 +24,7 @@ static const entry marks[] = {
 
 enum { TERM_CELLS = 29, SECTION_CELLS = 76, GAP = 3 };
 
-/* Returns the row after it. */
-static int draw_entry(erg_view *view, erg_area area, int y, bool first, entry item)
+int erg__draw_help_entry(erg_view *view, erg_area area, int y, bool first, erg_help_entry item)
 {
     if (!item.meaning) {
         y += !first;
@@ -48,14 +43,14 @@ static size_t playback_count(const erg_view *view)
     return view->player ? erg__playback_binding_count : 0;
 }
 
-static entry entry_at(const erg_view *view, size_t i)
+static erg_help_entry entry_at(const erg_view *view, size_t i)
 {
     size_t first = playback_count(view);
     if (i >= first + erg__binding_count)
         return marks[i - first - erg__binding_count];
     const erg_binding *binding = i < first ? &erg__playback_bindings[i] : &erg__bindings[i - first];
-    return binding->keys ? (entry){binding->keys, binding->meaning}
-                         : (entry){binding->meaning, NULL};
+    return binding->keys ? (erg_help_entry){binding->keys, binding->meaning}
+                         : (erg_help_entry){binding->meaning, NULL};
 }
 
 /* In two columns if they fit, divided at the first heading past the middle. Returns the rows. */
@@ -71,7 +66,7 @@ static int draw_text(erg_view *view, erg_area area, int top)
             y = -top;
             first = i;
         }
-        y = draw_entry(view, column, y, i == first, entry_at(view, i));
+        y = erg__draw_help_entry(view, column, y, i == first, entry_at(view, i));
         end = erg__max(end, y);
     }
     return end + top;

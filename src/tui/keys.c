@@ -163,3 +163,30 @@ int erg__action_shift(erg_action action, int shift)
         return erg__clamp(shift + (action == ERG_DO_LEFT ? -SHIFT_CELLS : SHIFT_CELLS), 0, FAR);
     return action == ERG_DO_LEFTMOST ? 0 : action == ERG_DO_RIGHTMOST ? FAR : shift;
 }
+
+static void append(char *text, size_t size, int32_t code)
+{
+    size_t length = strlen(text);
+    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    if (length + (size_t)tail + 1 >= size)
+        return;
+    text[length++] = (char)(tail ? 0xff00 >> (tail + 1) | code >> 6 * tail : code);
+    while (tail-- > 0)
+        text[length++] = (char)(0x80 | (code >> 6 * tail & 0x3f));
+    text[length] = '\0';
+}
+
+bool erg__edit_text(char *text, size_t size, erg_key key)
+{
+    size_t length = strlen(text);
+    if (key < ' ' || key >= ERG_KEY_UP)
+        return false;
+    if (key != ERG_KEY_BACKSPACE) {
+        append(text, size, key);
+        return true;
+    }
+    while (length > 0 && (text[--length] & 0xc0) == 0x80)
+        continue;
+    text[length] = '\0';
+    return true;
+}

@@ -100,4 +100,7 @@ int erg__action_step(erg_action action, int page);
 /* The cells scrolled off to the left after it. It may be too many, until that is drawn. */
 int erg__action_shift(erg_action action, int shift);
 
+/* Types a character or a backspace into the text. False for any other key. */
+bool erg__edit_text(char *text, size_t size, erg_key key);
+
 #endif

@@ -117,29 +117,10 @@ static bool type_order(erg_view *view, erg_key key)
     return key == ERG_KEY_ESCAPE || key == 'k' || key == 'K' || key == 'I';
 }
 
-static void append(char *text, size_t size, int32_t code)
-{
-    size_t length = strlen(text);
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    if (length + (size_t)tail + 1 >= size)
-        return;
-    text[length++] = (char)(tail ? 0xff00 >> (tail + 1) | code >> 6 * tail : code);
-    while (tail-- > 0)
-        text[length++] = (char)(0x80 | (code >> 6 * tail & 0x3f));
-    text[length] = '\0';
-}
-
 static bool type_filter(erg_view *view, erg_key key)
 {
     char *filter = view->grouping.filter;
-    size_t length = strlen(filter);
-    if (key == ERG_KEY_BACKSPACE) {
-        while (length > 0 && (filter[--length] & 0xc0) == 0x80)
-            continue;
-        filter[length] = '\0';
-    } else if (key >= ' ' && key < ERG_KEY_UP) {
-        append(filter, sizeof view->grouping.filter, key);
-    } else {
+    if (!erg__edit_text(filter, sizeof view->grouping.filter, key)) {
         view->typing = ERG_TYPING_NOTHING;
         if (key != ERG_KEY_ESCAPE)
             return key == ERG_KEY_ENTER;
