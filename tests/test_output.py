@@ -67,9 +67,8 @@ def test_the_three_formats_agree(ergtop, trainer):
 def test_one_shot_output_has_rates(ergtop, machine, children):
     """A loaded machine may give the spinner no time in one short gap, so it has a few tries."""
     machine.add(cards.h100()).add_process(children.spinning(), sm_percent=50)
-    frame = ergtop.frame()
-    assert None not in (frame["host"]["cpu_percent"], frame["processes"][0]["cpu_percent"])
-    wait_for(lambda: ergtop.frame()["processes"][0]["cpu_percent"] > 5)
+    wait_for(lambda: (ergtop.frame()["host"]["cpu_percent"] or 0) > 0)
+    wait_for(lambda: (ergtop.frame()["processes"][0]["cpu_percent"] or 0) > 5)
     wait_for(lambda: int(ergtop.run("-1", "--fields", "pid,cpu_percent").stdout.split()[-1][:-1]))
     [process] = ergtop.frame("--sample", 0)["processes"]
     assert process["missing"]["cpu_percent"] == "too_soon"

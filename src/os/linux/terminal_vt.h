@@ -8,7 +8,8 @@
 /* The other screen, no cursor, no wrapping at the edge, pastes in brackets, the mouse's
  * buttons; and the reverse. */
 #define ERG_VT_ENTER "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1000h\x1b[?1006h"
-#define ERG_VT_LEAVE "\x1b[m\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
+/* A signal can cut a frame inside a sequence, which may then swallow the first reset. */
+#define ERG_VT_LEAVE "\x1b[m\x1b[m\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
 
 /* Zeroed is ready. */
 typedef struct {
