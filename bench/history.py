@@ -68,6 +68,23 @@ def print_parts(path: Path, frames: int) -> None:
             print(f"\nBytes a frame, largest first: {', '.join(parts)}")
 
 
+def print_spot_prices(day: Path, month: Path, days: int) -> None:
+    """Prices that are given to the report make it read finer totals."""
+    prices = month.with_name("prices.csv")
+    for name, step_s in (("hour", 3600), ("quarter of an hour", 900)):
+        starts = range(START_S, START_S + (days + 1) * DAY_S, step_s)
+        prices.write_text("".join(f"{stamp(at)},0.{10 + at // step_s % 7}\n" for at in starts))
+        commands: dict[str, list[object]] = {
+            path.name: ["report", path, "--price", prices] for path in (day, month)
+        }
+        day_ms, month_ms = time_all(commands, 5).values()
+        verdict = "met" if month_ms / day_ms <= MOST_RATIO else "MISSED"
+        print(
+            f"| {days} days, given a price for each {name} | {month_ms:.1f} ms"
+            f" | {month_ms / day_ms:.1f}, at the same prices | {MOST_RATIO}: {verdict} |"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=30, help="in the long recording")
@@ -98,6 +115,7 @@ def main() -> None:
             ratio = ms / medians_ms["A day's report"]
             target = f"{MOST_RATIO}: {'met' if ratio <= MOST_RATIO else 'MISSED'}"
             print(f"| {name} | {ms:.1f} ms | {ratio:.1f} | {target if position else ''} |")
+        print_spot_prices(day, month, days)
         print_parts(month, frames)
 
 

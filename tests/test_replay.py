@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from harness.program import ROOT, Stream, strict_json
-from harness.recordings import START_S, edit, make_history, query, replayed
+from harness.recordings import START_S, copy_history, edit, make_history, query, replayed
 from harness.tmux import Tmux
 
 UTC = {"TZ": "UTC"}
@@ -20,8 +20,7 @@ FIXTURES = ROOT / "tests/recordings"
 @pytest.fixture
 def short(ergtop, tmp_path):
     """Six frames from 00:00:00 on 1 March, and after a restart three from 01:00:00."""
-    make_history(ergtop, tmp_path / "short.db")
-    return make_history(ergtop, tmp_path / "short.db", START_S + 3600, frames=3)
+    return copy_history(ergtop, tmp_path / "short.db", (START_S, 6), (START_S + 3600, 3))
 
 
 def clocks(ergtop, path, *args):
@@ -254,9 +253,8 @@ def screen(ergtop, tmp_path_factory):
 @pytest.fixture
 def long(ergtop, tmp_path):
     """Ten minutes from 00:00 on 1 March, five from 02:00, and one on the next day."""
-    for start_s, frames in ((0, 60), (7200, 30), (86400 + 7200, 6)):
-        make_history(ergtop, tmp_path / "long.db", START_S + start_s, frames)
-    return tmp_path / "long.db"
+    sessions = (START_S, 60), (START_S + 7200, 30), (START_S + 86400 + 7200, 6)
+    return copy_history(ergtop, tmp_path / "long.db", *sessions)
 
 
 def test_every_key_that_moves(screen, long):

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from harness import cards
 from harness.program import ROOT, strict_json, wait_for
-from harness.recordings import Recorder, make_history, query
+from harness.recordings import START_S, Recorder, copy_history, make_history, query
 from harness.standin import GIB
 from harness.totals import HOSTILE, History
 from test_docs import flags_in_help
@@ -25,7 +25,7 @@ BERLIN = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
 
 @pytest.fixture
 def history(ergtop, tmp_path):
-    return History(make_history(ergtop, tmp_path / "gpus.db", frames=1))
+    return History(copy_history(ergtop, tmp_path / "gpus.db", (START_S, 1)))
 
 
 @pytest.fixture

@@ -19,6 +19,19 @@ def make_history(ergtop, path, start_s=START_S, frames=6, gpus=2, processes=4):
     return path
 
 
+_copies = {}
+
+
+def copy_history(ergtop, path, *sessions):
+    """A new file with those sessions, each as (start_s, frames). Each kind is made only once."""
+    if sessions not in _copies:
+        for session in sessions:
+            make_history(ergtop, path, *session)
+        _copies[sessions] = path.read_bytes()
+    path.write_bytes(_copies[sessions])
+    return path
+
+
 def query(path, sql, *arguments):
     with contextlib.closing(
         sqlite3.connect(f"{path.as_uri()}?mode=ro", PATIENCE_S, uri=True)
