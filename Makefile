@@ -46,7 +46,7 @@ tsan: tools
 	@cmake --build build/tsan --target threaded_tests
 
 test: all asan tsan
-	ctest --test-dir build/asan --output-on-failure --no-tests=error
+	ctest --test-dir build/asan -j 2 --output-on-failure --no-tests=error
 	ctest --test-dir build/tsan --output-on-failure --no-tests=error -L threaded
 	$(PYTHON) -m pytest -q -n 4 --ignore-glob='*/test_windows*' $(ARGS)
 
