@@ -85,6 +85,7 @@ def draw(url: str, count: int) -> tuple[float, int, float, float]:
     """Seconds to the whole screen, its queries, and our CPU seconds and peak MiB."""
     before, started = queries_so_far(url), time.monotonic()
     command = [str(ERGTOP), "cluster", "--prometheus", url, "--interval", "3600"]
+    command += ["--timeout", str(PATIENCE_S)]
     with contextlib.closing(measuring.Screen(command, scrubbed_environment())) as screen:
         while b"LIVE" not in b"".join(chunk.data for chunk in screen.chunks):
             if time.monotonic() - started > PATIENCE_S:

@@ -8,7 +8,6 @@
 #include "os/console.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { TIMEOUT_S = 30, INTERVAL_MS = 5000 };
 enum { ONCE, JSON, INTERVAL, FLAG_COUNT };
@@ -55,13 +54,6 @@ static int show_screen(erg_prom *prom, const erg_look *look, int interval_ms, er
     return status;
 }
 
-static bool has_screen(void)
-{
-    const char *terminal = getenv("TERM");
-    return (!terminal || strcmp(terminal, "dumb") != 0) && erg__os_is_terminal(ERG_STDIN) &&
-           erg__os_is_terminal(ERG_STDOUT);
-}
-
 static bool has_address(const erg_prom *prom, erg_buffer *why)
 {
     if (!*prom->address.host)
@@ -87,7 +79,7 @@ static int run(char **arguments)
     if (erg__prometheus_read(&source_flags, TIMEOUT_S, &prom, &why) && has_address(&prom, &why) &&
         erg__read_wait_ms(&given[INTERVAL], &interval_ms, &why) &&
         erg__look_read(&look_flags, &look, &why)) {
-        status = given[ONCE].name || given[JSON].name || !has_screen()
+        status = given[ONCE].name || given[JSON].name || !erg__has_screen(false)
                      ? print(&prom, look, given[JSON].name != NULL, &why)
                      : show_screen(&prom, &look, interval_ms, &why);
         if (why.length > 0)

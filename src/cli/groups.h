@@ -37,6 +37,9 @@ bool erg__look_read(const erg_group_flags *flags, erg_look *look, erg_buffer *wh
 /* The screen's own flags, which viewing.c reads. */
 erg_flag_group erg__screen_group(erg_given *given);
 
+/* Whether input and output are a terminal, and unless the user insists, not a dumb one. */
+bool erg__has_screen(bool insists);
+
 /* Whether the word is among those in NVITOP_MONITOR_MODE. */
 bool erg__mode_has(const char *word);
 

@@ -42,15 +42,19 @@ static bool read_layout(const erg_given *flag, erg_layout *layout, erg_buffer *w
            erg__flag_refuse(flag, "auto, full or compact", flag->values[0], why);
 }
 
+bool erg__has_screen(bool insists)
+{
+    const char *terminal = getenv("TERM");
+    return (insists || !terminal || strcmp(terminal, "dumb") != 0) &&
+           erg__os_is_terminal(ERG_STDIN) && erg__os_is_terminal(ERG_STDOUT);
+}
+
 static bool choose_screen(erg_viewing *viewing, erg_buffer *why)
 {
     const erg_given *monitor = &viewing->screen_flags.given[MONITOR];
     if (monitor->name && viewing->output.asked)
         return erg__flags_conflict(monitor, viewing->output.asked, why);
-    const char *terminal = getenv("TERM");
-    bool capable = monitor->name || !terminal || strcmp(terminal, "dumb") != 0;
-    viewing->on_screen = !viewing->output.asked && capable && erg__os_is_terminal(ERG_STDIN) &&
-                         erg__os_is_terminal(ERG_STDOUT);
+    viewing->on_screen = !viewing->output.asked && erg__has_screen(monitor->name != NULL);
     const erg_given *readonly = &viewing->screen_flags.given[READONLY];
     viewing->screen.readonly = readonly->name || (!readonly->is_off && erg__mode_has("readonly"));
     return read_layout(monitor, &viewing->screen.layout, why);

@@ -75,7 +75,8 @@ static erg_tally *named(erg_cluster *cluster, erg_keys *keys, erg_list_id list, 
 /* As in a report: by memory, or equally where the driver withholds that. */
 static void share_among_users(erg_cluster *cluster, const erg_tally *gpu)
 {
-    double all_bytes = 0, count = 0;
+    double all_bytes = 0;
+    int count = 0;
     bool is_told = true;
     for (const erg_tenant *each = gpu->tenants; each; each = each->next, count++) {
         is_told = is_told && erg__known(each->used_bytes);
@@ -90,7 +91,7 @@ static void share_among_users(erg_cluster *cluster, const erg_tally *gpu)
         };
         if (user)
             add_gpu(user, gpu,
-                    is_told && all_bytes > 0 ? each->used_bytes.real / all_bytes : 1 / count,
+                    is_told && all_bytes > 0 ? each->used_bytes.real / all_bytes : 1.0 / count,
                     figures);
     }
 }
@@ -175,7 +176,7 @@ static void tell_apart(erg_cluster *cluster, bool by_job)
     erg_keys uses = {0};
     erg_buffer name = {0};
     for (size_t i = 0; i < 2 * nodes->count && !cluster->failed; i++) {
-        erg_tally *node = (erg_tally *)nodes->rows[i % nodes->count];
+        erg_tally *node = (erg_tally *)nodes->rows[i < nodes->count ? i : i - nodes->count];
         int *count = erg__keyed(&uses, node->name, strlen(node->name), sizeof *count);
         cluster->failed = !count;
         if (count && i < nodes->count) {

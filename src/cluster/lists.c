@@ -8,30 +8,30 @@
 /* clang-format off */
 const erg_list_form erg__lists[] = {
     [ERG_LIST_NODES] = {"Nodes", "No node", ERG_SHOW_STATE, {
-        {"NODE", ERG_SHOW_NAME, 0, 12}, {"STATE", ERG_SHOW_STATE}, {"GPUS", ERG_SHOW_MAP, 2},
-        {"FREE", ERG_SHOW_FREE, 1}, {"HELD", ERG_SHOW_HELD, 4}, {"UTIL", ERG_SHOW_UTIL, 5},
-        {"MEMORY", ERG_SHOW_MEMORY, 7}, {"POWER", ERG_SHOW_POWER, 3},
+        {"NODE", ERG_SHOW_NAME, 0, 12}, {"STATE", ERG_SHOW_STATE, 0, 0}, {"GPUS", ERG_SHOW_MAP, 2, 0},
+        {"FREE", ERG_SHOW_FREE, 1, 0}, {"HELD", ERG_SHOW_HELD, 4, 0}, {"UTIL", ERG_SHOW_UTIL, 5, 0},
+        {"MEMORY", ERG_SHOW_MEMORY, 7, 0}, {"POWER", ERG_SHOW_POWER, 3, 0},
         {"MODEL", ERG_SHOW_MODEL, 8, 10}, {"USERS", ERG_SHOW_USER, 6, 12}}},
     [ERG_LIST_FREE] = {"Free GPUs", "No GPU is free", ERG_SHOW_NODE_FREE, {
-        {"NODE", ERG_SHOW_NAME, 0, 12}, {"GPU", ERG_SHOW_INDEX}, {"MODEL", ERG_SHOW_MODEL, 2, 10},
-        {"FREE MEMORY", ERG_SHOW_UNUSED, 1}, {"FREE ON NODE", ERG_SHOW_NODE_FREE, 3},
-        {"POWER", ERG_SHOW_POWER, 4}}},
+        {"NODE", ERG_SHOW_NAME, 0, 12}, {"GPU", ERG_SHOW_INDEX, 0, 0}, {"MODEL", ERG_SHOW_MODEL, 2, 10},
+        {"FREE MEMORY", ERG_SHOW_UNUSED, 1, 0}, {"FREE ON NODE", ERG_SHOW_NODE_FREE, 3, 0},
+        {"POWER", ERG_SHOW_POWER, 4, 0}}},
     [ERG_LIST_HELD] = {"Held GPUs", "No GPU is held idle", ERG_SHOW_HELD_FOR, {
-        {"NODE", ERG_SHOW_NAME, 0, 9}, {"GPU", ERG_SHOW_INDEX}, {"USER", ERG_SHOW_USER, 1, 8},
-        {"IDLE", ERG_SHOW_HELD_FOR, 2}, {"MEMORY", ERG_SHOW_USED, 3}, {"POWER", ERG_SHOW_POWER, 4},
+        {"NODE", ERG_SHOW_NAME, 0, 9}, {"GPU", ERG_SHOW_INDEX, 0, 0}, {"USER", ERG_SHOW_USER, 1, 8},
+        {"IDLE", ERG_SHOW_HELD_FOR, 2, 0}, {"MEMORY", ERG_SHOW_USED, 3, 0}, {"POWER", ERG_SHOW_POWER, 4, 0},
         {"MODEL", ERG_SHOW_MODEL, 5, 10}}},
     [ERG_LIST_USERS] = {"Top users", "Nobody is on a GPU", ERG_SHOW_GPUS, {
-        {"USER", ERG_SHOW_NAME, 0, 8}, {"GPUS", ERG_SHOW_GPUS}, {"HELD", ERG_SHOW_HELD, 2},
-        {"NODES", ERG_SHOW_NODES, 3}, {"UTIL", ERG_SHOW_UTIL, 5}, {"MEMORY", ERG_SHOW_USED, 4},
-        {"~POWER", ERG_SHOW_POWER, 1}}},
+        {"USER", ERG_SHOW_NAME, 0, 8}, {"GPUS", ERG_SHOW_GPUS, 0, 0}, {"HELD", ERG_SHOW_HELD, 2, 0},
+        {"NODES", ERG_SHOW_NODES, 3, 0}, {"UTIL", ERG_SHOW_UTIL, 5, 0}, {"MEMORY", ERG_SHOW_USED, 4, 0},
+        {"~POWER", ERG_SHOW_POWER, 1, 0}}},
     [ERG_LIST_GPUS] = {"All GPUs", "No GPU", ERG_SHOW_NAME, {
-        {"NODE", ERG_SHOW_NAME, 0, 12}, {"GPU", ERG_SHOW_INDEX}, {"STATE", ERG_SHOW_STATE},
-        {"UTIL", ERG_SHOW_UTIL, 2}, {"MEMORY", ERG_SHOW_MEMORY, 4}, {"POWER", ERG_SHOW_POWER, 3},
+        {"NODE", ERG_SHOW_NAME, 0, 12}, {"GPU", ERG_SHOW_INDEX, 0, 0}, {"STATE", ERG_SHOW_STATE, 0, 0},
+        {"UTIL", ERG_SHOW_UTIL, 2, 0}, {"MEMORY", ERG_SHOW_MEMORY, 4, 0}, {"POWER", ERG_SHOW_POWER, 3, 0},
         {"MODEL", ERG_SHOW_MODEL, 5, 10}, {"USERS", ERG_SHOW_USER, 1, 12}}},
     [ERG_LIST_MODELS] = {"Free by model", "No GPU", ERG_SHOW_FREE, {
-        {"MODEL", ERG_SHOW_NAME, 0, 10}, {"FREE", ERG_SHOW_FREE}, {"OF", ERG_SHOW_GPUS, 1},
-        {"ON ONE NODE", ERG_SHOW_MOST_FREE, 2}, {"HELD", ERG_SHOW_HELD, 3},
-        {"POWER", ERG_SHOW_POWER, 4}}},
+        {"MODEL", ERG_SHOW_NAME, 0, 10}, {"FREE", ERG_SHOW_FREE, 0, 0}, {"OF", ERG_SHOW_GPUS, 1, 0},
+        {"ON ONE NODE", ERG_SHOW_MOST_FREE, 2, 0}, {"HELD", ERG_SHOW_HELD, 3, 0},
+        {"POWER", ERG_SHOW_POWER, 4, 0}}},
 };
 /* clang-format on */
 

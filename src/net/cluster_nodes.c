@@ -184,7 +184,7 @@ static bool make_nodes(erg_cluster_past *self, erg_keys *names)
 {
     size_t count = self->targets.all.count;
     for (size_t i = 0; i < 2 * count; i++) {
-        erg_past_target *target = erg__keyed_at(&self->targets.all, i % count);
+        erg_past_target *target = erg__keyed_at(&self->targets.all, i < count ? i : i - count);
         const char *host = target->target.host ? target->target.host : target->target.instance;
         if (!target->target.is_ours)
             continue;

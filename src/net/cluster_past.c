@@ -133,7 +133,7 @@ static int by_start(const void *left, const void *right)
 /* The times in which any server ran. If a node's clock is plainly wrong, that is all the time. */
 static bool find_running(erg_cluster_past *self, const spans *scraped, spans *running)
 {
-    int64_t slack_ms = 2 * ERG_PROM_SCRAPE_S * INT64_C(1000);
+    int64_t slack_ms = ERG_PROM_SCRAPE_S * INT64_C(2000);
     span *lives = calloc(self->lives.count + 1, sizeof *lives);
     if (!lives)
         return false;

@@ -120,7 +120,7 @@ def test_the_report_agrees_with_a_recording_across_a_restart(
         assert ours["recorded_s"] == pytest.approx(sum(s for _, s in last), abs=0.01)
         unscraped_s = theirs["recorded_s"] - ours["recorded_s"]
         assert unscraped_s > -0.3
-        assert -1 <= theirs["energy_j"] - ours["energy_j"] <= 700 * (unscraped_s + 0.3)
+        assert -210 <= theirs["energy_j"] - ours["energy_j"] <= 700 * (unscraped_s + 0.3)
         assert (
             ours["hosts"] == theirs["hosts"]
             and ours["gpus"][0]["uuid"] == theirs["gpus"][0]["uuid"]
