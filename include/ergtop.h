@@ -284,6 +284,42 @@ ERG_API erg_status erg_past_energy(erg_past *past, size_t row, double from, doub
  * that has several packages: nothing tells on which of them a virtual CPU runs. */
 ERG_API erg_status erg_current_cpu_package(int *package, char *why, size_t why_size);
 
+/* ---- Changing power limits, as docs/tune.md describes. One thread at a time may use a hold. ----
+ *
+ * A hold is the sole right to set some GPUs' limits. Those that it found are put back when it is
+ * closed, or by a guard process when this one ends in any other way. In a forked child it answers
+ * ERG_FAILED, and closing it changes nothing. Each `why` may be NULL. */
+typedef struct erg_hold erg_hold;
+
+/* Changes no limit, except that it puts back one which a killed holder left. `options` are a
+ * meter's, of which "gpus", "numbering", "vendor" and "sysfs" count. Unless it returns ERG_OK,
+ * *hold is NULL and `why` has the cause and the cure:
+ *
+ *     ERG_DENIED        we may not set limits, and no server does it for us
+ *     ERG_UNSUPPORTED   there is no GPU, or one whose limit cannot be set
+ *     ERG_TOO_SOON      somebody else holds one of them
+ *     ERG_INVALID       a wrong option, or no such GPU */
+ERG_API erg_status erg_hold_open(const char *const *options, erg_hold **hold, char *why,
+                                 size_t why_size);
+
+/* There is a row for each card, in the order chosen. Its keys are "index" (the frame's), "found_w",
+ * "limit_w" (as last set), "min_w" and "max_w". No driver is called. */
+ERG_API size_t erg_hold_rows(const erg_hold *hold);
+ERG_API erg_status erg_hold_number(const erg_hold *hold, size_t row, const char *key,
+                                   double *value);
+
+/* Sets the limit of each of its GPUs, and gives the driver 10 s for each step. ERG_INVALID: it is
+ * outside the range of one, and none was changed. If somebody else has changed a limit meanwhile,
+ * the result is ERG_FAILED, and theirs counts as the one found. */
+ERG_API erg_status erg_hold_set(erg_hold *hold, double limit_w, char *why, size_t why_size);
+
+/* The limits that are set now become those found, so they stay. ERG_DENIED through a server. */
+ERG_API erg_status erg_hold_keep(erg_hold *hold, char *why, size_t why_size);
+
+/* Puts the limits back. Whatever it returns, the hold is gone; what failed is left to the guard.
+ * Accepts NULL. */
+ERG_API erg_status erg_hold_close(erg_hold *hold, char *why, size_t why_size);
+
 /* ---- Watching any process, or the host. docs/library.md has every key. ----
  *
  * A watch reads at the moment of asking, on the caller's thread, and needs no GPU. It stays with

@@ -39,6 +39,8 @@ extern const erg_command erg__cluster_command;
 extern const erg_command erg__doctor_command;
 extern const erg_command erg__completions_command;
 extern const erg_command erg__manual_command;
+extern const erg_command erg__tune_command;
+extern const erg_command erg__guard_command;
 extern const erg_command erg__wsl_bridge_command;
 
 typedef void erg_describer(erg_buffer *out, const erg_command *command,

@@ -5,6 +5,7 @@
 const erg_command *const erg__commands[] = {
     &erg__watch_command,
     &erg__run_command,
+    &erg__tune_command,
     &erg__select_command,
     &erg__record_command,
     &erg__replay_command,
@@ -14,6 +15,7 @@ const erg_command *const erg__commands[] = {
     &erg__doctor_command,
     &erg__completions_command,
     &erg__manual_command,
+    &erg__guard_command,
     &erg__wsl_bridge_command,
     NULL,
 };

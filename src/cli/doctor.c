@@ -7,9 +7,26 @@
 #include "cli/groups.h"
 #include "os/console.h"
 #include "os/os.h"
+#include "tune/restore.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+static void report_abandoned(const char *key, erg_entry entry, void *findings)
+{
+    erg_buffer *text = erg__find(findings, "abandoned", ERG_LEVEL_WARNING,
+                                 "A tuner was killed, and may have left the GPU %s at ", key);
+    erg__put_limit(text, entry.after_mw);
+    erg__put(text, " instead of ");
+    erg__put_limit(text, entry.found_mw);
+    erg__put(text, ". Run `sudo ergtop tune --restore`.");
+}
+
+static void check_limits(erg_findings *findings, const erg_monitor_options *options)
+{
+    if (!options->demo)
+        erg__journal_abandoned(report_abandoned, findings);
+}
 
 /* A source of GPUs needs only its name, a title and a vendor. One that is not listed here still has
  * its notices shown. */
@@ -27,6 +44,7 @@ static const struct {
     {"processes", "Processes", NULL, erg__os_check_processes, .read_frame = erg__doctor_processes},
     {"jobs", "Jobs", NULL, erg__os_check_jobs, .read_frame = erg__doctor_jobs},
     {"rapl", "CPU energy", .ask_source = erg__doctor_cpu},
+    {"tune", "Power limits", .ask_source = check_limits},
     {"monitor", "Monitor", .vendor = NULL},
 };
 

@@ -38,7 +38,8 @@ static void record(erg_recorder *recorder, const erg_frame *frame, erg_buffer *s
     erg__buffer_free(&why);
 }
 
-static int pass_frames(erg_feed *feed, erg_server *server, erg_recorder *recorder, erg_buffer *said)
+static int pass_frames(erg_feed *feed, erg_server *server, erg_control *control,
+                       erg_recorder *recorder, erg_buffer *said)
 {
     for (uint64_t sequence = 0; !erg__os_stop_asked();) {
         const erg_frame *frame = NULL;
@@ -46,7 +47,7 @@ static int pass_frames(erg_feed *feed, erg_server *server, erg_recorder *recorde
         if (frame && sequence == 0)
             say_notices(frame);
         sequence = frame ? frame->sequence : sequence;
-        bool fine = erg__server_step(server, frame);
+        bool fine = erg__server_step(server, frame) && erg__control_step(control, frame);
         if (frame && recorder)
             record(recorder, frame, said);
         erg_frame_release(frame);
@@ -74,15 +75,19 @@ static int serve_on(const erg_serve *serve, const erg_listener *listener, erg_bu
     erg_feed *feed = recorder || !path ? erg__monitor_open(&serve->monitor, why) : NULL;
     erg_server *server = feed ? erg__server_open(&serve->server, listener, feed, why) : NULL;
     int status = ERG_EXIT_FAILURE;
-    if (server) {
+    erg_control *control;
+    if (server && erg__control_open(serve, feed, &control, why)) {
         if (recorder)
             erg__say_recording(recorder, path);
+        erg__control_announce(control);
         announce(serve, listener);
-        status = pass_frames(feed, server, recorder, why);
-        erg__server_close(server);
+        status = pass_frames(feed, server, control, recorder, why);
+        erg__control_close(control);
     } else {
         erg__say("%s", erg__buffer_text(why));
     }
+    if (server)
+        erg__server_close(server);
     status = finish_recording(recorder, status, why);
     if (feed)
         erg__close_feed(feed, status);
@@ -120,17 +125,18 @@ static int run(char **arguments)
 {
     erg_serve serve = {0};
     const erg_flag_group groups[] = {
-        erg__server_group(&serve.server_flags), erg__metrics_group(&serve.metrics_flags),
+        erg__server_group(&serve.server_flags),       erg__metrics_group(&serve.metrics_flags),
         erg__serve_record_group(&serve.record_flags), erg__recording_group(&serve.file_flags),
-        erg__sampling_group(&serve.sampling_flags)};
+        erg__control_group(&serve.control_flags),     erg__sampling_group(&serve.sampling_flags)};
     int status;
     if (!erg__command_parse(&erg__serve_command, groups, ERG_LENGTH(groups), arguments, NULL,
                             &status))
         return status;
 
     erg_buffer why = {0};
-    status = erg__serve_read(&serve, &why) ? start(&serve, &why)
-                                           : erg__wrong_usage(&erg__serve_command, &why);
+    status = erg__serve_read(&serve, &why) && erg__control_read(&serve, &why)
+                 ? start(&serve, &why)
+                 : erg__wrong_usage(&erg__serve_command, &why);
     erg__monitor_options_free(&serve.monitor);
     erg__buffer_free(&serve.token);
     erg__buffer_free(&why);
@@ -144,6 +150,6 @@ const erg_command erg__serve_command = {
              "\n"
              "Serves this machine's figures over HTTP until it is stopped: a page at /,\n"
              "/metrics for Prometheus, /api/v1/frame and /api/v1/stream in JSON, and the\n"
-             "reading routes of zeusd. No request can change anything.\n",
+             "reading routes of zeusd. No request over TCP can change anything.\n",
     .run = run,
 };

@@ -154,6 +154,8 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
         return MHD_NO;
     bool is_whole = *state != NULL;
     *state = client;
+    if (self->options.control && erg__is_for_control(path))
+        return is_whole ? erg__control_answer(client, method, path) : MHD_YES;
     uv_mutex_lock(&self->lock);
     enum MHD_Result result =
         self->closing ? MHD_NO : erg__request_answer(client, method, path, is_whole);

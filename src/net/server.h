@@ -8,6 +8,15 @@
 
 enum { ERG_MAX_REQUEST_BYTES = 32 << 10 };
 
+typedef enum { ERG_CONTROL_HOLD, ERG_CONTROL_SET, ERG_CONTROL_RELEASE } erg_control_verb;
+
+typedef struct {
+    erg_control_verb verb;
+    uint32_t pid; /* the client's, or 0 if it cannot be seen */
+    int gpu;
+    int64_t limit_mw;
+} erg_control_request;
+
 /* Its texts are borrowed until the server is closed. */
 typedef struct {
     const char *host;  /* as the user named the address */
@@ -21,6 +30,11 @@ typedef struct {
     const char *hostname; /* for nvitop's label, or NULL */
     unsigned expiry_s;
     erg_fields fields; /* that every frame holds */
+
+    /* NULL except on a Unix socket. Such a server has only zeusd's routes, and its thread waits for
+     * this. */
+    erg_status (*control)(void *controller, const erg_control_request *request, erg_buffer *why);
+    void *controller;
 } erg_server_options;
 
 typedef struct erg_server erg_server;

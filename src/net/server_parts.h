@@ -59,6 +59,10 @@ struct erg_server {
 /* A quiet stream gets a comment this often, by which both ends learn that the other is there. */
 #define ERG_HEARTBEAT_NS (5 * ERG_NS_PER_S)
 
+/* control.c: all of a controlling server's paths but those that read. */
+bool erg__is_for_control(const char *path);
+enum MHD_Result erg__control_answer(const erg_client *client, const char *method, const char *path);
+
 /* The rest needs the lock. */
 
 /* Has these fields read for a while, and returns the first frame that holds them. */

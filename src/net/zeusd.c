@@ -287,7 +287,8 @@ static erg_http_status render_discovery(erg_buffer *out, const erg_scene *scene,
         put_truth(out, "dram_available", is_available(cpu[ERG_CPU_DRAM_ENERGY]));
         erg__put_char(out, '}');
     }
-    erg__put(out, "],\"enabled_api_groups\":" GROUPS);
+    erg__put(out, "],\"enabled_api_groups\":");
+    erg__put(out, scene->options->control ? "[\"gpu-control\",\"gpu-read\",\"cpu-read\"]" : GROUPS);
     put_truth(out, "auth_required", scene->options->token != NULL);
     put_truth(out, "simulated", erg__is_simulated(frame));
     erg__put(out, "}\n");

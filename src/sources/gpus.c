@@ -287,6 +287,14 @@ erg_value erg__gpus_read_one(erg_gpus *gpus, size_t index, int id)
     return slot->read.state == ERG_OK ? slot->read.values[id] : erg__missing(slot->read.state);
 }
 
+erg_status erg__gpus_set_limit(const erg_gpus *gpus, size_t index, int64_t limit_mw)
+{
+    const gpu_slot *slot = gpus->slots[index];
+    const erg_source *source = slot->owner->source;
+    return source->set_limit ? source->set_limit(slot->owner->state, slot->number, limit_mw)
+                             : ERG_UNSUPPORTED;
+}
+
 void erg__gpus_close(erg_gpus *gpus)
 {
     uv_mutex_lock(&gpus->crew->lock);

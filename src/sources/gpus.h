@@ -58,6 +58,9 @@ void erg__gpus_sense(const erg_gpus *gpus, size_t index, unsigned wanted, erg_se
 /* Likewise, one metric that the driver gives as it is. Unread if this one does not. */
 erg_value erg__gpus_read_one(erg_gpus *gpus, size_t index, int id);
 
+/* Likewise. Only src/tune calls it, which sees to it that the limit is put back. */
+erg_status erg__gpus_set_limit(const erg_gpus *gpus, size_t index, int64_t limit_mw);
+
 /* Without the lock. Waits for every call into a driver, however long it takes. */
 void erg__gpus_close(erg_gpus *gpus);
 

@@ -64,6 +64,9 @@ typedef struct {
     /* For the meter, many times a second: one driver call for each ERG_SENSE bit in `wanted`. It
      * follows a `read`, under the same rules. `into` is zeroed. NULL where there are no sensors. */
     void (*sense)(void *state, size_t gpu, unsigned wanted, erg_sensors *into);
+
+    /* Under the same rules, but it may wake the GPU. NULL where no limit can be set. */
+    erg_status (*set_limit)(void *state, size_t gpu, int64_t limit_mw);
 } erg_source;
 
 extern const erg_source erg__nvml_source, erg__jetson_source, erg__drm_source, erg__demo_source;

@@ -32,7 +32,9 @@ LIBRARY = "libnvidia-ml.so.1"
 
 # The board of tests/standin/call.c: a generation number, then a tally for each function.
 TALLY = struct.Struct("=I60s65I")
-BOARD_BYTES = 4 + 128 * TALLY.size
+LIMITS_AT = 4 + 128 * TALLY.size  # there follow a count, and the power limits that were set
+LIMIT = struct.Struct("=QII")
+BOARD_BYTES = LIMITS_AT + 4 + 4096 * LIMIT.size
 
 _ADDED_IN_535 = ("ClocksEventReasons", "ConfComputeMemSizeInfo")
 _ADDED_LATER = ("RunningProcessDetailList", "GetTemperatureV", "GetDriverModel_v2")
@@ -168,13 +170,29 @@ class Machine(Part):
         """Calls begun so far by all watched clients, by function, on one GPU or in all."""
         index = getattr(gpu, "index", gpu)
         counts = Counter()
-        for _, name, *calls in TALLY.iter_unpack(self._board[4:] if self._board else b""):
+        for _, name, *calls in TALLY.iter_unpack(self._board[4:LIMITS_AT] if self._board else b""):
             counts[name.rstrip(b"\0").decode()] += sum(calls) if gpu is None else calls[index + 1]
         return +counts
 
     def calls(self, function="", gpu=None):
         counts = self.call_counts(gpu)
         return sum(counts[name] for name in self._functions(function))
+
+    def limits_set(self, gpu):
+        """Each power limit that was set on it so far, in watts."""
+        changes = LIMIT.iter_unpack(self._board[LIMITS_AT + 4 :] if self._board else b"")
+        return [mw / 1000 for at_us, index, mw in changes if at_us and index == gpu.index]
+
+    def limit_w(self, gpu):
+        return [gpu.power_limit_mw / 1000, *self.limits_set(gpu)][-1]
+
+    def set_limit(self, gpu, limit_w):
+        """As an administrator would, while no client sets one."""
+        self.env()
+        (count,) = struct.unpack_from("=I", self._board, LIMITS_AT)
+        change = time.monotonic_ns() // 1000, gpu.index, round(limit_w * 1000)
+        LIMIT.pack_into(self._board, LIMITS_AT + 4 + count * LIMIT.size, *change)
+        struct.pack_into("=I", self._board, LIMITS_AT, count + 1)
 
     def _functions(self, pattern):
         found = {name for name in exported(self.built / LIBRARY) if matches(name, pattern)}

@@ -10,7 +10,7 @@ function(standin_part name)
 endfunction()
 
 add_library(standin SHARED
-  call.c counters.c device.c events.c os.c processes.c scenario.c system.c)
+  call.c counters.c device.c events.c limits.c os.c processes.c scenario.c system.c)
 standin_part(standin)
 target_include_directories(standin SYSTEM PUBLIC ${NVML_INCLUDE_DIR})
 # A sanitized client checks our writes to its memory only if they are real calls of memcpy.

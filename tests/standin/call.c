@@ -9,6 +9,7 @@
 enum {
     POLL_US = 2000,
     TALLIES = 128,
+    LIMIT_CHANGES = 4096,
     HANDLES_PER_GPU = 1 + MAX_GPU_INSTANCES * MAX_COMPUTE_INSTANCES,
 };
 
@@ -20,6 +21,8 @@ typedef struct {
         char function[60];
         _Atomic uint32_t calls[1 + MAX_GPUS]; /* first those on no GPU */
     } tallies[TALLIES];
+    _Atomic uint32_t limit_count;
+    limit_change limits[LIMIT_CHANGES];
 } board;
 
 /* A handle is an address in here. It names a MIG device by its ids, so repartitioning voids it. */
@@ -66,6 +69,26 @@ void standinReload(void)
     if (current.text)
         load();
     os_unlock();
+}
+
+const limit_change *call_limit_changes(size_t *count)
+{
+    *count = shared ? shared->limit_count : 0;
+    return shared ? shared->limits : NULL;
+}
+
+void call_change_limit(call *c, unsigned limit_mw)
+{
+    if (!shared)
+        call_fail(c, NVML_ERROR_NO_PERMISSION);
+    if (!shared || c->status != NVML_SUCCESS)
+        return;
+    uint32_t place = shared->limit_count++;
+    if (place >= LIMIT_CHANGES)
+        scenario_reject("too many changes", "of power limits");
+    shared->limits[place].gpu = (uint32_t)c->gpu;
+    shared->limits[place].limit_mw = limit_mw;
+    shared->limits[place].at_us = os_monotonic_us();
 }
 
 bool call_is_watched(const call *c)

@@ -38,6 +38,19 @@ void call_pause(call *c, uint64_t duration_us);
 /* Whether the scenario can change while the client makes no call. */
 bool call_is_watched(const call *c);
 
+/* A power limit that some client has set. It counts once `at_us` is not 0. */
+typedef struct {
+    _Atomic uint64_t at_us;
+    uint32_t gpu, limit_mw;
+} limit_change;
+
+const limit_change *call_limit_changes(size_t *count);
+void call_change_limit(call *c, unsigned limit_mw);
+
+/* limits.c: what is left of a draw under the limit set, and the energy that this has spared. */
+uint64_t limited_mw(const call *c, uint64_t demand_mw);
+uint64_t spared_mj(const call *c, uint64_t until_us);
+
 void call_fail(call *c, nvmlReturn_t status);
 
 /* A setting that was left out fails the call with NOT_SUPPORTED. */

@@ -79,7 +79,7 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned l
     if (stepped_at_us < origin_us(&c))
         mj = number_or(c.device[DEVICE_ENERGY_BEFORE_MJ], mj);
     mj = trace ? traced_uj(trace, stepped_at_us) / 1000
-               : mj + gained(&c, DEVICE_POWER_MW, stepped_at_us);
+               : mj + gained(&c, DEVICE_POWER_MW, stepped_at_us) - spared_mj(&c, stepped_at_us);
     put_u64(&c, energy, mj);
     return call_end(&c);
 }
@@ -105,10 +105,11 @@ static void read_field(call c, nvmlFieldValue_t *field)
     if (field->fieldId == NVML_FI_DEV_NVLINK_LINK_COUNT) {
         value = call_number(&c, DEVICE_NVLINK_COUNT);
     } else if (field->fieldId == NVML_FI_DEV_POWER_INSTANT) {
-        value = instant_power_mw(&c);
+        value = limited_mw(&c, instant_power_mw(&c));
     } else if (field->fieldId == NVML_FI_DEV_POWER_AVERAGE) {
         bool of_memory = field->scopeId == NVML_POWER_SCOPE_MEMORY;
-        value = call_number(&c, of_memory ? DEVICE_MEMORY_POWER_MW : DEVICE_POWER_MW);
+        value =
+            limited_mw(&c, call_number(&c, of_memory ? DEVICE_MEMORY_POWER_MW : DEVICE_POWER_MW));
     } else if (field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX) {
         field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
         value = read_traffic(&c, field->scopeId, DEVICE_NVLINK_TX_KIB, DEVICE_NVLINK_TX_KIB_S);

@@ -10,7 +10,7 @@ enum { CODEC_PERIOD_US = 167000, PCIE_WINDOW_US = 20000 };
 static void put_setting(call *c, void *out, size_t size, int key)
 {
     uint64_t value = call_number(c, key);
-    if (key == DEVICE_POWER_MW || key == DEVICE_TEMPERATURE_C)
+    if (key == DEVICE_TEMPERATURE_C)
         value = call_drift(c, value, (uint64_t)c->gpu);
     (size == sizeof(uint64_t) ? put_u64 : put_u32)(c, out, value);
 }
@@ -59,9 +59,6 @@ TEXT_GETTER(nvmlDeviceGetSerial, DEVICE_SERIAL)
 NUMBER_GETTER(nvmlDeviceGetArchitecture, nvmlDeviceArchitecture_t, DEVICE_ARCHITECTURE)
 NUMBER_GETTER(nvmlDeviceGetFanSpeed, unsigned, DEVICE_FAN_PERCENT)
 NUMBER_GETTER(nvmlDeviceGetPerformanceState, nvmlPstates_t, DEVICE_PSTATE)
-NUMBER_GETTER(nvmlDeviceGetPowerUsage, unsigned, DEVICE_POWER_MW)
-NUMBER_GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, DEVICE_POWER_LIMIT_MW)
-NUMBER_GETTER(nvmlDeviceGetEnforcedPowerLimit, unsigned, DEVICE_ENFORCED_LIMIT_MW)
 NUMBER_GETTER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, DEVICE_THROTTLE_REASONS)
 NUMBER_GETTER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long,
               DEVICE_THROTTLE_REASONS)

@@ -76,8 +76,8 @@ static void close_nothing(void *state)
 /* `other` is another vendor's source, or NULL. */
 static erg_feed *open_feed_after(const erg_source *other)
 {
-    static const erg_source source = {"test",   open_source,  start_source,
-                                      read_gpu, close_source, NULL};
+    static const erg_source source = {"test", open_source, start_source, read_gpu,
+                                      .close = close_source};
     erg_monitor_options options;
     erg__monitor_options_init(&options);
     options.fields = (erg_fields){0}; /* or there may be a notice about CPU energy */

@@ -60,7 +60,7 @@ static void sense(void *state, size_t gpu, unsigned wanted, erg_sensors *into)
 static erg_meter *open_on_source(void)
 {
     static const erg_source source = {"test",   open_source,  start_source,
-                                      read_gpu, close_source, sense};
+                                      read_gpu, close_source, .sense = sense};
     erg_meter_options options = {.gpus.all = true, .by_frame = true, .sysfs = ""};
     erg_buffer why = {0};
     closed_sources = 0;

@@ -2,6 +2,7 @@
  * gpu_metrics. */
 #include "core/parse.h"
 #include "core/slice.h"
+#include "os/guard.h"
 #include "sources/amdgpu/counter.h"
 #include "sources/amdgpu/kfd.h"
 #include "sources/amdgpu/metrics.h"
@@ -337,6 +338,17 @@ static erg_status list_compute(erg_card *card, const char *sysfs, erg_compute_us
     return erg__kfd_list(sysfs, &((amd_state *)card->state)->nodes, into);
 }
 
+static erg_status set_limit(erg_card *card, int64_t limit_mw)
+{
+    erg_buffer path = {0};
+    char microwatts[32];
+    erg__put_format(&path, "%s/%s", erg__buffer_text(&card->hwmon), names[POWER_CAP]);
+    snprintf(microwatts, sizeof microwatts, "%u000\n", (unsigned)limit_mw);
+    erg_status status = path.failed ? ERG_FAILED : erg__os_write_setting(path.data, microwatts);
+    erg__buffer_free(&path);
+    return status;
+}
+
 static void close_card(erg_card *card)
 {
     erg__sysfiles_free(((amd_state *)card->state)->files, FILE_COUNT);
@@ -352,5 +364,6 @@ const erg_card_driver erg__amdgpu_driver = {.name = "amdgpu",
                                             .survey = survey,
                                             .read = read_card,
                                             .sense = sense,
+                                            .set_limit = set_limit,
                                             .list_compute = list_compute,
                                             .close = close_card};

@@ -238,4 +238,5 @@ static void sense_demo(void *state, size_t gpu, unsigned wanted, erg_sensors *in
         into->power_w = erg__real(self->power_w);
 }
 
-const erg_source erg__demo_source = {"demo", open_demo, start_demo, read_demo, free, sense_demo};
+const erg_source erg__demo_source = {"demo", open_demo,  start_demo, read_demo,
+                                     free,   sense_demo, NULL};

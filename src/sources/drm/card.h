@@ -45,6 +45,9 @@ typedef struct {
     /* May be NULL. `into` is empty. */
     erg_status (*list_compute)(erg_card *card, const char *sysfs, erg_compute_users *into);
 
+    /* May be NULL. It needs only `hwmon`, and wakes the card. */
+    erg_status (*set_limit)(erg_card *card, int64_t limit_mw);
+
     void (*close)(erg_card *card);
 } erg_card_driver;
 

@@ -72,12 +72,17 @@ static void take_hwmon(const char *path, const char *name, void *context)
     erg__put(&card->hwmon, path);
 }
 
+static void find_hwmon(erg_card *card)
+{
+    erg__buffer_clear(&card->hwmon);
+    erg__sysfs_each(erg__buffer_text(&card->folder), "device/hwmon", "hwmon", take_hwmon, card);
+}
+
 static erg_status reach(erg_card *card)
 {
     erg_status state = erg__card_state(card);
     if (state == ERG_OK && !card->is_surveyed) {
-        erg__buffer_clear(&card->hwmon);
-        erg__sysfs_each(erg__buffer_text(&card->folder), "device/hwmon", "hwmon", take_hwmon, card);
+        find_hwmon(card);
         card->driver->survey(card);
     }
     card->is_surveyed = state == ERG_OK || (card->is_surveyed && state != ERG_LOST);
@@ -133,6 +138,17 @@ static void sense_gpu(void *state, size_t index, unsigned wanted, erg_sensors *i
         into->counter = into->power_w.status = status;
 }
 
+static erg_status set_limit(void *state, size_t index, int64_t limit_mw)
+{
+    erg_card *card = &((erg_drm *)state)->cards[index];
+    if (!card->driver->set_limit)
+        return ERG_UNSUPPORTED;
+    if (reach(card) == ERG_LOST)
+        return ERG_LOST;
+    find_hwmon(card);
+    return card->hwmon.length > 0 ? card->driver->set_limit(card, limit_mw) : ERG_UNSUPPORTED;
+}
+
 static void close_source(void *state)
 {
     erg_drm *self = state;
@@ -149,4 +165,5 @@ const erg_source erg__drm_source = {.name = "drm",
                                     .start = start_source,
                                     .read = read_gpu,
                                     .close = close_source,
-                                    .sense = sense_gpu};
+                                    .sense = sense_gpu,
+                                    .set_limit = set_limit};

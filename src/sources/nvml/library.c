@@ -2,7 +2,7 @@
 
 #include "os/fork.h"
 
-typedef enum { NOTHING, H, P, PU, UP, UPV, HP, HPU, HPQ, HUP, HWP, HUVP, HPQW } parameters;
+typedef enum { NOTHING, H, P, PU, UP, UPV, HU, HP, HPU, HPQ, HUP, HWP, HUVP, HPQW } parameters;
 
 #define AS_DESCRIPTION(id, symbol, takes, fallback) \
     [NV_CALL_##id] = {"nvml" symbol, takes, NV_CALL_##fallback},
@@ -84,6 +84,8 @@ static int invoke(nv_any_function f, parameters takes, const nv_call *c)
         return ((int (*)(unsigned, void *))f)(c->u, c->p);
     case UPV:
         return ((int (*)(unsigned, void *, unsigned))f)(c->u, c->p, c->v);
+    case HU:
+        return ((int (*)(void *, unsigned))f)(c->h, c->u);
     case HP:
         return ((int (*)(void *, void *))f)(c->h, c->p);
     case HPU:

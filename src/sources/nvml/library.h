@@ -49,6 +49,7 @@
     FUNCTION(ENFORCED_LIMIT,   "DeviceGetEnforcedPowerLimit",               HP,      NONE) \
     FUNCTION(MANAGED_LIMIT,    "DeviceGetPowerManagementLimit",             HP,      NONE) \
     FUNCTION(LIMIT_RANGE,      "DeviceGetPowerManagementLimitConstraints",  HPQ,     NONE) \
+    FUNCTION(SET_LIMIT,        "DeviceSetPowerManagementLimit",             HU,      NONE) \
     FUNCTION(ENERGY,           "DeviceGetTotalEnergyConsumption",           HP,      NONE) \
     FUNCTION(PCIE_GENERATION,  "DeviceGetCurrPcieLinkGeneration",           HP,      NONE) \
     FUNCTION(PCIE_WIDTH,       "DeviceGetCurrPcieLinkWidth",                HP,      NONE) \

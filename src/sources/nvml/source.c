@@ -267,6 +267,18 @@ static void sense_gpu(void *state, size_t index, unsigned wanted, erg_sensors *i
         into->counter = into->power_w.status = status;
 }
 
+static erg_status set_limit(void *state, size_t index, int64_t limit_mw)
+{
+    source_state *self = state;
+    nv_device *device = &self->gpus[index].device;
+    device->now_ns = erg__os_monotonic_ns();
+    device->lost = false;
+    erg_status status = device->handle ? ERG_OK : reach_quietly(self, index);
+    if (status != ERG_OK)
+        return status;
+    return erg__nvml_ask(device, &(nv_call){NV_CALL_SET_LIMIT, .u = (unsigned)limit_mw});
+}
+
 static void close_source(void *state)
 {
     source_state *self = state;
@@ -287,5 +299,5 @@ static void close_source(void *state)
     free(self);
 }
 
-const erg_source erg__nvml_source = {"nvml",   open_source,  start_source,
-                                     read_gpu, close_source, sense_gpu};
+const erg_source erg__nvml_source = {"nvml",       open_source, start_source, read_gpu,
+                                     close_source, sense_gpu,   set_limit};

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .... import Error, GpuEnergy, _native
+from ...._hold import Hold
 from ..._sensors import Sensors
 from . import _errors as errors
 from .common import GPU, GPUs
@@ -14,6 +15,7 @@ _ERRORS = {
     _native.DENIED: errors.ZeusGPUNoPermissionError,
     _native.STALLED: errors.ZeusGPUTimeoutError,
     _native.LOST: errors.ZeusGPULostError,
+    _native.INVALID: errors.ZeusGPUInvalidArgError,
 }
 
 
@@ -21,6 +23,7 @@ class MeteredGPU(GPU):
     def __init__(self, sensors: Sensors, row: int, about: GpuEnergy) -> None:
         super().__init__(about.index)
         self._sensors, self._row, self._about = sensors, row, about
+        self._hold: Hold | None = None
 
     def _read(self, key: str) -> float:
         status, value = self._sensors.read(b"gpus", self._row, key.encode())
@@ -46,6 +49,19 @@ class MeteredGPU(GPU):
 
     def get_power_management_limit_constraints(self) -> tuple[int, int]:
         return self._thousandths("power_limit_min_w"), self._thousandths("power_limit_max_w")
+
+    def set_power_management_limit(self, power_limit_mw: int, block: bool = True) -> None:
+        try:
+            if self._hold is None or not self._hold.is_open:
+                self._hold = Hold([self.gpu_index], numbering="frame")
+            self._hold.set(power_limit_mw / 1000)
+        except Error as error:
+            kinds = {_native.status_name(status): kind for status, kind in _ERRORS.items()}
+            raise kinds.get(error.reason, errors.ZeusGPUUnknownError)(str(error)) from error
+
+    def reset_power_management_limit(self, block: bool = True) -> None:
+        if self._hold is not None:
+            self._hold.close()
 
     def get_persistence_mode(self) -> bool:
         return bool(self._read("persistence_mode"))

@@ -57,8 +57,13 @@ class GPU(abc.ABC):
     def get_gpu_temperature(self) -> int:
         """The temperature of the die."""
 
-    # Whatever changes a GPU (limits, persistence, locked clocks) belongs here and in GPUs, with its
-    # call in _metered.py. None is offered yet.
+    @abc.abstractmethod
+    def set_power_management_limit(self, power_limit_mw: int, block: bool = True) -> None:
+        """Sets the limit until it is reset, or this process ends in whatever way. It always blocks."""
+
+    @abc.abstractmethod
+    def reset_power_management_limit(self, block: bool = True) -> None:
+        """Puts back the limit that this process found."""
 
 
 @_with_old_names
@@ -90,6 +95,14 @@ class GPUs(abc.ABC):
 
     def get_power_management_limit_constraints(self, gpu_index: int) -> tuple[int, int]:
         return self._one(gpu_index).get_power_management_limit_constraints()
+
+    def set_power_management_limit(
+        self, gpu_index: int, power_limit_mw: int, block: bool = True
+    ) -> None:
+        self._one(gpu_index).set_power_management_limit(power_limit_mw, block)
+
+    def reset_power_management_limit(self, gpu_index: int, block: bool = True) -> None:
+        self._one(gpu_index).reset_power_management_limit(block)
 
     def get_persistence_mode(self, gpu_index: int) -> bool:
         return self._one(gpu_index).get_persistence_mode()
