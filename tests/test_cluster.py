@@ -1,7 +1,9 @@
 """`ergtop cluster` before a scripted Prometheus; tests/heavy has the real one."""
 
 import base64
+import copy
 import json
+import random
 import re
 import urllib.parse
 
@@ -122,6 +124,30 @@ def test_only_what_is_known_to_be_free_is_free(ergtop, server):
     text = ergtop.run("cluster", "--prometheus", server.address).stdout
     assert "Totals leave out 2 nodes down, 2 nodes stale, 1 node without a driver, 1 GPU" in text
     assert re.search(r"^fallen +DOWN( +-)+$", text, re.M) and " 0W" not in text
+
+
+def test_without_a_scrape_there_is_no_age(ergtop, server):
+    assert ask(ergtop, server, node("n", "free"))["age_s"] == 1
+    assert ask(ergtop, server, target("n", 0))["age_s"] is None
+
+
+def test_odd_figures_never_break_a_writer_or_the_screen(ergtop, server, tmux):
+    odd = ["NaN", "+Inf", "-1", "0", "1e-300", "1e15", "1e300", ""]
+    chance, screen = random.Random(1), None
+    for turn in range(4):
+        rows = copy.deepcopy([one for group in MIXED for one in group])
+        for one in rows:
+            if "gpu" in one["metric"] and chance.random() < 0.5:
+                one["value"][1] = chance.choice(odd)
+        rows = chance.choices(rows, k=2 * len(rows))  # some twice, and some not at all
+        assert ask(ergtop, server, rows, node(f"turn{turn}", "free"))["totals"]["free"]
+        ergtop.run("cluster", "--prometheus", server.address)
+        flags = ["--prometheus", server.address, "--interval", 0.1]
+        screen = screen or tmux(*flags, command=["cluster"])
+        screen.press("1")
+        screen.shows(f"turn{turn}")
+        for key in "2345":
+            screen.press(key)
 
 
 def test_a_job_with_other_exporters_has_only_the_down_nodes_that_were_ours(ergtop, server):

@@ -85,7 +85,7 @@ def test_odd_values_never_break_a_screen(ergtop, tmux):
 
     with ScriptedServer(answer) as server:
         screen = tmux("--connect", server.address)
-        for keys in [*"fcaggg.", "End Enter", "q t", "q d", "q w", "q E", "q n"]:
+        for keys in [*"fcaggg.", "End Enter", "Enter t", "t d", *"wEn"]:
             sees_more_frames()
             screen.press(*keys.split())
         sees_more_frames()

@@ -1,9 +1,11 @@
 """A command pays for the HTTP, TLS and database libraries only if it uses them."""
 
+import contextlib
 import re
 
 import pytest
 from harness import cards
+from harness.recordings import Recorder
 
 OCCASIONAL = "microhttpd|curl|gnutls|ssl|crypto|nettle|sqlite"
 
@@ -27,6 +29,16 @@ def test_other_commands_load_none(machine, ergtop, tmp_path, command):
     machine.add(cards.h100())
     ergtop.run(*command.split(), env=traced(tmp_path))
     assert loaded(tmp_path) == set()
+
+
+def test_recordings_need_only_sqlite(ergtop, tmp_path, monkeypatch):
+    for name, value in traced(tmp_path).items():
+        monkeypatch.setenv(name, str(value))
+    with contextlib.closing(Recorder(ergtop, tmp_path / "demo.db", "--demo")) as recorder:
+        recorder.add(1).stop()
+    for command in ("replay", "report"):
+        ergtop.run(command, recorder.path, "--json")
+    assert loaded(tmp_path) <= {"sqlite"}
 
 
 def test_the_screen_loads_none(machine, tmux, tmp_path):

@@ -1,7 +1,9 @@
-"""The server and the remote feed under ThreadSanitizer."""
+"""The server, the remote feed and the cluster's under ThreadSanitizer."""
 
 import pytest
 from harness.program import ROOT
+from harness.scripted_server import ScriptedServer
+from test_cluster import node, success
 
 THREADED = ROOT / "build/tsan/ergtop"
 
@@ -36,3 +38,11 @@ def test_no_race_while_clients_come_and_go_and_the_server_restarts(ergtop, serve
     serve(*flags, "--listen", server.address)
     screen.shows("LIVE")
     stream.until(lambda _: "is back" in stream.stderr)
+
+
+def test_no_race_while_the_cluster_screen_is_fed(tmux):
+    with ScriptedServer(lambda _: success(node(f"n{len(server.requests) > 3}", "free"))) as server:
+        screen = tmux("--prometheus", server.address, "--interval", 0.1, command=["cluster"])
+        screen.shows("nTrue")
+        screen.press("r")
+        screen.brings("q", "status 0")

@@ -23,6 +23,7 @@ spec:
         app.kubernetes.io/name: ergtop
     spec:
       hostPID: true # or the driver lists none of the other pods' processes
+      hostNetwork: true # or every screen and report has the pod's name for the node's
       # For AMD and Intel GPUs, remove the class and select your own label.
       runtimeClassName: nvidia
       nodeSelector:

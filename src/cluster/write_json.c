@@ -119,7 +119,10 @@ void erg__put_cluster_json(erg_buffer *out, const erg_cluster *cluster)
     erg__put(out, "{\"schema\":1,\"time\":\"");
     erg__put_utc(out, cluster->wall_ns);
     erg__put_char(out, '"');
-    put_number(out, "age_s", erg__real(cluster->age_s), false);
+    bool has_figures =
+        cluster->node_states[ERG_NODE_UP] + cluster->node_states[ERG_NODE_DRIVER_BROKEN] > 0;
+    put_number(out, "age_s", has_figures ? erg__real(cluster->age_s) : erg__missing(ERG_NONE),
+               false);
     put_bool(out, "simulated", cluster->simulated_nodes > 0);
     put_text(out, "warning", cluster->warning);
     erg__put_format(out, ",\"totals\":{\"node_count\":%zu", lists[ERG_LIST_NODES].count);

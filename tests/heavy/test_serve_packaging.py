@@ -139,7 +139,8 @@ def test_the_pods_parts_fit_together():
     spec = pod()
     (container,) = spec["containers"]
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
-    assert spec["hostPID"] and set(mounts) == {volume["name"] for volume in spec["volumes"]}
+    assert spec["hostPID"] and spec["hostNetwork"]
+    assert set(mounts) == {volume["name"] for volume in spec["volumes"]}
     assert {f"--token-file={mounts['token']}/token", f"--sysfs={mounts['sys']}"} < set(
         container["args"]
     )
