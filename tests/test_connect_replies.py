@@ -138,12 +138,17 @@ def test_odd_values_never_break_a_writer(ergtop, frame):
 
 
 def test_a_counted_stream_fails_when_it_breaks_and_a_followed_one_resumes(ergtop, frame):
-    with serving(EVENTS, event(frame)) as server:
+    def answer(_):
+        """One frame, which every other connection has had before."""
+        return [EVENTS, event(frame | {"elapsed_s": len(server.requests) // 2})]
+
+    with ScriptedServer(answer) as server:
         result = ergtop.run("--connect", server.address, "--json", "--count", 2, status=1)
         assert len(result.stdout.splitlines()) == 1 and "is lost: it has ended" in result.stderr
         stream = ergtop.follow("--connect", server.address)
         stream.until(lambda _: len(stream.frames) == 3)
         stream.stop()
+    assert len({got["elapsed_s"] for got in stream.frames}) == 3
     assert "Trying again" in stream.stderr and "is back" in stream.stderr
 
 

@@ -106,6 +106,17 @@ static bool is_due(const remote *self, erg_frame *frame)
            frame->at_ns - self->newest->at_ns >= frame->interval_ns - step_ns / 2;
 }
 
+/* A new connection begins with the newest frame, which the last may have brought already. */
+static bool is_repeat(const remote *self, const erg_frame *frame)
+{
+    if (!self->newest || (self->is_down && self->options.outage == ERG_OUTAGE_SHOWS))
+        return false;
+    const erg_value *now = erg__row(frame, ERG_FRAME, 0);
+    const erg_value *before = erg__row(self->newest, ERG_FRAME, 0);
+    return now[ERG_FRAME_TIME].integer == before[ERG_FRAME_TIME].integer &&
+           now[ERG_FRAME_ELAPSED].real == before[ERG_FRAME_ELAPSED].real;
+}
+
 static bool same_fields(const erg_fields *a, const erg_fields *b)
 {
     return memcmp(a->has, b->has, sizeof a->has) == 0;
@@ -128,7 +139,7 @@ static bool take_frame(void *context, erg_frame *frame)
                         erg__buffer_text(&self->name));
         report_change(self);
     }
-    if (is_due(self, frame))
+    if (is_due(self, frame) && !is_repeat(self, frame))
         publish(self, frame);
     else
         erg_frame_release(frame);
