@@ -122,7 +122,7 @@ def test_a_journal_in_doubt_sets_nothing(python, ergtop, machine, gpu, tmp_path,
         try:
             os.chown(journal, 4242, -1)
         except OSError:
-            return  # only root can give a file away; the other doubts go through the same check
+            pytest.skip("only root can give a file away")
     before = machine.limit_w(gpu)
     assert python(SETUP + "show(Hold().rows[0].found_w)") == before == machine.limit_w(gpu)
 

@@ -13,12 +13,12 @@
 
 #define TEND_GAP_NS (200 * ERG_NS_PER_MS)
 
-enum { SOCKET, GROUP, FLAG_COUNT };
+enum { SOCKET_PATH, GROUP_NAME, FLAG_COUNT };
 
 /* clang-format off */
 static const erg_flag flags[FLAG_COUNT] = {
-    [SOCKET] = {{"--control-socket"}, ERG_TAKES_ONE, "PATH", .help = "set power limits for clients of this Unix socket"},
-    [GROUP]  = {{"--control-group"}, ERG_TAKES_ONE, "GROUP", .help = "whose members may use it"},
+    [SOCKET_PATH] = {{"--control-socket"}, ERG_TAKES_ONE, "PATH", .help = "set power limits for clients of this Unix socket"},
+    [GROUP_NAME]  = {{"--control-group"}, ERG_TAKES_ONE, "GROUP", .help = "whose members may use it"},
 };
 /* clang-format on */
 
@@ -47,9 +47,9 @@ erg_flag_group erg__control_group(erg_group_flags *given)
 bool erg__control_read(const erg_serve *serve, erg_buffer *why)
 {
     const erg_given *given = serve->control_flags.given;
-    if (!given[SOCKET].name != !given[GROUP].name)
+    if (!given[SOCKET_PATH].name != !given[GROUP_NAME].name)
         erg__put(why, "--control-socket PATH and --control-group GROUP need each other");
-    else if (given[SOCKET].name && serve->monitor.demo)
+    else if (given[SOCKET_PATH].name && serve->monitor.demo)
         erg__put(why, "the demo's GPUs only read, so --demo has no --control-socket");
     else
         return true;
@@ -152,9 +152,10 @@ static bool start(erg_control *self, erg_feed *feed, erg_buffer *why)
 {
     const erg_given *given = self->serve->control_flags.given;
     erg_listener listener;
-    if (!erg__os_listen_locally(&listener, given[SOCKET].values[0], given[GROUP].values[0], why))
+    if (!erg__os_listen_locally(&listener, given[SOCKET_PATH].values[0],
+                                given[GROUP_NAME].values[0], why))
         return false;
-    self->path = given[SOCKET].values[0];
+    self->path = given[SOCKET_PATH].values[0];
     erg_server_options options = self->serve->server;
     options.token = NULL; /* the file's group is the key */
     options.ergtop_metrics = options.nvitop_metrics = false;
@@ -171,7 +172,7 @@ bool erg__control_open(const erg_serve *serve, erg_feed *feed, erg_control **con
 {
     const erg_given *given = serve->control_flags.given;
     *control = NULL;
-    if (!given[SOCKET].name)
+    if (!given[SOCKET_PATH].name)
         return true;
     erg_control *self = calloc(1, sizeof *self);
     if (!self || !erg__crew_init(&self->crew)) {
@@ -180,7 +181,7 @@ bool erg__control_open(const erg_serve *serve, erg_feed *feed, erg_control **con
         return false;
     }
     self->serve = serve;
-    erg__put_format(why, "cannot listen on %s: ", given[SOCKET].values[0]);
+    erg__put_format(why, "cannot listen on %s: ", given[SOCKET_PATH].values[0]);
     if (!start(self, feed, why)) {
         erg__control_close(self);
         return false;
@@ -194,7 +195,7 @@ void erg__control_announce(const erg_control *control)
 {
     if (control)
         erg__say("members of the group %s may set power limits through %s",
-                 control->serve->control_flags.given[GROUP].values[0], control->path);
+                 control->serve->control_flags.given[GROUP_NAME].values[0], control->path);
 }
 
 bool erg__control_step(erg_control *control, const erg_frame *frame)

@@ -31,7 +31,7 @@ typedef struct {
 } erg_tune;
 
 /* tune_flags.c */
-erg_flag_group erg__tune_group(erg_group_flags *flags);
+erg_flag_group erg__tune_group(erg_group_flags *given);
 bool erg__tune_read(erg_tune *tune, erg_buffer *why);
 
 /* tune_runs.c. Runs the command until the search is done. Returns 0 or the exit status. */

@@ -124,6 +124,23 @@ static void put_difference(erg_buffer *out, double percent, const char *what)
     erg__put_format(out, "%% %s %s", percent < 0 ? "less" : "more", what);
 }
 
+static void put_noise(erg_buffer *out, const erg_tune *tune)
+{
+    erg_value noise = erg__tune_within_noise(tune);
+    erg_goal_kind kind = tune->search.goal.kind;
+    if (!erg__known(noise)) {
+        erg__put(out, "Without repeated runs, the noise is unknown.\n");
+        return;
+    }
+    erg__put_format(out, "The difference in %s is %s\n",
+                    kind == ERG_GOAL_COST   ? "cost, which weighs both,"
+                    : kind == ERG_GOAL_TIME ? "time"
+                                            : "energy",
+                    noise.integer ? "within the noise, so neither is clearly better. Longer runs, "
+                                    "or --repeat, may tell."
+                                  : "beyond the noise of the runs.");
+}
+
 static void put_verdict(erg_buffer *out, const erg_tune *tune)
 {
     const erg_search *search = &tune->search;
@@ -140,11 +157,8 @@ static void put_verdict(erg_buffer *out, const erg_tune *tune)
     put_difference(out, percent_above(best.energy_j, base.energy_j), "GPU energy and ");
     put_difference(out, percent_above(best.elapsed_s, base.elapsed_s), "time than at ");
     erg__put_watts(out, base.limit_w);
-    erg_value noise = erg__tune_within_noise(tune);
-    erg__put(out, !erg__known(noise) ? ".\nWithout repeated runs, the noise is unknown.\n"
-                  : noise.integer ? ".\nThat is within the noise: it shows no saving. Longer runs, "
-                                    "or --repeat, may.\n"
-                                  : ".\nThat is more than the runs differ among themselves.\n");
+    erg__put(out, ".\n");
+    put_noise(out, tune);
 }
 
 static void put_wrapped(erg_buffer *out, const char *text)
@@ -152,7 +166,7 @@ static void put_wrapped(erg_buffer *out, const char *text)
     for (size_t column = 0; *text; text++) {
         size_t next = *text == ' ' ? 1 + strcspn(text + 1, " \n") : 0;
         bool breaks = *text == '\n' || (next && column + next >= TEXT_COLUMNS);
-        erg__put_char(out, breaks ? '\n' : *text);
+        erg__put_bytes(out, breaks ? "\n" : text, 1);
         column = breaks ? 0 : column + 1;
     }
 }
@@ -170,7 +184,7 @@ void erg__put_tune_text(erg_buffer *out, const erg_tune *tune, bool ascii)
     if (tune->is_applied)
         erg__put(&prose, "That limit is now set, and stays.\n");
     else if (tune->is_complete && !tune->applies && erg__search_best(&tune->search) > 0)
-        erg__put(&prose, "To set it for good, add --apply.\n");
+        erg__put(&prose, "With --apply, the best limit would stay set.\n");
     for (size_t i = 0; i < tune->rig.notice_count; i++) {
         erg__put(&prose, "note: ");
         erg__put_visible(&prose, tune->rig.notices[i].message, ascii);

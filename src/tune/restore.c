@@ -10,11 +10,13 @@ void erg__put_limit(erg_buffer *out, int64_t limit_mw)
 
 void erg__put_limit_cause(erg_buffer *why, erg_status status)
 {
+    static const char cure[] =
+        "that needs root, and in a container CAP_SYS_ADMIN. Use sudo, or have an "
+        "administrator run `ergtop serve --control-socket PATH --control-group "
+        "GROUP` and set ERGTOP_CONTROL_SOCKET=PATH";
     static const char *const causes[] = {
         [ERG_UNSUPPORTED] = "this GPU or its driver has none that can be set",
-        [ERG_DENIED] = "that needs root, and in a container CAP_SYS_ADMIN. Use sudo, or have an "
-                       "administrator run `ergtop serve --control-socket PATH --control-group "
-                       "GROUP` and set ERGTOP_CONTROL_SOCKET=PATH",
+        [ERG_DENIED] = cure,
         [ERG_STALLED] = "the driver does not answer; see the system log",
         [ERG_LOST] = "the GPU has fallen off the bus",
         [ERG_ASLEEP] = "the GPU is asleep; write 'on' to its power/control in /sys to wake it",

@@ -26,6 +26,7 @@ _SCRUBBED = (
     "ROCR_",
     "ZE_AFFINITY_MASK",
     "NVML_STANDIN_",
+    "ZEUSD_",
     "NO_COLOR",
     "FORCE_COLOR",
     "ANSI_COLORS_",

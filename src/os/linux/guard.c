@@ -152,11 +152,14 @@ static const char *find_program(char *path, size_t size)
     if (dladdr((void *)getauxval(AT_PHDR), &host) && host.dli_fbase == ours.dli_fbase)
         return "/proc/self/exe";
     const char *slash = strrchr(ours.dli_fname, '/');
-    for (size_t i = 0; slash && i < ERG_LENGTH(places); i++) {
-        struct stat about;
+    struct stat library, about;
+    if (!slash || stat(ours.dli_fname, &library) != 0)
+        return "ergtop";
+    for (size_t i = 0; i < ERG_LENGTH(places); i++) {
         snprintf(path, size, "%.*s/%sergtop", (int)(slash - ours.dli_fname), ours.dli_fname,
                  places[i]);
-        if (stat(path, &about) == 0 && S_ISREG(about.st_mode))
+        /* Going up may reach a folder that anybody can write to. */
+        if (lstat(path, &about) == 0 && !S_ISDIR(about.st_mode) && about.st_uid == library.st_uid)
             return path;
     }
     return "ergtop";

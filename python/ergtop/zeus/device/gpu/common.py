@@ -59,7 +59,7 @@ class GPU(abc.ABC):
 
     @abc.abstractmethod
     def set_power_management_limit(self, power_limit_mw: int, block: bool = True) -> None:
-        """Sets the limit until it is reset, or this process ends in whatever way. It always blocks."""
+        """Sets the limit until it is reset, or this process ends. It always blocks."""
 
     @abc.abstractmethod
     def reset_power_management_limit(self, block: bool = True) -> None:
