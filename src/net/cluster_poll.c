@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #define LONGEST_RETRY_NS (5 * ERG_NS_PER_S)
-#define CLOSE_PATIENCE_NS (150 * ERG_NS_PER_MS)
 
 typedef struct {
     erg_cluster_feed feed;
@@ -87,14 +86,8 @@ static bool close_feed(erg_cluster_feed *feed)
     poller *self = (poller *)feed;
     uv_mutex_lock(&self->crew.lock);
     self->leaving = true;
-    uv_cond_broadcast(&self->crew.changed);
-    bool done = erg__crew_wait(&self->crew, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
-    erg__worker_dismiss(&self->worker);
-    uv_mutex_unlock(&self->crew.lock);
-    if (!done)
+    if (!erg__crew_disband(&self->crew, &self->worker))
         return false;
-    erg__worker_join(&self->worker);
-    erg__crew_destroy(&self->crew);
     erg__cluster_free(self->newest);
     erg__buffer_free(&self->name);
     erg__buffer_free(&self->trouble);

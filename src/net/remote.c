@@ -9,7 +9,6 @@
 
 #define FIRST_PAUSE_NS (250 * ERG_NS_PER_MS)
 #define LONGEST_PAUSE_NS (4 * ERG_NS_PER_S)
-#define CLOSE_PATIENCE_NS (150 * ERG_NS_PER_MS)
 
 typedef struct {
     erg_feed feed;
@@ -235,15 +234,8 @@ static bool close_feed(erg_feed *feed)
     uv_mutex_lock(&self->crew.lock);
     self->leaving = true;
     self->options.tell = NULL;
-    uv_cond_broadcast(&self->crew.changed);
-    bool done = erg__crew_wait(&self->crew, erg__os_monotonic_ns() + CLOSE_PATIENCE_NS);
-    erg__worker_dismiss(&self->worker);
-    uv_mutex_unlock(&self->crew.lock);
-    if (!done)
+    if (!erg__crew_disband(&self->crew, &self->worker))
         return false;
-
-    erg__worker_join(&self->worker);
-    erg__crew_destroy(&self->crew);
     erg__subscription_free(&self->subscription);
     erg_frame_release(self->newest);
     erg_buffer *texts[] = {&self->token, &self->name, &self->cause, &self->message};

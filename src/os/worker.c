@@ -109,3 +109,16 @@ void erg__worker_join(erg_worker *worker)
     uv_cond_destroy(&worker->wake);
     worker->has_thread = false;
 }
+
+bool erg__crew_disband(erg_crew *crew, erg_worker *worker)
+{
+    uv_cond_broadcast(&crew->changed);
+    bool done = erg__crew_wait(crew, erg__os_monotonic_ns() + 150 * ERG_NS_PER_MS);
+    erg__worker_dismiss(worker);
+    uv_mutex_unlock(&crew->lock);
+    if (done) {
+        erg__worker_join(worker);
+        erg__crew_destroy(crew);
+    }
+    return done;
+}

@@ -49,4 +49,9 @@ void erg__worker_give_up(erg_worker *worker);
 void erg__worker_dismiss(erg_worker *worker);
 void erg__worker_join(erg_worker *worker);
 
+/* Ends a crew of one whose job has been told to end. It is called with the lock, and gives that up.
+ * False if the job still waits for the network: then both are left behind, and must not be freed.
+ */
+bool erg__crew_disband(erg_crew *crew, erg_worker *worker);
+
 #endif
