@@ -1,0 +1,1 @@
+"""Choosing power limits and batch sizes that save energy."""
