@@ -351,6 +351,109 @@ ERG_API erg_status erg_watch_text(erg_watch *watch, const char *key, char *text,
  * or "nothing", to find out whether one would be refused. It never reaches another process. */
 ERG_API erg_status erg_watch_signal(erg_watch *watch, const char *signal);
 
+/* ---- Optimizers, as docs/optimizers.md describes. One thread at a time may use a handle, and in
+ * a forked child it answers ERG_FAILED. Each `why` may be NULL. ---- */
+
+/* The best limit for a goal: "energy", "time", "cost:ETA" or "slowdown:FACTOR". `figures` has three
+ * numbers for each of `count` measurements: each GPU's limit in watts, the joules of all `gpus`,
+ * and seconds. A tie goes to the first. */
+ERG_API erg_status erg_choose_limit(const char *goal, const double *figures, size_t count,
+                                    size_t gpus, double *limit_w, char *why, size_t why_size);
+
+/* A search for the best power limit, spread over the steps of a loop. */
+typedef struct erg_optimizer erg_optimizer;
+
+/* Called from within the optimizer's functions, none of which it may call. It returns ERG_OK, also
+ * for an event that it does not know; anything else ends the search. The events, and their values:
+ *
+ *     "sync"         the GPUs, as CUDA counts them: wait for the work queued there
+ *     "sum", "max"   replace each by that over all ranks, which get these events in the same order
+ *     "choose"       the goal's choice, which it may replace, and then figures as above
+ *     "set"          with "own-limits": the limit to set
+ *     "begin", "cancel"   with "own-meter": the limit of a measurement that begins, or is dropped
+ *     "end"          likewise, and then two to fill in: its joules and seconds, NaN if unknown */
+typedef erg_status (*erg_optimizer_hook)(void *context, const char *event, double *values,
+                                         size_t count);
+
+/* Takes hold of the GPUs' limits and sets the first. `hook` may be NULL. `options` is NULL, or
+ * strings ending in NULL:
+ *
+ *     "gpus=all|I,..."    as CUDA counts them (default: all)
+ *     "goal=GOAL"         as above (default cost:0.5)
+ *     "gpu-count=N"       the GPUs that a cost is reckoned for (default: those of all ranks)
+ *     "min-limit=W", "max-limit=W"   default: the lowest possible, and the limit that it found
+ *     "step=W"            between limits (default 25)
+ *     "exhaustive"        try every limit, from the highest down
+ *     "wait-steps=N"      before the first trial (default 1)
+ *     "warmup-steps=N", "profile-steps=N"   unmeasured and measured, in each trial (10 and 40)
+ *     "min-seconds=S"     measure more steps if those take less than this (default 2)
+ *     "profile=FILE"      choose from this at once if it exists, and otherwise write it
+ *     "own-meter"         the hook measures
+ *     "own-limits"        the hook sets limits, and the caller restores them; needs both bounds
+ *
+ * Unless it returns ERG_OK, *optimizer is NULL and the limits are as they were. The reasons are a
+ * hold's; a profile that is malformed or does not fit is ERG_INVALID. */
+ERG_API erg_status erg_optimizer_open(const char *const *options, erg_optimizer_hook hook,
+                                      void *context, erg_optimizer **optimizer, char *why,
+                                      size_t why_size);
+
+/* Call the first as each step begins, and the second before other work, which would spoil the
+ * measurement that is under way. Neither waits for a sensor.
+ *
+ *     ERG_TOO_SOON   it is still searching
+ *     ERG_OK         the best limit is set
+ *     ERG_FAILED     it has given up, on all ranks, and has put back the limits that it found
+ *
+ * `why` has the cause of that, or a warning, or nothing. */
+ERG_API erg_status erg_optimizer_step(erg_optimizer *optimizer, char *why, size_t why_size);
+ERG_API erg_status erg_optimizer_pause(erg_optimizer *optimizer, char *why, size_t why_size);
+
+/* Static text: "waiting", "warming", "measuring", "settling", "done" or "failed". It also gives the
+ * limit that is next, on trial or chosen, and the steps left in that state; either may be NULL. */
+ERG_API const char *erg_optimizer_state(const erg_optimizer *optimizer, double *limit_w,
+                                        int64_t *steps_left);
+
+/* Writes three figures as above, for "profile-steps" steps on all ranks. ERG_NONE past the end. */
+ERG_API erg_status erg_optimizer_measurement(const erg_optimizer *optimizer, size_t position,
+                                             double *figures);
+
+/* Puts back the limits that it found. It does not call the hook. Accepts NULL. */
+ERG_API void erg_optimizer_close(erg_optimizer *optimizer);
+
+/* The choice of a batch size for a job that is trained again and again. */
+typedef struct erg_batch erg_batch;
+
+/* `options` is strings ending in NULL. The first four are needed:
+ *
+ *     "sizes=N,...", "default-size=N"
+ *     "target=X"          the metric that ends a run
+ *     "full-power=W"      the sum of the GPUs' highest limits, which prices a second
+ *     "state=FILE", "job=NAME"   where the runs share their trials (default: in this handle alone)
+ *     "hardware=TEXT"     names the GPUs, so that costs on others are not mixed in
+ *     "lower-is-better", "max-epochs=N", "eta=X", "stop-ratio=X", "pruning-rounds=N",
+ *     "explorations=N", "window=N", "prior-mean=J", "prior-precision=X", "seed=N"
+ *
+ * It returns NULL for a wrong option, an unusable file, or a job that has other settings there. */
+ERG_API erg_batch *erg_batch_open(const char *const *options, char *why, size_t why_size);
+
+/* Begins a trial, and gives its size and number; either may be NULL. ERG_NONE: every size has
+ * failed. A trial that has not ended by the next one, by closing or with the process is lost. */
+ERG_API erg_status erg_batch_begin(erg_batch *batch, int64_t *size, int64_t *trial, char *why,
+                                   size_t why_size);
+
+/* After each epoch, with the trial's joules and seconds so far. If they are NaN, it is judged by
+ * its metric alone, and teaches nothing.
+ *
+ *     ERG_TOO_SOON   go on
+ *     ERG_OK         the target is reached, and the trial over
+ *     ERG_NONE       stop: it has had its epochs, or has cost too much
+ *     ERG_FAILED     the outcome could not be stored; the call may be repeated */
+ERG_API erg_status erg_batch_report(erg_batch *batch, double energy_j, double elapsed_s,
+                                    double metric, char *why, size_t why_size);
+
+/* Accepts NULL. */
+ERG_API void erg_batch_close(erg_batch *batch);
+
 #ifdef __cplusplus
 }
 #endif

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 _REALS, _WHY = POINTER(c_double), (c_char_p, c_size_t)
 _Hook = CFUNCTYPE(c_int, c_void_p, c_char_p, _REALS, c_size_t)
-_open = function("erg_optimizer_open", c_void_p, POINTER(c_char_p), _Hook, c_void_p, *_WHY)
+_OUT = POINTER(c_void_p)
+_open = function("erg_optimizer_open", c_int, POINTER(c_char_p), _Hook, c_void_p, _OUT, *_WHY)
 _step = function("erg_optimizer_step", c_int, c_void_p, *_WHY)
 _pause = function("erg_optimizer_pause", c_int, c_void_p, *_WHY)
 _state = function("erg_optimizer_state", c_char_p, c_void_p, _REALS, POINTER(c_int64))
@@ -69,10 +70,11 @@ class Search:
         self._stepped = False
         self.measurements: list[tuple[float, float, float]] = []
         spelled = _native.text_array(_native.spell_options(options))
-        pointer = _open(spelled, self._hook, None, self._why, len(self._why))
+        made = c_void_p()
+        status = _open(spelled, self._hook, None, made, self._why, len(self._why))
         self._raise_kept()
-        if not pointer:
-            raise _native.open_failure(self._why)
+        if not (pointer := made.value):
+            raise _native.failure(status, self._why)
         self.handle = _native.Handle(pointer, _close, "optimizer")
         self.state = ""
         self._refresh(pointer)

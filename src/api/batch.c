@@ -99,15 +99,15 @@ static bool make_plan(erg_batch_plan *plan, const erg_setting *given, erg_buffer
             return erg__setting_refuse(&rules[needed[i]], NULL, why);
     if (given[STATE].text && !given[JOB].text)
         return erg__setting_refuse(&rules[JOB], NULL, why);
-    *plan = (erg_batch_plan){
-        .eta = given[ETA].number,
-        .full_power_w = given[FULL_POWER].number,
-        .prior_mean_j = given[PRIOR_MEAN].number,
-        .prior_precision = given[PRIOR_PRECISION].number,
-        .pruning_rounds = (int64_t)given[ROUNDS].number,
-        .explorations = (int64_t)given[EXPLORATIONS].number,
-        .window = (int64_t)given[WINDOW].number,
-        .seed = given[SEED].text ? (uint64_t)given[SEED].number : (uint64_t)erg__os_wall_ns()};
+    *plan = (erg_batch_plan){.eta = given[ETA].number,
+                             .full_power_w = given[FULL_POWER].number,
+                             .prior_mean_j = given[PRIOR_MEAN].number,
+                             .prior_precision = given[PRIOR_PRECISION].number,
+                             .pruning_rounds = (int64_t)given[ROUNDS].number,
+                             .explorations = (int64_t)given[EXPLORATIONS].number,
+                             .window = (int64_t)given[WINDOW].number,
+                             .seed = given[SEED].text ? (uint64_t)given[SEED].number
+                                                      : (uint64_t)erg__os_wall_ns()};
     if (!read_sizes(plan, given[SIZES].text))
         return erg__setting_refuse(&rules[SIZES], given[SIZES].text, why);
     plan->first = place_of(plan, (int64_t)given[DEFAULT_SIZE].number);
@@ -122,9 +122,9 @@ static bool join(erg_batch *batch, erg_setting *given, erg_buffer *why)
         erg__put_format(&sizes, i ? ",%lld" : "%lld", (long long)batch->plan.sizes[i]);
     given[SIZES].text = sizes.data;
     why->failed |= sizes.failed;
-    bool fine = !sizes.failed && erg__batch_file_join(&batch->file, given[STATE].text,
-                                                      given[JOB].text, rules, given, JOB,
-                                                      why) == ERG_OK;
+    bool fine =
+        !sizes.failed && erg__batch_file_join(&batch->file, given[STATE].text, given[JOB].text,
+                                              rules, given, JOB, why) == ERG_OK;
     erg__buffer_free(&sizes);
     return fine;
 }
@@ -220,7 +220,8 @@ static erg_status judge(erg_batch *batch, double metric, erg_buffer *why)
     if (reached)
         return ERG_OK;
     erg__put_format(why, "batch size %lld has not reached the target in %lld epoch%s",
-                    (long long)trial->size, (long long)trial->epochs, trial->epochs == 1 ? "" : "s");
+                    (long long)trial->size, (long long)trial->epochs,
+                    trial->epochs == 1 ? "" : "s");
     if (too_dear) {
         erg__put(why, ", and has cost over ");
         erg__put_decimal(why, numbers[STOP_RATIO], 2);

@@ -84,7 +84,8 @@ erg_status erg_choose_limit(const char *goal, const double *figures, size_t coun
     } else if (!(measured = calloc(count, sizeof *measured))) {
         message.failed = true;
         status = ERG_FAILED;
-    } else if (read_goal(&aim, goal, &message) && copy_figures(measured, figures, count, &message)) {
+    } else if (read_goal(&aim, goal, &message) &&
+               copy_figures(measured, figures, count, &message)) {
         *limit_w = measured[erg__goal_choose(aim, measured, count, gpus)].limit_w;
         status = ERG_OK;
     }
@@ -107,14 +108,17 @@ static bool check_owners(const erg_gear *gear, const erg_setting *given, erg_buf
     return true;
 }
 
-static bool open_gear(erg_gear *gear, const erg_setting *given, erg_buffer *why)
+static erg_status open_gear(erg_gear *gear, const erg_setting *given, erg_buffer *why)
 {
     const char *gpus = given[GPUS].text ? given[GPUS].text : "all";
     gear->gpus = 1;
     gear->highest_w = rules[MAX_LIMIT].most;
-    return check_owners(gear, given, why) &&
-           (given[OWN_LIMITS].text || erg__gear_hold(gear, gpus, why)) &&
-           (given[OWN_METER].text || erg__gear_meter(gear, gpus, why));
+    if (!check_owners(gear, given, why))
+        return ERG_INVALID;
+    erg_status status = given[OWN_LIMITS].text ? ERG_OK : erg__gear_hold(gear, gpus, why);
+    if (status == ERG_OK && !given[OWN_METER].text && !erg__gear_meter(gear, gpus, why))
+        return ERG_UNSUPPORTED;
+    return status;
 }
 
 /* A limit below the maximum may be there to spare a fuse, so only the caller can go above it. */
@@ -134,13 +138,17 @@ static bool read_range(erg_loop *loop, const erg_gear *gear, const erg_setting *
     return false;
 }
 
-static bool start(erg_optimizer *optimizer, const erg_setting *given, erg_buffer *why)
+static erg_status start(erg_optimizer *optimizer, const erg_setting *given, erg_buffer *why)
 {
     erg_loop *loop = &optimizer->loop;
     loop->search.goal = ERG_DEFAULT_GOAL;
-    if ((given[GOAL].text && !read_goal(&loop->search.goal, given[GOAL].text, why)) ||
-        !open_gear(&optimizer->gear, given, why) || !read_range(loop, &optimizer->gear, given, why))
-        return false;
+    if (given[GOAL].text && !read_goal(&loop->search.goal, given[GOAL].text, why))
+        return ERG_INVALID;
+    erg_status status = open_gear(&optimizer->gear, given, why);
+    if (status != ERG_OK)
+        return status;
+    if (!read_range(loop, &optimizer->gear, given, why))
+        return ERG_INVALID;
     if (given[PROFILE].text)
         erg__put(&optimizer->profile_path, given[PROFILE].text);
     loop->profile_path = optimizer->profile_path.data;
@@ -154,26 +162,27 @@ static bool start(erg_optimizer *optimizer, const erg_setting *given, erg_buffer
     loop->own_gpus = optimizer->gear.gpus;
     loop->all_gpus = (size_t)given[GPU_COUNT].number;
     why->failed |= optimizer->profile_path.failed;
-    return !why->failed && erg__loop_start(loop, why);
+    return why->failed ? ERG_FAILED : erg__loop_start(loop, why);
 }
 
-erg_optimizer *erg_optimizer_open(const char *const *options, erg_optimizer_hook hook,
-                                  void *context, char *why, size_t why_size)
+erg_status erg_optimizer_open(const char *const *options, erg_optimizer_hook hook, void *context,
+                              erg_optimizer **optimizer, char *why, size_t why_size)
 {
     erg_setting given[SETTING_COUNT];
-    erg_optimizer *optimizer = calloc(1, sizeof *optimizer);
-    erg_buffer message = {.failed = !optimizer};
-    if (optimizer) {
-        optimizer->generation = erg__os_generation();
-        optimizer->gear = (erg_gear){.hook = hook, .context = context};
+    erg_optimizer *made = calloc(1, sizeof *made);
+    erg_buffer message = {.failed = !made};
+    erg_status status = made ? ERG_INVALID : ERG_FAILED;
+    if (made && optimizer && erg__settings_read(rules, SETTING_COUNT, options, given, &message)) {
+        made->generation = erg__os_generation();
+        made->gear = (erg_gear){.hook = hook, .context = context};
+        status = start(made, given, &message);
     }
-    if (optimizer && (!erg__settings_read(rules, SETTING_COUNT, options, given, &message) ||
-                      !start(optimizer, given, &message))) {
-        erg_optimizer_close(optimizer);
-        optimizer = NULL;
-    }
+    if (status != ERG_OK)
+        erg_optimizer_close(made);
+    if (optimizer)
+        *optimizer = status == ERG_OK ? made : NULL;
     erg__hand_over(&message, why, why_size);
-    return optimizer;
+    return status;
 }
 
 static erg_status drive(erg_optimizer *optimizer, void (*move)(erg_loop *, erg_buffer *), char *why,

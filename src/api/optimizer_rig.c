@@ -16,17 +16,18 @@ static double held(const erg_gear *gear, size_t row, const char *key)
     return value;
 }
 
-bool erg__gear_hold(erg_gear *gear, const char *gpus, erg_buffer *why)
+erg_status erg__gear_hold(erg_gear *gear, const char *gpus, erg_buffer *why)
 {
     char words[WHY_BYTES];
     erg_buffer option = {0};
     erg__put_format(&option, "gpus=%s", gpus);
     const char *options[] = {erg__buffer_text(&option), NULL};
-    if (erg_hold_open(options, &gear->hold, words, sizeof words) != ERG_OK)
-        erg__put(why, words);
+    erg_status status = erg_hold_open(options, &gear->hold, words, sizeof words);
     erg__buffer_free(&option);
-    if (!gear->hold)
-        return false;
+    if (status != ERG_OK) {
+        erg__put(why, words);
+        return status;
+    }
     gear->gpus = erg_hold_rows(gear->hold);
     gear->found_w = gear->highest_w;
     for (size_t row = 0; row < gear->gpus; row++) {
@@ -36,7 +37,7 @@ bool erg__gear_hold(erg_gear *gear, const char *gpus, erg_buffer *why)
     }
     if (gear->lowest_w > gear->highest_w)
         erg__put(why, "no power limit is within the range of every GPU");
-    return gear->lowest_w <= gear->highest_w;
+    return gear->lowest_w <= gear->highest_w ? ERG_OK : ERG_UNSUPPORTED;
 }
 
 static bool set_held(erg_gear *gear, double limit_w, erg_buffer *why)

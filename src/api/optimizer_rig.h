@@ -8,8 +8,8 @@ typedef struct {
     erg_optimizer_hook hook; /* may be NULL */
     void *context;
 
-    void *limits; /* NULL where the hook sets them */
-    erg_meter *meter;   /* NULL where the hook measures */
+    erg_hold *hold;   /* NULL where the hook sets them */
+    erg_meter *meter; /* NULL where the hook measures */
     size_t gpus;
     double lowest_w, highest_w, found_w; /* what holds for every GPU */
 
@@ -18,7 +18,7 @@ typedef struct {
 } erg_gear;
 
 /* `gpus` is as the option has it. */
-bool erg__gear_hold(erg_gear *gear, const char *gpus, erg_buffer *why);
+erg_status erg__gear_hold(erg_gear *gear, const char *gpus, erg_buffer *why);
 bool erg__gear_meter(erg_gear *gear, const char *gpus, erg_buffer *why);
 
 erg_rig erg__gear_rig(erg_gear *gear);

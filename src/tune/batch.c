@@ -49,7 +49,8 @@ static record record_of(const erg_batch_plan *plan, const erg_trials *past, size
                         double redo_j)
 {
     record found = {0};
-    for (size_t i = past->count; i-- > 0 && (!plan->window || found.count < (double)plan->window);) {
+    for (size_t i = past->count;
+         i-- > 0 && (!plan->window || found.count < (double)plan->window);) {
         const erg_trial *trial = &past->trials[i];
         if (trial->size != plan->sizes[place])
             continue;

@@ -225,10 +225,10 @@ static erg_status add_trial(erg_batch_file *file, erg_db *db, const erg_trial *t
         erg__put_format(why, "another job has locked %s", file->sign_path.data);
     if (status != ERG_OK)
         return ERG_FAILED;
-    erg__db_run(db, erg__db_query(db, "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
-                                  "iiissd", file->job, trial->number, trial->size,
-                                  stages[trial->stage], outcomes[trial->outcome],
-                                  erg__seconds(erg__os_wall_ns())));
+    erg__db_run(db,
+                erg__db_query(db, "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
+                              "iiissd", file->job, trial->number, trial->size, stages[trial->stage],
+                              outcomes[trial->outcome], erg__seconds(erg__os_wall_ns())));
     return ERG_OK;
 }
 

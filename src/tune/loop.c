@@ -96,14 +96,14 @@ static bool plan(erg_loop *loop)
     return !loop->broken;
 }
 
-static bool load_profile(erg_loop *loop, erg_buffer *why)
+static erg_status load_profile(erg_loop *loop, erg_buffer *why)
 {
     erg_profile *profile = &loop->profile;
     erg_status status = erg__profile_read(profile, loop->profile_path, why);
     if (status == ERG_GONE)
         erg__buffer_clear(why);
     if (status != ERG_OK)
-        return status == ERG_GONE;
+        return status == ERG_GONE ? ERG_OK : status;
     size_t kept = 0;
     for (size_t i = 0; i < profile->count; i++)
         if (profile->measured[i].limit_w >= loop->lowest_w &&
@@ -112,20 +112,22 @@ static bool load_profile(erg_loop *loop, erg_buffer *why)
     if ((profile->count = kept) == 0)
         erg__put_format(why, "the profile %s has no limit from %d to %d W, the range here",
                         loop->profile_path, (int)loop->lowest_w, (int)loop->highest_w);
-    return kept > 0;
+    return kept > 0 ? ERG_OK : ERG_INVALID;
 }
 
-bool erg__loop_start(erg_loop *loop, erg_buffer *why)
+erg_status erg__loop_start(erg_loop *loop, erg_buffer *why)
 {
     loop->search.gpus = loop->all_gpus ? loop->all_gpus : loop->own_gpus;
-    if (loop->profile_path && !load_profile(loop, why))
-        return false;
+    erg_status status = loop->profile_path ? load_profile(loop, why) : ERG_OK;
+    if (status != ERG_OK)
+        return status;
     if (plan(loop) && loop->profile.count > 0)
         choose(loop);
+    status = loop->broken ? ERG_INVALID : ERG_FAILED;
     set_limit(loop, loop->limit_w);
     enter(loop, loop->profile.count > 0 ? ERG_LOOP_DONE : ERG_LOOP_WAITING, loop->wait_steps);
     erg__put(why, erg__buffer_text(&loop->cause));
-    return !loop->broken;
+    return loop->broken ? status : ERG_OK;
 }
 
 /* At the first step rather than the start, when the ranks may not have found each other yet. */
@@ -264,8 +266,9 @@ void erg__loop_pause(erg_loop *loop, erg_buffer *why)
         set_limit(loop, loop->highest_w);
         enter(loop, ERG_LOOP_WAITING, 0);
         if (++loop->interruptions == MANY_INTERRUPTIONS)
-            erg__put(why, "the search for a power limit gets nowhere, as each trial is interrupted: "
-                          "it needs fewer warm-up and profile steps, or longer epochs");
+            erg__put(why,
+                     "the search for a power limit gets nowhere, as each trial is interrupted: "
+                     "it needs fewer warm-up and profile steps, or longer epochs");
     }
     explain(loop, why);
 }

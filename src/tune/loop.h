@@ -52,7 +52,7 @@ typedef struct {
 } erg_loop;
 
 /* Reads the profile if there is one, and sets the first limit. It needs no other rank. */
-bool erg__loop_start(erg_loop *loop, erg_buffer *why);
+erg_status erg__loop_start(erg_loop *loop, erg_buffer *why);
 
 /* Both put a warning into `why`, or the cause if the phase is ERG_LOOP_FAILED. */
 void erg__loop_step(erg_loop *loop, erg_buffer *why);

@@ -68,6 +68,7 @@ bool erg__settings_read(const erg_setting_rule *rules, size_t count, const char 
 void erg__hand_over(erg_buffer *message, char *why, size_t why_size)
 {
     if (why)
-        erg__copy_text(why, why_size, message->failed ? "out of memory" : erg__buffer_text(message));
+        erg__copy_text(why, why_size,
+                       message->failed ? "out of memory" : erg__buffer_text(message));
     erg__buffer_free(message);
 }

@@ -10,8 +10,15 @@ static char why[512];
 
 static erg_batch *open_job(const char *one, const char *other)
 {
-    const char *options[] = {"sizes=64,8,16,32,128,256", "default-size=32", "target=0.9",
-                             "full-power=1", "max-epochs=20", "seed=1", one, other, NULL};
+    const char *options[] = {"sizes=64,8,16,32,128,256",
+                             "default-size=32",
+                             "target=0.9",
+                             "full-power=1",
+                             "max-epochs=20",
+                             "seed=1",
+                             one,
+                             other,
+                             NULL};
     erg_batch *batch = erg_batch_open(options, why, sizeof why);
     assert_non_null(batch);
     return batch;
@@ -33,7 +40,10 @@ static int64_t run(erg_batch *batch, lengths epochs, uint64_t *noise, erg_buffer
     erg_status status = ERG_TOO_SOON;
     while (needs != CRASH && status == ERG_TOO_SOON && ++epoch)
         status = erg_batch_report(batch, epoch * cost, epoch * cost, epoch == needs, NULL, 0);
-    erg__put_format(story, status == ERG_NONE ? "%d!%d " : needs == CRASH ? "%d? " : "%d ",
+    erg__put_format(story,
+                    status == ERG_NONE ? "%d!%d "
+                    : needs == CRASH   ? "%d? "
+                                       : "%d ",
                     (int)size, epoch);
     return size;
 }
@@ -51,7 +61,8 @@ static void assert_story(const char *option, lengths epochs, const char *expecte
 
 TEST(pruning_walks_down_then_up_and_stops_dear_runs)
 {
-    assert_story(NULL, (lengths){{4, 15, 6, 4, 5, NEVER}}, "32 16!13 64 128 256!9 64 32 128 64 64 ");
+    assert_story(NULL, (lengths){{4, 15, 6, 4, 5, NEVER}},
+                 "32 16!13 64 128 256!9 64 32 128 64 64 ");
     assert_story("stop-ratio=0", (lengths){{4, 15, 6, 4, 5, NEVER}}, "32 16 64 128 256!20 64 32 ");
 }
 
