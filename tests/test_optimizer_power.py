@@ -85,10 +85,9 @@ def test_the_states_are_zeuss(session):
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_the_limit_that_was_found_is_put_back(python, machine, gpu, killed):
-    process = python.start(SETUP + "show(train(tuned()))\nsys.stdin.read()")
-    assert process.stdout.readline() == "500\n" and machine.limit_w(gpu) == 500
-    process.kill() if killed else process.stdin.close()
+def test_the_limit_that_was_found_is_put_back(session, machine, gpu, killed):
+    assert session("train(tuned())") == 500 and machine.limit_w(gpu) == 500
+    session.process.kill() if killed else session.process.stdin.close()
     wait_for(lambda: machine.limit_w(gpu) == 650, "the limit to be restored")
 
 

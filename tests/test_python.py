@@ -259,7 +259,7 @@ def test_the_public_names(python):
                     default = "" if one.default is one.empty else f"={one.default!r}"
                     yield "*, " * (one.kind is one.KEYWORD_ONLY) + one.name + default
 
-            made_by_users = (ergtop.Meter, ergtop.Monitor)
+            made_by_users = (ergtop.Meter, ergtop.Monitor, ergtop.PowerLimitOptimizer)
 
             def members(kind):
                 ours = [base for base in kind.__mro__ if base.__module__.startswith("ergtop")]

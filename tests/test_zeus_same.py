@@ -336,3 +336,47 @@ def rounded(value):
     if isinstance(value, list):
         return [rounded(item) for item in value]
     return round(value, 9) if isinstance(value, float) else value
+
+
+def test_the_power_limit_optimizers_steps_choices_and_profiles(both, machine, tmp_path):
+    machine.add(cards.h100())
+    theirs, ours = both(
+        """
+        def ask(package):
+            limits = importlib.import_module(f"{package}.optimizer.power_limit")
+            measurement = load(package, "monitor.energy.Measurement")
+
+            class Scripted(load(package, "monitor.ZeusMonitor")):
+                def begin_window(self, key): pass
+                def end_window(self, key, cancel=False):
+                    watts = int(key.split("_")[-1])
+                    seconds = 1 + (300 / watts) ** 3
+                    return measurement(seconds, {0: watts * seconds})
+
+            def make(selector, reads):
+                return limits.GlobalPowerLimitOptimizer(
+                    Scripted([0], []), selector, 2, 2, 3, 100, f"{os.environ['FOLDER']}/{reads}")
+
+            optimizer, states = make(None, package), []
+            for step in range(60):
+                optimizer.on_epoch_end() if step % 13 == 12 else optimizer.on_step_begin()
+                state = optimizer.state
+                states.append([type(state).__name__, state.dict(), optimizer.current_power_limit])
+            selectors = (limits.Energy(), limits.Time(), limits.MaxSlowdownConstraint(1.2))
+            return dict(
+                states=states,
+                chosen=[make(each, "zeus").state.dict() for each in selectors],
+                rates=[load(package, f"utils.lr_scaler.{kind}Scaler")(32, 0.5).compute_lr(128)
+                       for kind in ("Linear", "SquareRoot")],
+            )
+
+        def together(zeus, ours):
+            found = [ask(zeus), ask(ours)]
+            importlib.import_module(f"{ours}.optimizer.power_limit")._holders[0].close()
+            reader = load(zeus, "optimizer.power_limit._PowerLimitMeasurementList")
+            assert len(reader.parse_file(f"{os.environ['FOLDER']}/{ours}").measurements) == 6
+            return found
+        """,
+        FOLDER=tmp_path,
+    )
+    assert ours == theirs and ours["states"][-1][0] == "Done"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._errors import Error, OptionError, TooFewGpusError, UnavailableError, WaitTimeoutError
     from ._meter import Meter, Window
     from ._monitor import Monitor, snapshot
+    from ._optimizer import PowerLimitOptimizer
     from ._result import CpuEnergy, GpuEnergy, Result
     from ._rows import Cpu, Frame, Gpu, Host, Instance, Node, Notice, Process, Rail, Total, Xid
     from ._select import SelectedDevice, Selection, select
@@ -36,6 +37,7 @@ __all__ = [
     "Node",
     "Notice",
     "OptionError",
+    "PowerLimitOptimizer",
     "Process",
     "Rail",
     "Result",
@@ -57,6 +59,7 @@ _HOMES = {
     "_errors": "Error OptionError TooFewGpusError UnavailableError WaitTimeoutError",
     "_meter": "Meter Window",
     "_monitor": "Monitor snapshot",
+    "_optimizer": "PowerLimitOptimizer",
     "_result": "CpuEnergy GpuEnergy Result",
     "_rows": "Cpu Frame Gpu Host Instance Node Notice Process Rail Total Xid",
     "_select": "SelectedDevice Selection select",

@@ -28,7 +28,7 @@ def train(python, machine, tmp_path):
     alone |= {"HF_HUB_OFFLINE": 1, "HF_HOME": tmp_path, "OMP_NUM_THREADS": 1}
     alone |= {"PYTHONDONTWRITEBYTECODE": None}
 
-    def run(framework, *gpus):
+    def run(framework, *gpus, name="train.py"):
         with socket.create_server(("127.0.0.1", 0)) as free:
             meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free.getsockname()[1]}
         ranks = []
@@ -36,7 +36,7 @@ def train(python, machine, tmp_path):
             group = meeting | {"WORLD_SIZE": len(gpus), "GLOO_SOCKET_IFNAME": "lo"}
             group |= {"RANK": rank, "NODE_RANK": rank, "LOCAL_RANK": 0}
             env = alone | {"GPUS": json.dumps(own)} | (group if len(gpus) > 1 else {})
-            script = Path(__file__).with_name("train.py")
+            script = Path(__file__).with_name(name)
             ranks.append(python.start(script, framework, tmp_path, env=env))
         messages = [process.communicate(timeout=300)[1] for process in ranks]
         assert not any(process.returncode for process in ranks), "\n".join(messages)
@@ -93,3 +93,13 @@ def test_with_a_lost_gpu_no_energy_is_logged_and_training_goes_on(train, machine
     assert messages.count("ergtop logs no energy. A device cannot be read") == 1
     assert len(having(log, "ergtop/step_gpu_memory_bytes")) == 4
     assert not any("energy" in key or "power" in key for entry in log for key in entry)
+
+
+def test_the_ranks_of_a_trainer_agree_on_a_power_limit(train, machine, tmp_path):
+    found, _ = train("transformers", [0], [1], name="train_tuned.py")
+    assert found == json.loads((tmp_path / "rank1.json").read_text())
+    assert found[:2] == [
+        {"optimal_power_limit": 450_000},
+        {"power_limit": 700, "energy": 1400, "time": 1.01},
+    ]
+    assert [machine.limits_set(gpu)[-3:] for gpu in machine.gpus] == [[200, 450, 700]] * 2 + [[]]

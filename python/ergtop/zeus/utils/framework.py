@@ -8,6 +8,7 @@ import sys
 from types import ModuleType
 from typing import Literal
 
+from ... import _ranks
 from ..._sync import synchronize
 
 
@@ -50,11 +51,6 @@ def sync_execution(
     synchronize(gpu_devices)
 
 
-def _torch_group() -> ModuleType | None:
-    group = sys.modules.get("torch.distributed")
-    return group if group and group.is_available() and group.is_initialized() else None
-
-
 def _started_jax() -> ModuleType | None:
     bridge = sys.modules.get("jax._src.xla_bridge")
     return sys.modules.get("jax") if bridge and bridge.backends_are_initialized() else None
@@ -62,21 +58,21 @@ def _started_jax() -> ModuleType | None:
 
 def get_rank() -> int:
     """This process's place among those of the job."""
-    if group := _torch_group():
+    if group := _ranks.torch_group():
         return int(group.get_rank())
     return int(jax.process_index()) if (jax := _started_jax()) else 0
 
 
 def get_world_size() -> int:
     """How many processes the job has."""
-    if group := _torch_group():
+    if group := _ranks.torch_group():
         return int(group.get_world_size())
     return int(jax.process_count()) if (jax := _started_jax()) else 1
 
 
 def is_distributed() -> bool:
     """Whether torch has a process group, or JAX several devices."""
-    return bool(_torch_group() or ((jax := _started_jax()) and jax.device_count() > 1))
+    return bool(_ranks.torch_group() or ((jax := _started_jax()) and jax.device_count() > 1))
 
 
 def all_reduce(
@@ -85,12 +81,8 @@ def all_reduce(
     """Combines the lists of all ranks, place by place. Each rank has to call it."""
     if operation not in ("sum", "max"):
         raise ValueError(f"{operation!r} is neither 'sum' nor 'max'")
-    if not (group := _torch_group()):
-        if get_world_size() > 1:
-            raise NotImplementedError("Only torch's processes can be combined, not JAX's.")
-        return object
-    torch = sys.modules["torch"]
-    device = "cuda" if "nccl" in group.get_backend() or torch.cuda.is_initialized() else "cpu"
-    tensor = torch.tensor(object, dtype=torch.float64, device=device)
-    group.all_reduce(tensor, op=getattr(group.ReduceOp, operation.upper()))
-    return [float(each) for each in tensor.tolist()]
+    if _ranks.torch_group():
+        return list(_ranks.combine(object, operation))
+    if get_world_size() > 1:
+        raise NotImplementedError("Only torch's processes can be combined, not JAX's.")
+    return object
