@@ -61,7 +61,9 @@ def whole_curves(traces: dict[str, Trace]) -> list[list[Point]]:
 def compare_limits(traces: dict[str, Trace]) -> bool:
     curves, met = whole_curves(traces), True
     print(f"Power limit: the default search against trying all, on {len(curves)} curves\n")
-    print("| Goal | Mean excess | Worst | Within 1% | Limits tried | Of |\n|---|---|---|---|---|---|")
+    print(
+        "| Goal | Mean excess | Worst | Within 1% | Limits tried | Of |\n|---|---|---|---|---|---|"
+    )
     for goal, eta in (("cost:0.5", 0.5), ("energy", 1.0), ("time", 0.0)):
         excess, tried = [], []
         for points in curves:
@@ -143,8 +145,11 @@ def main() -> None:
     parser.add_argument("--trainings", type=int, default=60)
     given = parser.parse_args()
     traces = {f"{gpu} {name}": load(given.folder, gpu, name) for gpu in GPUS for name in WORKLOADS}
-    met = [compare_limits(traces), compare_batches(traces, given.seeds, given.trainings)]
-    for target, is_met in zip(("within 1% with fewer limits", "no worse than Zeus on each"), met):
+    met = {
+        "within 1% with fewer limits": compare_limits(traces),
+        "no worse than Zeus on each": compare_batches(traces, given.seeds, given.trainings),
+    }
+    for target, is_met in met.items():
         print(f"\n{'Met' if is_met else 'MISSED'}: {target}", end="")
     print()
 

@@ -95,7 +95,9 @@ def cost_j(point: Point, highest_w: float, eta: float = 0.5) -> float:
 
 def joint_best(trace: Trace, eta: float) -> tuple[int, Point]:
     """The batch size and limit with the least cost."""
-    found = {size: best(f"cost:{eta}", run) for size in trace.epoch if (run := trace.training(size))}
+    found = {
+        size: best(f"cost:{eta}", run) for size in trace.epoch if (run := trace.training(size))
+    }
     return min(found.items(), key=lambda pair: cost_j(pair[1], trace.highest_w, eta))
 
 

@@ -75,7 +75,10 @@ def test_a_job_learns_over_its_runs(job, path, tmp_path):
     again = "[train('sqlite+aiosqlite:///' + path) for _ in range(8)]"
     assert job()(again) == [64, 128, 64, 32, 128, 64, 64, 64]
     rows = trials(path, "number, stage, outcome, epochs, energy_j, elapsed_s")
-    assert rows[:2] == [(1, "pruning", "reached", 6, 18e3, 60), (2, "pruning", "stopped", 13, 39e3, 130)]
+    assert rows[:2] == [
+        (1, "pruning", "reached", 6, 18e3, 60),
+        (2, "pruning", "stopped", 13, 39e3, 130),
+    ]
     assert rows[-1] == (10, "sampling", "reached", 4, 12e3, 40)
     assert {each.name for each in tmp_path.iterdir()} == {"sizes.db", "sizes.db-lock"}
 
@@ -132,7 +135,7 @@ def test_mistakes_are_named(job, path, tmp_path):
     assert session("train(path, batch_sizes=[128, 64, 32, 16, 16])") == 32
     (tmp_path / "notes.txt").write_text("mine")
     for call, words in {
-        "client, path, eta_knob=0.7": "RuntimError: net-1: eta_knob was 0.5 when this job first ran",
+        "client, path, eta_knob=0.7": "RuntimError: net-1: eta_knob was 0.5 when this job",
         "client, path, batch_sizes=[32]": "batch_sizes was '16,32,64,128' when",
         "client, path, default_batch_size=7": "ValueError: default_batch_size takes one of the",
         "client, path, batch_sizes=[]": "ValueError: batch_sizes takes",

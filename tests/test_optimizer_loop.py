@@ -63,7 +63,7 @@ class Group:
             self.barrier.wait()
             assert {*hows} == {how} and {*map(len, lists)} == {len(values)}
             return list(map(how, zip(*lists)))
-        return dict(sum=lambda values: combine(sum, values), max=lambda values: combine(max, values))
+        return dict(sum=lambda own: combine(sum, own), max=lambda own: combine(max, own))
 
     def run(self):
         from concurrent.futures import ThreadPoolExecutor
@@ -116,7 +116,10 @@ def test_ranks_sum_energy_take_the_longest_time_and_count_every_gpu(loop):
     ("trouble", "words"),
     [
         ("refuses=200", {"refused", "another rank could not go on"}),
-        ("energy=lambda _: math.nan", {"a GPU's energy could not be measured, even over a longer time"}),
+        (
+            "energy=lambda _: math.nan",
+            {"a GPU's energy could not be measured, even over a longer time"},
+        ),
     ],
 )
 def test_one_ranks_trouble_ends_the_search_on_all(loop, trouble, words):

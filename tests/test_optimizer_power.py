@@ -113,9 +113,23 @@ def test_its_log_keeps_a_name_with_a_comma_and_can_be_replayed(session, tmp_path
 
 
 def test_the_gpu_is_the_one_that_cuda_means(python, machine):
-    slow, fast = machine.add(cards.rtx_4080_super()), machine.add(cards.h100())
-    assert python(SETUP + "show(train(tuned()))") == 500
-    assert 200 in machine.limits_set(fast) and machine.limits_set(slow) == []
+    """Unless it is told otherwise, CUDA puts the faster of these first."""
+    gpus = [
+        machine.add(
+            cards.h100(
+                graphics_clock_mhz=mhz,
+                max_graphics_clock_mhz=mhz,
+                max_sm_clock_mhz=mhz,
+                compute_major=major,
+            )
+        )
+        for mhz, major in ((900, 8), (1980, 9))
+    ]
+    for env, meant in (({}, 1), ({"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}, 0)):
+        before = machine.limits_set(gpus[1 - meant])
+        assert python(SETUP + "show(train(tuned()))", env=env) == 500
+        assert 200 in machine.limits_set(gpus[meant])
+        assert machine.limits_set(gpus[1 - meant]) == before
 
 
 def test_a_profile_skips_the_search_and_a_malformed_one_names_the_place(

@@ -345,6 +345,8 @@ def test_the_power_limit_optimizers_steps_choices_and_profiles(both, machine, tm
         def ask(package):
             limits = importlib.import_module(f"{package}.optimizer.power_limit")
             measurement = load(package, "monitor.energy.Measurement")
+            if package == "zeus":  # which needs torch for these
+                limits.is_distributed, limits.all_reduce = bool, lambda values, operation: values
 
             class Scripted(load(package, "monitor.ZeusMonitor")):
                 def begin_window(self, key): pass

@@ -154,7 +154,7 @@ class PowerLimitOptimizer:
         self._search = Search({"gpus": chosen, "goal": goal, **limits, **steps, **manner}, handlers)
 
     def step(self) -> None:
-        """Never waits for a sensor. If the search cannot go on, it warns and restores the limits."""
+        """Never waits for a sensor. If it has to give up, it warns and restores the limits."""
         self._search.step()
 
     def pause(self) -> None:

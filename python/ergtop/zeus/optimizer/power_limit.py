@@ -271,7 +271,7 @@ class GlobalPowerLimitOptimizer(Callback):
         self._search.step()
 
     def on_epoch_end(self) -> None:
-        """Drops the measurement that is under way, and sets the highest limit until the next step."""
+        """Drops the measurement under way, and sets the highest limit until the next step."""
         self._search.pause()
 
     def close(self) -> None:

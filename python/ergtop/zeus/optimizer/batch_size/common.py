@@ -52,7 +52,7 @@ class JobSpec(Model):
             "lower-is-better": not self.higher_is_better_metric,
             "stop-ratio": min(self.beta_knob or 0, 1e300),
             "window": max(self.window_size, 0),
-            "prior-mean": 0.0 - self.mab_prior_mean,  # Zeus's is of a reward, the negative of a cost
+            "prior-mean": 0.0 - self.mab_prior_mean,  # Zeus's is of a negated cost
             "seed": None if self.mab_seed is None else self.mab_seed % 10**15,
         }
 
