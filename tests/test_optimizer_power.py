@@ -113,19 +113,9 @@ def test_its_log_keeps_a_name_with_a_comma_and_can_be_replayed(session, tmp_path
 
 
 def test_the_gpu_is_the_one_that_cuda_means(python, machine):
-    """Unless it is told otherwise, CUDA puts the faster of these first."""
-    gpus = [
-        machine.add(
-            cards.h100(
-                graphics_clock_mhz=mhz,
-                max_graphics_clock_mhz=mhz,
-                max_sm_clock_mhz=mhz,
-                compute_major=major,
-            )
-        )
-        for mhz, major in ((900, 8), (1980, 9))
-    ]
-    for env, meant in (({}, 1), ({"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}, 0)):
+    gpus = [machine.add(cards.h100()) for _ in range(2)]
+    for visible, meant in (("1,0", 1), (gpus[0].uuid, 0)):
+        env = {"CUDA_VISIBLE_DEVICES": visible}
         before = machine.limits_set(gpus[1 - meant])
         assert python(SETUP + "show(train(tuned()))", env=env) == 500
         assert 200 in machine.limits_set(gpus[meant])
