@@ -83,6 +83,18 @@ def test_a_holder_that_is_killed_inside_the_driver(python, ergtop, machine, gpu,
     assert machine.limit_w(gpu) == 500
 
 
+def test_a_holder_that_lives_on_restores_once_the_driver_answers(python, ergtop, machine, gpu):
+    ask = python.session(SETUP + "hold = Hold(); hold.set(300)")
+    ask("0")
+    machine.hang("GetPowerManagementLimit")
+    ask("hold.close()")
+    assert machine.limit_w(gpu) == 300
+    machine.heal()
+    wait_for_guards(ergtop)
+    assert machine.limit_w(gpu) == 500 and journals(ergtop) == []
+    assert ask("failure(Hold)") is None
+
+
 def test_workers_that_outlive_it_keep_nothing_waiting(python, ergtop, machine, gpu, tmp_path):
     end = tmp_path / "end"
     work = f"while not os.path.exists({str(end)!r}): time.sleep(0.05)"

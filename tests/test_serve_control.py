@@ -54,6 +54,9 @@ def test_zeuss_client(server, python, machine, gpu, path, env):
     ask("client.set_persistence_mode([0], True), client.set_power_limit([0], 300000)")
     assert machine.limit_w(gpu) == 300
     assert "from 200 W to 700 W" in ask("failure(lambda: client.set_power_limit([0], 1000))")
+    assert "above 500 W" in ask("failure(lambda: client.set_power_limit([0], 500001))")
+    assert machine.limit_w(gpu) == 300
+    ask("client.set_power_limit([0], 500000), client.set_power_limit([0], 300000)")
     assert "no GPU 4" in ask("failure(lambda: client.set_power_limit([4], 300000))")
     assert "only power limits" in ask("failure(lambda: client.set_gpu_locked_clocks([0], 1, 2))")
     assert "being tuned by PID" in python(SETUP + "show(failure(Hold))", env=env)
@@ -84,6 +87,16 @@ def test_either_is_killed(server, serve, python, ergtop, machine, gpu, path, env
         assert "cannot reach the server" in python(SETUP + "show(failure(Hold))", env=env)
         serve("--control-socket", path, "--control-group", os.getgid())
         assert python(SETUP + "show(failure(Hold))", env=env) is None
+
+
+def test_a_limit_that_a_restart_undid_is_told(server, serve, python, machine, gpu, path, env):
+    ask = python.session(SETUP + "hold = Hold(); hold.set(300)", env)
+    ask("0")
+    server.stop()
+    serve("--control-socket", path, "--control-group", os.getgid())
+    assert "but became 500 W" in ask("failure(lambda: hold.set(300))")
+    ask("hold.set(250), hold.close()")
+    assert machine.limits_set(gpu)[-2:] == [250, 500]
 
 
 def test_a_socket_that_cannot_be_had(ergtop, path):

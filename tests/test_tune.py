@@ -58,7 +58,7 @@ def test_it_measures_each_limit_and_its_json_is_a_profile(ergtop, machine, gpu, 
     again = strict_json(
         ergtop.run("tune", "--goal", "slowdown:1000", "--json", "--profile", path).stdout
     )
-    assert (again["power_limit_w"], again["within_noise"], again["notices"]) == (200, None, [])
+    assert (again["power_limit_w"], again["within_noise"]) == (200, None)
     flags = flags_in_help(ergtop, "tune").items()
     check(
         "tune.txt",
@@ -200,3 +200,24 @@ def test_a_profiles_table_plot_and_limit(ergtop, machine, gpu, profile):
     assert machine.limit_w(gpu) == 250
     profile.write_text('{"measurements": [{"power_limit": 300}]}')
     assert profile.name in ergtop.run("tune", "--profile", profile, status=1).stderr
+
+
+def test_a_profiles_doubts_are_passed_on(ergtop, machine, gpu, profile):
+    def chosen(**more):
+        profile.write_text(json.dumps(ZEUS | {"gpu_count": 1} | more))
+        report = strict_json(ergtop.run("tune", "--profile", profile, "--json").stdout)
+        return report["complete"], " ".join(one["message"] for one in report["notices"])
+
+    assert chosen(goal="cost:0.5", complete=True, notices=[]) == (True, "")
+    assert "another goal" in chosen(goal="energy")[1]
+    assert "of its own" in chosen(notices=[{"message": "Another process"}])[1]
+    assert chosen(complete=False) == (False, "")
+    assert "stopped early" in ergtop.run("tune", "--profile", profile, "--apply", status=1).stderr
+    assert machine.limits_set(gpu) == []
+
+
+def test_a_profile_does_not_raise_an_administrators_limit(ergtop, machine, gpu, profile):
+    machine.set_limit(gpu, 225)
+    done = ergtop.run("tune", "--profile", profile, "--apply", status=1)
+    assert "250 W, is above the present limit" in done.stderr
+    assert set(machine.limits_set(gpu)) == {225}

@@ -19,7 +19,7 @@ static void report_abandoned(const char *key, erg_entry entry, void *findings)
     erg__put_limit(text, entry.after_mw);
     erg__put(text, " instead of ");
     erg__put_limit(text, entry.found_mw);
-    erg__put(text, ". Run `sudo ergtop tune --restore`.");
+    erg__put(text, ". Run `ergtop tune --restore` as that tuner's user: for root, with sudo.");
 }
 
 static void check_limits(erg_findings *findings, const erg_monitor_options *options)

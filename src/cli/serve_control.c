@@ -2,10 +2,12 @@
  * client until that lets go or ends. */
 #include "cli/command.h"
 #include "cli/serve.h"
+#include "core/arithmetic.h"
 #include "os/file.h"
 #include "os/local_socket.h"
 #include "os/worker.h"
 #include "tune/hold.h"
+#include "tune/restore.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,6 +113,18 @@ static erg_status begin_lease(erg_control *self, const erg_control_request *requ
     return status;
 }
 
+/* The administrator's limit may be all that the power supply bears. */
+static erg_status set_limit(erg_hold *hold, const erg_control_request *request, erg_buffer *why)
+{
+    int64_t found_mw = erg__rounded(erg__hold_figure(hold, 0, "found_w") * 1000);
+    if (request->limit_mw <= found_mw)
+        return erg__hold_set(hold, (double)request->limit_mw / 1000, why);
+    erg__put_format(why, "only an administrator may raise the power limit of GPU %d above ",
+                    request->gpu);
+    erg__put_limit(why, found_mw);
+    return ERG_DENIED;
+}
+
 static erg_status obey(erg_control *self, const erg_control_request *request, erg_buffer *why)
 {
     lease *one = &self->leases[request->gpu];
@@ -123,7 +137,7 @@ static erg_status obey(erg_control *self, const erg_control_request *request, er
     erg_status status = one->hold ? ERG_OK : begin_lease(self, request, why);
     if (status != ERG_OK || request->verb == ERG_CONTROL_HOLD)
         return status;
-    return erg__hold_set(one->hold, (double)request->limit_mw / 1000, why);
+    return set_limit(one->hold, request, why);
 }
 
 static erg_status on_request(void *controller, const erg_control_request *request, erg_buffer *why)

@@ -176,6 +176,40 @@ static void count_gpus(erg_tune *self, const erg_profile *profile)
                   (int)search->gpus);
 }
 
+static void note_origin(erg_tune *self, const erg_profile *profile)
+{
+    erg_buffer goal = {0};
+    erg__put_goal(&goal, self->search.goal);
+    if (*profile->goal && strcmp(profile->goal, erg__buffer_text(&goal)) != 0)
+        erg__rig_note(&self->rig, ERG_NONE,
+                      "The profile was made for another goal. Unless it was with --exhaustive, "
+                      "it may lack the best limit for this one.");
+    if (profile->has_notices)
+        erg__rig_note(
+            &self->rig, ERG_NONE,
+            "The profile has \"notices\" of its own, which may put its figures in doubt.");
+    erg__buffer_free(&goal);
+}
+
+/* A profile may be of another machine, whose power supply bears more. */
+static bool may_apply(erg_tune *self, const erg_profile *profile)
+{
+    erg_buffer why = {0};
+    if (profile->is_partial) {
+        erg__say("the profile is of a search that stopped early, so its best is not applied");
+        return false;
+    }
+    if (!take_hold(self))
+        return false;
+    double best_w = self->search.measured[erg__search_best(&self->search)].limit_w;
+    if (best_w <= extreme(self->hold, "found_w", erg__smaller))
+        return true;
+    erg__put(&why, "the profile's best, ");
+    erg__put_watts(&why, best_w);
+    erg__put(&why, ", is above the present limit, which --apply does not raise");
+    return said_unless(false, &why);
+}
+
 static int choose_from_profile(erg_tune *self)
 {
     erg_buffer why = {0};
@@ -185,8 +219,10 @@ static int choose_from_profile(erg_tune *self)
     for (size_t i = 0; i < profile.count; i++)
         erg__search_add(&self->search, profile.measured[i]);
     count_gpus(self, &profile);
-    self->is_complete = !self->applies || take_hold(self);
-    bool fine = let_go(self) && self->is_complete;
+    note_origin(self, &profile);
+    bool may = !self->applies || may_apply(self, &profile);
+    self->is_complete = may && !profile.is_partial;
+    bool fine = let_go(self) && may;
     return fine && empty_output(self) && report(self, ERG_EXIT_OK) ? ERG_EXIT_OK : ERG_EXIT_FAILURE;
 }
 

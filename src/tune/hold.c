@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "os/fork.h"
 #include "os/guard.h"
+#include "os/os.h"
 #include "tune/proxy.h"
 #include "tune/restore.h"
 
@@ -10,7 +11,7 @@
 #include <string.h>
 
 /* A guard or a doctor has a lock for a moment only. */
-enum { LOCK_PATIENCE_MS = 2000 };
+enum { LOCK_PATIENCE_MS = 2000, RETRY_GAP_MS = 200 };
 
 typedef struct {
     bool is_held, is_changed;
@@ -271,20 +272,35 @@ static erg_status set_directly(erg_hold *self, size_t row, int64_t limit_mw, erg
                                                                                  : ERG_FAILED;
 }
 
+/* A server that has been restarted meanwhile does not know that our limit was put back. */
+static erg_status set_through_server(erg_hold *self, size_t row, int64_t limit_mw, erg_buffer *why)
+{
+    held_gpu *gpu = &self->rows[row];
+    erg_limits now;
+    bool has_moved = erg__dial_read(self->dials, row, &now) == ERG_OK &&
+                     !erg__same_limit(now.set_mw, gpu->limits.set_mw);
+    if (has_moved)
+        gpu->entry.found_mw = gpu->limits.set_mw = now.set_mw;
+    erg_status status = erg__proxy_ask(self->server.data, "set", gpu->server_id, limit_mw, why);
+    if (status != ERG_OK)
+        return status;
+    gpu->limits.set_mw = limit_mw;
+    if (!has_moved)
+        return ERG_OK;
+    erg__put_format(why, "the power limit of GPU %d did not stay as it was set, but became ",
+                    index_of(self, row));
+    erg__put_limit(why, now.set_mw);
+    return ERG_FAILED;
+}
+
 erg_status erg__hold_set(erg_hold *hold, double limit_w, erg_buffer *why)
 {
     erg_status status = check_usable(hold, why);
     for (size_t row = 0; status == ERG_OK && row < hold->count; row++)
         status = check_range(hold, row, limit_w, why);
-    for (size_t row = 0; status == ERG_OK && row < hold->count; row++) {
-        held_gpu *gpu = &hold->rows[row];
-        int64_t limit_mw = erg__rounded(limit_w * 1000);
-        status = hold->server.length > 0
-                     ? erg__proxy_ask(hold->server.data, "set", gpu->server_id, limit_mw, why)
-                     : set_directly(hold, row, limit_mw, why);
-        if (status == ERG_OK)
-            gpu->limits.set_mw = limit_mw;
-    }
+    for (size_t row = 0; status == ERG_OK && row < hold->count; row++)
+        status = (hold->server.length > 0 ? set_through_server : set_directly)(
+            hold, row, erg__rounded(limit_w * 1000), why);
     return status;
 }
 
@@ -308,25 +324,49 @@ static erg_status let_go(erg_hold *self, size_t row, erg_buffer *why)
     if (self->server.length > 0)
         return erg__proxy_ask(self->server.data, "release", gpu->server_id, 0, why);
     erg_status status = gpu->is_changed ? restore_quietly(self, row, gpu->entry, why) : ERG_OK;
-    /* A call that is stuck may yet set a limit, so we keep this GPU until the process ends. */
-    if (status != ERG_STALLED)
+    /* A call that is stuck may yet set a limit, so we keep this GPU until it has returned. */
+    gpu->is_held = status == ERG_STALLED;
+    if (!gpu->is_held)
         erg__journal_unlock(gpu->lock);
     return status;
+}
+
+/* The hold is gone, unless this returns ERG_STALLED. */
+static erg_status let_all_go(erg_hold *self, erg_buffer *why)
+{
+    erg_status worst = ERG_OK;
+    for (size_t row = 0; row < self->count; row++) {
+        erg_status status = let_go(self, row, why);
+        worst = status == ERG_OK || worst == ERG_STALLED ? worst : status;
+    }
+    if (worst == ERG_STALLED)
+        return worst;
+    if (self->is_guarded)
+        erg__os_guard_release(self->line);
+    erg__dials_close(self->dials);
+    erg__buffer_free(&self->server);
+    free(self);
+    return worst;
+}
+
+/* The guard waits for the end of this process, which for a server may never come. */
+static void outwait_the_driver(void *hold)
+{
+    for (erg_status status = ERG_STALLED; status == ERG_STALLED;) {
+        erg_buffer unheard = {0};
+        uv_sleep(RETRY_GAP_MS);
+        status = let_all_go(hold, &unheard);
+        erg__buffer_free(&unheard);
+    }
 }
 
 erg_status erg__hold_close(erg_hold *hold, erg_buffer *why)
 {
     if (!hold || erg__os_generation() != hold->generation)
         return ERG_OK;
-    erg_status worst = ERG_OK;
-    for (size_t row = 0; row < hold->count; row++) {
-        erg_status status = let_go(hold, row, why);
-        worst = status == ERG_OK || worst == ERG_STALLED ? worst : status;
-    }
-    if (hold->is_guarded && worst != ERG_STALLED)
-        erg__os_guard_release(hold->line);
-    erg__dials_close(hold->dials);
-    erg__buffer_free(&hold->server);
-    free(hold);
-    return worst;
+    uv_thread_t waiter;
+    erg_status status = let_all_go(hold, why);
+    if (status == ERG_STALLED && erg__os_thread_start(&waiter, outwait_the_driver, hold))
+        erg__os_thread_detach(&waiter);
+    return status;
 }

@@ -111,6 +111,10 @@ static bool read_root(erg_profile *profile, const json_t *root, erg_buffer *why)
     for (profile->count = 0; profile->count < count;)
         if (!read_entry(profile, json_array_get(list, profile->count), why))
             return false;
+    const char *goal = json_string_value(json_object_get(root, "goal"));
+    erg__copy_text(profile->goal, sizeof profile->goal, goal ? goal : "");
+    profile->is_partial = json_is_false(json_object_get(root, "complete"));
+    profile->has_notices = json_array_size(json_object_get(root, "notices")) > 0;
     return read_gpus(profile, root, why);
 }
 

@@ -9,6 +9,9 @@ typedef struct {
     erg_measurement measured[ERG_MOST_LIMITS]; /* in the file's order, each limit once */
     size_t count;                              /* at least 1 */
     size_t gpus; /* "gpu_count", or the length of "gpus"; 0 if it does not say, as Zeus's do not */
+    /* What a report of `ergtop tune` says of its own figures. */
+    bool is_partial, has_notices;
+    char goal[32]; /* that its search was for, or empty */
 } erg_profile;
 
 /* `bytes` may be UTF-8 or UTF-16, and a zero follows them. `why` gets the place and the fault. */
