@@ -417,8 +417,8 @@ ERG_API const char *erg_optimizer_state(const erg_optimizer *optimizer, double *
 ERG_API erg_status erg_optimizer_measurement(const erg_optimizer *optimizer, size_t position,
                                              double *figures);
 
-/* Puts back the limits that it found. It does not call the hook. Accepts NULL. */
-ERG_API void erg_optimizer_close(erg_optimizer *optimizer);
+/* Puts back the limits that it found, as erg_hold_close does. It calls no hook. Accepts NULL. */
+ERG_API erg_status erg_optimizer_close(erg_optimizer *optimizer, char *why, size_t why_size);
 
 /* The choice of a batch size for a job that is trained again and again. */
 typedef struct erg_batch erg_batch;
@@ -442,7 +442,7 @@ ERG_API erg_status erg_batch_begin(erg_batch *batch, int64_t *size, int64_t *tri
                                    size_t why_size);
 
 /* After each epoch, with the trial's joules and seconds so far. If they are NaN, it is judged by
- * its metric alone, and teaches nothing.
+ * its metric alone, counts as lost, and `why` says so at its end.
  *
  *     ERG_TOO_SOON   go on
  *     ERG_OK         the target is reached, and the trial over

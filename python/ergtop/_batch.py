@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 
@@ -41,4 +42,7 @@ class Trials:
             status = _report(pointer, energy_j, elapsed_s, metric, self._why, len(self._why))
         if status not in (OK, NONE, TOO_SOON):
             raise _native.failure(status, self._why)
-        return status != TOO_SOON, self._why.value.decode(errors="replace")
+        words = self._why.value.decode(errors="replace")
+        if status == OK and words:
+            warnings.warn(words, RuntimeWarning, stacklevel=3)
+        return status != TOO_SOON, words if status == NONE else ""

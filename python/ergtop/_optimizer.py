@@ -27,7 +27,7 @@ _step = function("erg_optimizer_step", c_int, c_void_p, *_WHY)
 _pause = function("erg_optimizer_pause", c_int, c_void_p, *_WHY)
 _state = function("erg_optimizer_state", c_char_p, c_void_p, _REALS, POINTER(c_int64))
 _measurement = function("erg_optimizer_measurement", c_int, c_void_p, c_size_t, _REALS)
-_close = function("erg_optimizer_close", None, c_void_p)
+_close = function("erg_optimizer_close", c_int, c_void_p, *_WHY)
 _choose = function("erg_choose_limit", c_int, c_char_p, _REALS, c_size_t, c_size_t, _REALS, *_WHY)
 
 
@@ -40,6 +40,12 @@ def choose_limit(goal: str, measurements: Sequence[Sequence[float]], gpus: int =
     if status != OK:
         raise _native.failure(status, why)
     return limit_w.value
+
+
+def _restore(pointer: int) -> None:
+    why = _native.new_why()
+    if _close(pointer, why, len(why)) != OK:
+        warnings.warn(why.value.decode(errors="replace"), RuntimeWarning, stacklevel=4)
 
 
 def _hook(handlers: Mapping[str, Handler], raised: list[BaseException]) -> object:
@@ -75,7 +81,7 @@ class Search:
         self._raise_kept()
         if not (pointer := made.value):
             raise _native.failure(status, self._why)
-        self.handle = _native.Handle(pointer, _close, "optimizer")
+        self.handle = _native.Handle(pointer, _restore, "optimizer")
         self.state = ""
         self._refresh(pointer)
 

@@ -217,6 +217,8 @@ static erg_status judge(erg_batch *batch, double metric, erg_buffer *why)
         return ERG_TOO_SOON;
     if (!end_trial(batch, reached ? ERG_TRIAL_REACHED : ERG_TRIAL_STOPPED, why))
         return ERG_FAILED;
+    if (reached && trial->outcome == ERG_TRIAL_LOST)
+        erg__put(why, "this run's energy is unknown, so it counts as lost, as if it had crashed");
     if (reached)
         return ERG_OK;
     erg__put_format(why, "batch size %lld has not reached the target in %lld epoch%s",

@@ -178,7 +178,7 @@ erg_status erg_optimizer_open(const char *const *options, erg_optimizer_hook hoo
         status = start(made, given, &message);
     }
     if (status != ERG_OK)
-        erg_optimizer_close(made);
+        erg_optimizer_close(made, NULL, 0);
     if (optimizer)
         *optimizer = status == ERG_OK ? made : NULL;
     erg__hand_over(&message, why, why_size);
@@ -243,14 +243,16 @@ erg_status erg_optimizer_measurement(const erg_optimizer *optimizer, size_t posi
     return ERG_OK;
 }
 
-void erg_optimizer_close(erg_optimizer *optimizer)
+erg_status erg_optimizer_close(erg_optimizer *optimizer, char *why, size_t why_size)
 {
-    if (!optimizer)
-        return;
-    erg_buffer ignored = {0};
-    erg__gear_close(&optimizer->gear, &ignored);
-    erg__buffer_free(&ignored);
-    erg__buffer_free(&optimizer->loop.cause);
-    erg__buffer_free(&optimizer->profile_path);
-    free(optimizer);
+    erg_buffer message = {0};
+    if (optimizer) {
+        erg__gear_close(&optimizer->gear, &message);
+        erg__buffer_free(&optimizer->loop.cause);
+        erg__buffer_free(&optimizer->profile_path);
+        free(optimizer);
+    }
+    erg_status status = message.length || message.failed ? ERG_FAILED : ERG_OK;
+    erg__hand_over(&message, why, why_size);
+    return status;
 }

@@ -53,7 +53,7 @@ static void release(erg_gear *gear, erg_buffer *why)
 {
     char words[WHY_BYTES];
     if (gear->hold && erg_hold_close(gear->hold, words, sizeof words) != ERG_OK)
-        erg__put_format(why, "; %s", words);
+        erg__put_format(why, why->length ? "; %s" : "%s", words);
     gear->hold = NULL;
 }
 

@@ -129,7 +129,8 @@ TEST(a_run_with_unknown_energy_ends_by_its_metric_and_teaches_nothing)
     assert_int_equal(erg_batch_begin(batch, NULL, NULL, NULL, 0), ERG_OK);
     assert_int_equal(erg_batch_report(batch, NAN, 1, NAN, NULL, 0), ERG_TOO_SOON);
     assert_int_equal(erg_batch_report(batch, NAN, 2, 1, NULL, 0), ERG_TOO_SOON);
-    assert_int_equal(erg_batch_report(batch, NAN, 3, 0.9, NULL, 0), ERG_OK);
+    assert_int_equal(erg_batch_report(batch, NAN, 3, 0.9, why, sizeof why), ERG_OK);
+    assert_non_null(strstr(why, "counts as lost"));
     assert_int_equal(erg_batch_begin(batch, &size, &trial, NULL, 0), ERG_OK);
     assert_true(size == 32 && trial == 2);
     erg_batch_close(batch);
