@@ -6,7 +6,17 @@ import shutil
 import pytest
 from harness import cards
 from harness.frames import said, why
-from harness.sysfs_gpus import GIB, LAYOUTS, MIB, Sysfs, Watch, gpu_metrics, ticking, write
+from harness.sysfs_gpus import (
+    GIB,
+    LAYOUTS,
+    MIB,
+    Sysfs,
+    Watch,
+    gpu_metrics,
+    tagged_metrics,
+    ticking,
+    write,
+)
 
 
 @pytest.fixture
@@ -247,9 +257,12 @@ def test_every_revision_of_gpu_metrics(ergtop, sysfs):
         assert gpu["power_includes"] == ["cpu"] * (revision[0] > 1)
         if revision[0] == 1:
             keys = "hotspot_temperature_c memory_temperature_c util_percent memory_util_percent"
-            found = [gpu[key] for key in f"{keys} power_w pcie_width pcie_generation".split()]
-            assert found == [61, 72, 33, 14, 255, 16, 5], revision
+            assert [gpu[key] for key in f"{keys} power_w".split()] == [61, 72, 33, 14, 255], (
+                revision
+            )
             assert gpu["temperature_c"] == (50 if hasattr(layout, "edge") else 61)
+        if hasattr(layout, "energy"):
+            assert (gpu["pcie_width"], gpu["pcie_generation"]) == (16, 5), revision
             assert why(gpu, "energy_counter_j") == "too_soon"
 
     counting = [revision for revision, layout in LAYOUTS.items() if hasattr(layout, "ppt")]
@@ -265,6 +278,42 @@ def test_every_revision_of_gpu_metrics(ergtop, sysfs):
 
     with ticking(hold_down):
         stream.until(all_are_held)
+
+
+def test_the_revision_whose_figures_are_tagged(ergtop, sysfs):
+    path = sysfs.card("amdgpu", "1002:74A1", "0000:05:00.0").device / "gpu_metrics"
+    celsius, watts, tenths, percent = 2, 3, 7, 10
+
+    def count(seconds):
+        metrics = tagged_metrics(
+            *((0, celsius, "H", 61), (33, 1, "H", *[2100] * 8), (1, celsius, "H", 72)),
+            *((3, watts, "H", 655), (4, percent, "H", 33), (5, watts, "H", 14)),
+            *((7, 0, "Q", 1 << 40), (10, 0, "I", 5), (11, 0, "Q", (1 << 33) + int(seconds * 1000))),
+            *((16, 0, "H", 16), (17, tenths, "H", 320)),
+        )
+        write(path, metrics)
+
+    with ticking(count):
+        stream = ergtop.follow()
+        first = stream.next()["gpus"][0]
+        frame = stream.until(lambda frame: frame["gpus"][0]["throttle_reasons"] == ["power_cap"])
+    keys = "temperature_c memory_temperature_c power_w util_percent pcie_width pcie_generation"
+    assert [first[key] for key in keys.split()] == [61, 72, 655, 33, 16, 5]
+    assert why(first, "energy_counter_j") == "too_soon" and "revision" not in said(frame, 0)
+    assert why(first, "memory_util_percent") == "unsupported"  # as its unit is wrong
+
+
+def test_an_mi250s_first_die_has_the_power_of_both(ergtop, sysfs):
+    _first, older, newer = (sysfs.radeon(f"0000:0{bus}:00.0", "1002:740C") for bus in (1, 2, 3))
+    write(older.hwmon / "power1_average", 0)
+    (newer.hwmon / "power1_average").unlink()
+    write(newer.device / "gpu_metrics", gpu_metrics((1, 3), power=0, energy=0))
+    frame = ergtop.frame()
+    first, *seconds = frame["gpus"]
+    assert (first["power_w"], first["power_includes"]) == (120, ["other_die"])
+    for gpu in seconds:
+        assert (why(gpu, "power_w"), gpu["power_includes"]) == ("unsupported", [])
+        assert "other die" in said(frame, gpu["index"])
 
 
 def test_the_hotspot_is_blamed_only_when_it_is_hot(ergtop, sysfs):
@@ -309,7 +358,7 @@ def test_intels_energy_is_the_cards_counter_and_its_power_the_growth(ergtop, sys
 
 
 def sensor_files(card):
-    harmless = ("uevent", "runtime_status")
+    harmless = ("uevent", "runtime_status", "mem_info_vram_total")  # the last is a constant
     return [path for path in card.folder.rglob("*") if path.is_file() and path.name not in harmless]
 
 

@@ -121,6 +121,7 @@ def test_asleep_its_load_is_left_alone_and_its_rail_still_counts(ergtop, sysfs):
     assert (gpu["state"], why(gpu, "util_percent"), gpu["power_w"]) == ("asleep", "asleep", 2.5)
     assert report["energy_j"] == pytest.approx(2.5 * report["elapsed_s"], rel=0.02)
     assert report["gpus"][0]["power_includes"] == ["cpu", "cv"]
+    assert ergtop.run("select", "-n", 1, "-G", 5).stdout == "0\n"
 
 
 def test_select_needs_no_uuid(ergtop, sysfs):

@@ -7,7 +7,7 @@ from harness import cards
 from harness.powercap import Powercap
 from harness.program import strict_json, wait_for
 from harness.recordings import Recorder, replayed
-from harness.sysfs_gpus import GIB, Sysfs, gpu_metrics, ticking, write
+from harness.sysfs_gpus import GIB, Sysfs, gpu_metrics, make_nodes, ticking, write
 
 VENDORS = ["nvidia", "amd", "amd", "amd", "intel", "intel"]
 APU = 3
@@ -130,6 +130,27 @@ def test_run_measures_every_vendor(ergtop, mixed):
     assert "GPU 2" in text and "Measured 1 of 6 GPUs, as HIP_VISIBLE_DEVICES says" in text
 
 
+def test_run_measures_a_card_that_the_command_wakes(ergtop, sysfs):
+    card = sysfs.radeon()
+    card.sleep()
+    job = [
+        "sh",
+        "-c",
+        'sleep 0.2; echo "active   " 1<>"$0"; sleep 0.8',
+        card.device / "power/runtime_status",
+    ]
+
+    def measured():
+        """A busy machine may not look before the command has ended."""
+        card.sleep()
+        report = strict_json(ergtop.run("run", "--json", "--", *job).stderr)
+        return report["gpus"][0]["energy_j"] and report
+
+    report = wait_for(measured, "a figure")
+    assert (report["gpus"][0]["method"], report["partial"]) == ("extrapolated", False)
+    assert report["energy_j"] < 120 * (report["elapsed_s"] - 0.1)
+
+
 def test_a_counter_that_agrees_with_power_is_used(ergtop, sysfs):
     metrics = sysfs.radeon().device / "gpu_metrics"
 
@@ -183,6 +204,32 @@ def test_a_command_gets_rocms_variable_and_no_stale_one(machine, ergtop, mixed):
 def test_a_card_without_a_uuid_is_reserved_by_its_address(ergtop, mixed):
     select = ["select", "--vendor", "amd", "-n", 2, "--", ergtop.path, "select", "--vendor", "amd"]
     assert ergtop.run(*select).stdout == "2\n"
+
+
+def test_a_card_comes_before_the_graphics_in_the_cpu(ergtop, sysfs):
+    sysfs.intel_graphics(), sysfs.arc()
+    assert ergtop.run("select").stdout == "0,1\n"
+    assert ergtop.run("select", env={"ZE_ENABLE_PCI_ID_DEVICE_ORDER": "1"}).stdout == "1,0\n"
+
+
+def test_a_sleeping_card_is_the_one_to_choose_and_stays_reserved_awake(ergtop, sysfs):
+    idle, _busy = sysfs.radeon(), sysfs.radeon("0000:04:00.0")
+    idle.sleep()
+    assert ergtop.run("select").stdout == "0,1\n"
+    status = idle.device / "power/runtime_status"
+    job = ["sh", "-c", 'echo active >"$1"; "$0" select', ergtop.path, status]
+    assert ergtop.run("select", "-n", 1, "-f", "20GiB", "-G", 5, "--", *job).stdout == "1\n"
+
+
+def test_a_runtime_counts_only_the_cards_whose_nodes_a_container_has(ergtop, sysfs, host):
+    radeons = [sysfs.radeon(f"0000:0{bus}:00.0") for bus in (1, 2)]
+    arcs = [sysfs.arc(address=f"0000:0{bus}:00.0") for bus in (3, 4)]
+    for card in radeons:
+        sysfs.give_rocm(card)
+    make_nodes(host, radeons[1], arcs[1])
+    ergtop.prefix = host.prefix
+    assert [gpu["runtime_indices"] for gpu in ergtop.frame()["gpus"]] == [[], [0], [], [0]]
+    assert [gpu["index"] for gpu in run(ergtop, env={"HIP_VISIBLE_DEVICES": "0"})["gpus"]] == [1]
 
 
 def test_a_card_with_partitions_is_chosen_whole(ergtop, sysfs):

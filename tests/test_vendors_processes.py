@@ -169,6 +169,29 @@ def test_what_we_may_not_inspect_is_stated_and_never_free(ergtop, sysfs, user, h
     assert not frame["processes"] and "Other users' processes cannot be inspected" in said(frame)
 
 
+def test_rocms_list_and_the_memory_show_an_ordinary_user_what_is_free(ergtop, sysfs, user, host):
+    gpus = [sysfs.radeon(f"0000:0{bus}:00.0") for bus in (1, 2, 3)] + [sysfs.apu()]
+    _vacant, with_rocm, with_vulkan, apu = gpus
+    for card in gpus:
+        sysfs.give_rocm(card)
+        write(card.device / "gpu_busy_percent", 0)
+    for card in (with_rocm, with_vulkan):
+        write(card.device / "mem_info_vram_used", 9 * GIB)
+    write(apu.device / "mem_info_gtt_used", 9 * GIB)
+    sysfs.compute(with_rocm, 81234, 9 * GIB)
+    user().open(with_vulkan.node, with_vulkan.fdinfo(1))
+    ergtop.prefix = [*host.prefix, *POWERLESS]
+
+    def verdicts():
+        gpus = ergtop.frame("--fields", "activity")["gpus"]
+        return [gpu["activity"] or why(gpu, "activity") for gpu in gpus]
+
+    assert verdicts() == ["free", "held", "denied", "denied"]
+    assert ergtop.run("select", "-f", "20GiB", "-G", 5).stdout == "0\n"
+    write(apu.device / "mem_info_gtt_used", 50 * MIB)
+    assert verdicts()[3] == "free"
+
+
 # ---- KFD ----
 
 

@@ -68,7 +68,13 @@ export function totalTiles(frame) {
   ];
 }
 
-const PARTS = { cpu: "the CPU", soc: "the SoC's other parts", cv: "the vision engines", module: "the whole module" };
+const PARTS = {
+  cpu: "the CPU",
+  soc: "the SoC's other parts",
+  cv: "the vision engines",
+  module: "the whole module",
+  other_die: "the card's other die",
+};
 
 function sharing(frame, gpu) {
   if (!gpu.power_includes?.length || gpu.missing?.power_w === "unsupported") return [];

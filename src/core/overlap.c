@@ -27,6 +27,8 @@ const char *erg__included_parts(erg_value includes)
 {
     if (names(includes, "module"))
         return "the whole module";
+    if (names(includes, "other_die"))
+        return "the card's other die";
     if (names(includes, "cpu"))
         return names(includes, "cv") ? "the CPU and the vision engines" : "the CPU";
     return names(includes, "cv") ? "the vision engines" : "the SoC's other parts";

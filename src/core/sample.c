@@ -41,6 +41,8 @@ static void update_lasting(erg_gpu_sample *into, const erg_gpu_sample *from)
     into->xid_count = from->xid_count;
     erg__gpu_sample_expire(into, from->state);
     into->notice = from->notice;
+    if (from->state == ERG_ASLEEP && erg__known(from->values[ERG_GPU_MEMORY_TOTAL]))
+        into->values[ERG_GPU_MEMORY_TOTAL] = from->values[ERG_GPU_MEMORY_TOTAL];
     if (from->state == ERG_ASLEEP && from->powered_asleep) {
         into->values[ERG_GPU_POWER] = from->values[ERG_GPU_POWER];
         memcpy(into->rails, from->rails, sizeof into->rails);

@@ -11,6 +11,10 @@
 /* Of a span. With no such limit, all of a change could lie in a window of a microsecond. */
 #define SHORTEST_BURST 0.05
 
+/* The most that a suspended GPU is taken to draw, and how long its waking can pass unseen. */
+#define ASLEEP_W 15
+#define WAKING_S 0.3
+
 static void worsen(erg_tally *tally, erg_method method)
 {
     if (method > tally->method)
@@ -48,6 +52,10 @@ void erg__tally_add(erg_tally *tally, erg_bracket window, const erg_span *span)
     int64_t to_ns = erg__earlier(window.by_ns, span->to_ns);
     if (to_ns <= from_ns)
         return;
+    if (span->status == ERG_ASLEEP && tally->joules == 0) {
+        tally->slept_s += erg__seconds(to_ns - from_ns);
+        return;
+    }
     if (span->status != ERG_OK) {
         tally->gap = span->status;
         return;
@@ -81,6 +89,16 @@ static void extrapolate(erg_tally *tally, double seconds, const erg_timeline *ti
     worsen(tally, ERG_EXTRAPOLATED);
 }
 
+/* A GPU without work sleeps until the job that is measured wakes it. */
+static void allow_for_sleep(erg_tally *tally)
+{
+    if (tally->joules == 0)
+        tally->gap = ERG_ASLEEP;
+    tally->doubt_j += ASLEEP_W * tally->slept_s + erg__larger(tally->peak_w, tally->last_w) *
+                                                      erg__smaller(tally->slept_s, WAKING_S);
+    worsen(tally, ERG_EXTRAPOLATED);
+}
+
 void erg__tally_finish(erg_tally *tally, erg_bracket window, const erg_timeline *timeline,
                        erg_status trouble)
 {
@@ -93,6 +111,8 @@ void erg__tally_finish(erg_tally *tally, erg_bracket window, const erg_timeline 
         tally->gap = trouble == ERG_OK ? ERG_TOO_SOON : trouble;
     else if (left_ns > 0)
         extrapolate(tally, erg__seconds(left_ns), timeline);
+    if (tally->gap == ERG_UNREAD && tally->slept_s > 0)
+        allow_for_sleep(tally);
 
     /* Nothing that is switched on uses no energy. */
     if (tally->gap == ERG_UNREAD && tally->joules == 0 && erg__width_ns(window) > 0)

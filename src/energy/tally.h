@@ -11,6 +11,7 @@ typedef struct {
     erg_method method;
     double joules, doubt_j;
     double peak_w, last_w;
+    double slept_s;    /* before the first energy */
     int64_t period_ns; /* of the counter when the tally was finished, or 0 */
 } erg_tally;
 

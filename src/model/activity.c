@@ -66,7 +66,7 @@ static erg_value is_occupied(const erg_sample *sample, const erg_gpu_sample *gpu
 {
     if (tenants_of(gpu))
         return erg__integer(true);
-    if (gpu->clients_status != ERG_OK)
+    if (gpu->clients_status != ERG_OK && !gpu->lists_all_work)
         return erg__missing(gpu->clients_status);
     bool sees_all = !sample->in_pid_namespace && sample->platform != ERG_WSL;
     if (is_true(row[ERG_GPU_MEMORY_UNIFIED]))

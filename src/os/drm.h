@@ -31,6 +31,9 @@ void erg__os_holders_recheck(erg_holders *holders, uint32_t pid);
  * on any thread. */
 erg_status erg__os_holding_read(const erg_holding *holding, char *text, size_t size);
 
+/* Whether this container, or the host, has the DRM node with that minor. It is not opened. */
+bool erg__os_has_node(unsigned minor_number);
+
 /* Visits the lines of the system's list of PCI devices (pci.ids), or of libdrm's list of AMD's
  * products (amdgpu.ids), until that returns false. */
 typedef enum { ERG_PCI_IDS, ERG_AMDGPU_IDS } erg_id_list;

@@ -1,5 +1,7 @@
 #include "select/choice.h"
 
+#include "core/overlap.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +48,21 @@ static int64_t instance_index(const erg_candidate *candidate)
 
 /* ---- Listing ---- */
 
+/* Radeons, Arcs and Jetsons fall asleep whenever they have no work, and a job wakes them. */
+static bool is_resting(const erg_value *gpu)
+{
+    return reads(gpu[ERG_GPU_STATE], "asleep") && erg__known(gpu[ERG_GPU_RUNTIME_INDICES]);
+}
+
+/* A card's memory is emptied as it falls asleep. */
+static void count_as_unused(erg_candidate *candidate)
+{
+    erg_value *figures = candidate->figures;
+    figures[ERG_UTILIZATION] = figures[ERG_MEMORY_UTILIZATION] = erg__integer(0);
+    if (!erg__known(figures[ERG_FREE_MEMORY]))
+        figures[ERG_FREE_MEMORY] = figures[ERG_TOTAL_MEMORY];
+}
+
 static bool add_candidate(erg_choice *choice, const erg_value *gpu, const erg_value *instance)
 {
     if (!ERG_RESERVE(choice->candidates, choice->capacity, choice->count + 1))
@@ -63,6 +80,8 @@ static bool add_candidate(erg_choice *choice, const erg_value *gpu, const erg_va
         instance ? instance[ERG_INSTANCE_MEMORY_TOTAL] : gpu[ERG_GPU_MEMORY_TOTAL];
     figures[ERG_UTILIZATION] = instance ? unsupported : gpu[ERG_GPU_UTIL];
     figures[ERG_MEMORY_UTILIZATION] = instance ? unsupported : gpu[ERG_GPU_MEMORY_UTIL];
+    if (is_resting(gpu))
+        count_as_unused(added);
     return true;
 }
 
@@ -194,9 +213,9 @@ static erg_obstacle judge(const erg_frame *frame, const erg_criteria *criteria,
     const erg_value *gpu = candidate->gpu;
     if (reads(gpu[ERG_GPU_RUNTIME_INDICES], ""))
         return ERG_NOT_FOR_RUNTIME;
-    if (!reads(gpu[ERG_GPU_STATE], "ok"))
+    if (!reads(gpu[ERG_GPU_STATE], "ok") && !is_resting(gpu))
         return ERG_OUT_OF_ORDER;
-    if (!candidate->instance && may_be_divided(gpu))
+    if (!candidate->instance && !is_resting(gpu) && may_be_divided(gpu))
         return ERG_NO_INSTANCES;
     bool has_fixed_index = erg__known(gpu[ERG_GPU_RUNTIME_INDICES]);
     if (((criteria->needs_uuid && !has_fixed_index) || candidate->instance) &&
@@ -233,13 +252,15 @@ static int by_position(const void *left, const void *right)
     return compare_numbers((int64_t)a->position, (int64_t)b->position);
 }
 
-/* Of equals the highest index comes first, as programs that were told nothing take GPU 0. */
+/* Graphics in the CPU come last, however much of the host's memory is free. Of equals the highest
+ * index comes first, as programs that were told nothing take GPU 0. */
 static int by_merit(const void *left, const void *right)
 {
     const erg_candidate *a = left, *b = right;
     const erg_value *ours = a->figures, *theirs = b->figures;
     const int orders[] = {
         compare_numbers(a->tolerated, b->tolerated),
+        compare_numbers(erg__includes_cpu(a->gpu), erg__includes_cpu(b->gpu)),
         compare_figures(ours[ERG_FREE_MEMORY], theirs[ERG_FREE_MEMORY], MOST_FIRST),
         compare_figures(a->used_bytes, b->used_bytes, MOST_FIRST),
         compare_figures(ours[ERG_UTILIZATION], theirs[ERG_UTILIZATION], LEAST_FIRST),

@@ -33,7 +33,7 @@ typedef enum {
     ERG_OTHER_VENDOR,
     ERG_NOT_FOR_RUNTIME,
     ERG_NOT_INHERITED,
-    ERG_OUT_OF_ORDER, /* lost, stalled, asleep or denied */
+    ERG_OUT_OF_ORDER, /* lost, stalled, denied, or asleep with no index to go by */
     ERG_NO_INSTANCES, /* it is, or may be, divided, and no MIG device is known */
     ERG_NO_UUID,
     ERG_PROHIBITED,

@@ -41,9 +41,10 @@ static erg_lock_result lock_candidate(erg_lock_place *place, const erg_candidate
         if (parent != ERG_LOCK_TAKEN && parent != ERG_LOCK_ABSENT)
             return parent;
     }
-    /* Only a GPU with a fixed index is chosen without a UUID. A Jetson's has no address either. */
+    /* A GPU with a fixed index may have no UUID, or one only while awake. A Jetson's has no address
+     * either. */
     erg_value name = candidate->uuid, address = candidate->gpu[ERG_GPU_BUS_ID];
-    if (erg__known(candidate->gpu[ERG_GPU_RUNTIME_INDICES]) && !erg__known(name))
+    if (erg__known(candidate->gpu[ERG_GPU_RUNTIME_INDICES]))
         name = erg__known(address) ? address : erg__text("onboard");
     return lock_device(place, name, flags, into);
 }

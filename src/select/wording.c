@@ -99,7 +99,7 @@ void erg__put_obstacle(erg_buffer *out, const erg_criteria *criteria,
 {
     static const char *const sentences[] = {
         [ERG_OTHER_VENDOR] = "is another vendor's (see --vendor)",
-        [ERG_NOT_FOR_RUNTIME] = "is not among those that ROCm can use here",
+        [ERG_NOT_FOR_RUNTIME] = "is not among those that its runtime can use here",
         [ERG_NOT_INHERITED] = "is not among the inherited devices",
         [ERG_NO_INSTANCES] = "is in MIG mode, and shows no MIG device",
         [ERG_PROHIBITED] = "admits no process: its compute mode is prohibited",

@@ -60,6 +60,10 @@ _OLD_INSTINCT = (*_ENERGY, ("chip_throttle", U32), ("locks", U32), *_LINK)
 
 # The members of the kernel's structs in order, as far as ergtop reads them.
 LAYOUTS = {
+    (1, 0): _struct(
+        *(("clock", U64), "edge", "hotspot", "memory_c", "vr_c*3", "gfx", "umc", "mm", "power"),
+        *(("narrow_energy", U32), "clocks*14", ("chip_throttle", U32), "fan", "narrow_link"),
+    ),
     (1, 2): _struct(*_CARD),
     (1, 3): _struct(*_CARD, "voltages*4", ("throttle", U64)),
     (1, 4): _struct(*_INSTINCT, "vcn*4", *_OLD_INSTINCT),
@@ -67,6 +71,7 @@ LAYOUTS = {
     (1, 6): _struct(*_INSTINCT, *_ENERGY, *_HELD, *_LINK),
     (1, 7): _struct(*_INSTINCT, ("bandwidth", U64), *_ENERGY, *_HELD, *_LINK),
     (1, 8): _struct(*_INSTINCT, ("bandwidth", U64), *_ENERGY, *_HELD, *_LINK),
+    (2, 0): _struct(("clock", U64), *_APU[:2], *_APU[3:]),
     (2, 1): _struct(*_APU),
     (2, 2): _struct(*_APU, ("throttle", U64)),
     (3, 0): _struct(
@@ -75,6 +80,15 @@ LAYOUTS = {
         *((name, U32) for name in ("prochot", "ppt", "fast", "slow", "core", "socket", "vr")),
     ),
 }
+
+
+def tagged_metrics(*attributes):
+    """Revision 1.9. Each attribute is an id, a unit, a code of `struct`'s, and the values."""
+    body = struct.pack("<i", len(attributes))
+    for number, unit, code, *values in attributes:
+        tag = unit << 24 | "BbHhIiQq".index(code) << 20 | number << 10 | len(values)
+        body += struct.pack(f"<Q{len(values)}{code}", tag, *values)
+    return struct.pack("<HBB", len(body) + 4, 1, 9) + body
 
 
 def gpu_metrics(revision, **figures):
@@ -93,7 +107,7 @@ class Card:
         self.folder = root / f"class/drm/card{number}"
         self.device = self.folder / "device"
         self.hwmon = self.device / f"hwmon/hwmon{number + 3}"
-        self.minor = 128 + number
+        self.minor = 400 + number  # far from those of a real card in this machine
         self.node = f"/dev/dri/renderD{self.minor}"
         self.kfd_id = None
         (self.device / f"drm/renderD{self.minor}").mkdir(parents=True)

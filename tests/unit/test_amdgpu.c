@@ -48,6 +48,15 @@ TEST(a_narrow_counter_is_unfolded_and_a_reset_is_passed_on)
     assert_int_equal(take(&counter, 5 * JOULE, 4000).count, 5000000);
 }
 
+TEST(a_reset_in_a_long_sleep_does_not_pass_for_a_wrap)
+{
+    erg_amd_counter counter = {0};
+    take(&counter, 1000 * JOULE, 0);
+    take(&counter, 1200 * JOULE, 1000);
+    erg__amd_counter_interrupt(&counter);
+    assert_int_equal(take(&counter, 5 * JOULE, 600000).count, 5000000);
+}
+
 TEST(metrics_of_any_revision_and_length_are_read_within_their_bounds)
 {
     for (unsigned version = 0; version < 64; version++) {
@@ -66,6 +75,24 @@ TEST(metrics_of_any_revision_and_length_are_read_within_their_bounds)
                                  length >= 32 ? ERG_OK : ERG_FAILED);
             free(bytes);
         }
+    }
+}
+
+TEST(tagged_metrics_cut_anywhere_give_the_whole_figure_or_fail)
+{
+    /* Three 8-bit values of no interest, and then 300 W. */
+    static const unsigned char whole[] = {29, 0, 1, 9, 2, 0,    0,    0, 3, 0xfc, 0, 0, 0,    0, 0,
+                                          0,  7, 7, 7, 1, 0x0c, 0x20, 3, 0, 0,    0, 0, 0x2c, 1};
+    for (size_t length = 1; length <= sizeof whole; length++) {
+        unsigned char *bytes = malloc(length);
+        assert_non_null(bytes);
+        memcpy(bytes, whole, length);
+        erg_amd_metrics metrics;
+        erg__amd_metrics_parse(ERG_OK, bytes, length, &metrics);
+        erg_value power_w = metrics.of[ERG_AMD_POWER_W];
+        assert_int_equal(power_w.status, length == sizeof whole ? ERG_OK : ERG_FAILED);
+        assert_true(!erg__known(power_w) || power_w.integer == 300);
+        free(bytes);
     }
 }
 
@@ -94,7 +121,9 @@ int main(void)
         cmocka_unit_test(a_counter_that_agrees_with_power_is_believed),
         cmocka_unit_test(one_in_another_unit_or_at_rest_never_moves_and_is_given_up),
         cmocka_unit_test(a_narrow_counter_is_unfolded_and_a_reset_is_passed_on),
+        cmocka_unit_test(a_reset_in_a_long_sleep_does_not_pass_for_a_wrap),
         cmocka_unit_test(metrics_of_any_revision_and_length_are_read_within_their_bounds),
+        cmocka_unit_test(tagged_metrics_cut_anywhere_give_the_whole_figure_or_fail),
         cmocka_unit_test(fdinfo_cut_anywhere_gives_the_whole_figure_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

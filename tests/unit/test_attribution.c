@@ -332,6 +332,22 @@ TEST(a_package_goes_by_share_of_busy_time_and_counts_once)
     assert_int_equal(CPU(DRAM_ENERGY).status, ERG_UNSUPPORTED);
 }
 
+TEST(what_an_apu_gave_a_process_is_not_given_again_by_the_package)
+{
+    w.gpus[0].values[ERG_GPU_POWER_INCLUDES] = erg__text("cpu");
+    w.cpu_watts = w.watts[0] = 10;
+    w.use[0][0] = 0;
+    for (int round = 0; round < 4; round++)
+        step(1000);
+
+    w.cpu_watts = w.watts[0] = 50;
+    w.use[0][0] = 75;
+    w.cpu_percent[0] = 100;
+    step(1000);
+    assert_real(PROCESS(0, ENERGY), 30);
+    assert_real(PROCESS(0, CPU_ENERGY), 10);
+}
+
 TEST(the_windows_hosts_energy_is_nobodys)
 {
     w.cpu.whole_host = true;
@@ -433,6 +449,7 @@ int main(void)
         CASE(nobody_is_charged_for_an_outsider),
         CASE(a_counter_that_is_absent_or_stands_still_gives_way_to_power),
         CASE(a_package_goes_by_share_of_busy_time_and_counts_once),
+        CASE(what_an_apu_gave_a_process_is_not_given_again_by_the_package),
         CASE(the_windows_hosts_energy_is_nobodys),
         CASE(it_all_adds_up_as_processes_come_and_go),
     };

@@ -365,6 +365,22 @@ TEST(an_outage_is_missing_until_the_counter_tells_what_it_held)
     }
 }
 
+TEST(a_gpu_that_wakes_in_a_window_is_measured_from_then_on)
+{
+    start((simulated_gpu){300, 100 * MS, .counter_fault = ERG_ASLEEP, .power_fault = ERG_ASLEEP},
+          SECOND);
+    size_t before = add_window(&gpu, 0, SECOND), across = add_window(&gpu, 0, 12 * SECOND);
+    run_for(&gpu, 2 * SECOND);
+    gpu.counter_fault = gpu.power_fault = ERG_UNREAD;
+    run_for(&gpu, 11 * SECOND);
+    assert_int_equal(result_of(&gpu, before).gap, ERG_ASLEEP);
+    erg_tally tally = result_of(&gpu, across);
+    assert_int_equal(tally.gap, ERG_UNREAD);
+    assert_int_equal(tally.method, ERG_EXTRAPOLATED);
+    assert_below(fabs(tally.joules - 3000), tally.doubt_j, "error");
+    assert_below(tally.doubt_j, 150, "uncertainty");
+}
+
 TEST(a_passing_error_costs_nothing_and_a_hung_call_is_trouble)
 {
     start_steady();
@@ -457,6 +473,7 @@ int main(void)
         cmocka_unit_test(a_counter_that_stands_still_gives_way_to_power_and_is_not_counted_twice),
         cmocka_unit_test(without_power_a_still_counter_extends_a_second_and_no_more),
         cmocka_unit_test(an_outage_is_missing_until_the_counter_tells_what_it_held),
+        cmocka_unit_test(a_gpu_that_wakes_in_a_window_is_measured_from_then_on),
         cmocka_unit_test(a_passing_error_costs_nothing_and_a_hung_call_is_trouble),
         cmocka_unit_test(sensors_that_read_zero_give_no_figure),
         cmocka_unit_test(a_dated_counter_is_taken_at_its_own_times),

@@ -116,6 +116,21 @@ erg_status erg__os_holding_read(const erg_holding *holding, char *text, size_t s
     return status == ERG_UNSUPPORTED ? ERG_GONE : status;
 }
 
+bool erg__os_has_node(unsigned minor_number)
+{
+    DIR *folder = opendir(ERG_DRI_FOLDER);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        char path[TARGET_BYTES];
+        unsigned number;
+        snprintf(path, sizeof path, ERG_DRI_FOLDER "/%.32s", entry->d_name);
+        found = find_minor(AT_FDCWD, path, path, &number) && number == minor_number;
+    }
+    if (folder)
+        closedir(folder);
+    return found;
+}
+
 void erg__os_read_ids(erg_id_list list, bool (*visit)(const char *line, void *context),
                       void *context)
 {

@@ -30,6 +30,12 @@ erg_status erg__os_holding_read(const erg_holding *holding, char *text, size_t s
     return ERG_UNSUPPORTED;
 }
 
+bool erg__os_has_node(unsigned minor_number)
+{
+    (void)minor_number;
+    return false;
+}
+
 void erg__os_read_ids(erg_id_list list, bool (*visit)(const char *line, void *context),
                       void *context)
 {

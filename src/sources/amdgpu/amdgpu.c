@@ -42,6 +42,7 @@ typedef struct {
     erg_amd_metrics metrics;
     erg_amd_counter counter;
     erg_value top_core_mhz, top_memory_mhz;
+    bool is_second_die;
     char uuid[24], serial[40];
 } amd_state;
 
@@ -68,8 +69,10 @@ static bool is_apu(unsigned device_id)
 static void number(erg_card *card, const erg_card *cards, size_t count, const char *sysfs)
 {
     amd_state *self = card->state;
-    (void)count;
-    if (!erg__kfd_find(sysfs, card, &self->nodes))
+    erg_sysfile *size = &self->files[VRAM_TOTAL];
+    erg__sysfile_name(size, "%s/device/%s", erg__buffer_text(&card->folder), names[VRAM_TOTAL]);
+    card->memory_bytes = erg__sysfile_number(size, 1, LARGEST_BYTES);
+    if (!erg__kfd_find(sysfs, card, cards, count, &self->nodes))
         snprintf(card->runtime_indices, sizeof card->runtime_indices, "%d", (int)(card - cards));
     if (is_apu(card->device_id))
         mark_as_apu(card);
@@ -126,6 +129,21 @@ static void read_identity(const erg_card *card, amd_state *self)
         erg__sysfs_line(self->serial, sizeof self->serial, "%s/device/serial_number", folder);
 }
 
+/* An MI250 is two GPUs. The first tells the power of both, and the second none, or 0. */
+static void tell_dies_apart(erg_card *card, amd_state *self)
+{
+    if (card->device_id != 0x7408 && card->device_id != 0x740c)
+        return;
+    erg_value watts = erg__either(erg__sysfile_watts(&self->files[MEAN_POWER]),
+                                  erg__sysfile_watts(&self->files[POWER]));
+    self->is_second_die = erg__known(watts) ? watts.real == 0 : watts.status == ERG_UNSUPPORTED;
+    card->power_includes = self->is_second_die ? "" : "other_die";
+    if (self->is_second_die) {
+        erg__sysfiles_free(&self->files[MEAN_POWER], 1);
+        erg__sysfiles_free(&self->files[POWER], 1);
+    }
+}
+
 static void survey(erg_card *card)
 {
     amd_state *self = card->state;
@@ -147,6 +165,8 @@ static void survey(erg_card *card)
         mark_as_apu(card);
     erg__sysfiles_free(&rail, 1);
     read_identity(card, self);
+    tell_dies_apart(card, self);
+    erg__amd_counter_interrupt(&self->counter);
 }
 
 static void put_constants(amd_state *self, const erg_request *request, erg_value *values)
@@ -170,9 +190,17 @@ static void put_constants(amd_state *self, const erg_request *request, erg_value
 
 /* ---- Figures ---- */
 
+/* gpu_metrics has 0 for a sensor that the card lacks. */
+static erg_value sensor_of(const erg_amd_metrics *metrics, int figure)
+{
+    erg_value value = metrics->of[figure];
+    return erg__known(value) && value.integer == 0 ? erg__missing(ERG_UNSUPPORTED) : value;
+}
+
 static erg_value read_power(amd_state *self, int first, int second, const erg_amd_metrics *metrics)
 {
-    erg_value watts = erg__sysfile_watts(&self->files[first]), whole = metrics->of[ERG_AMD_POWER_W];
+    erg_value watts = erg__sysfile_watts(&self->files[first]),
+              whole = sensor_of(metrics, ERG_AMD_POWER_W);
     if (!erg__known(watts))
         watts = erg__either(watts, erg__sysfile_watts(&self->files[second]));
     return erg__either(watts, erg__known(whole) ? erg__real((double)whole.integer) : whole);
@@ -192,13 +220,14 @@ static void read_energy(amd_state *self, erg_gpu_sample *into)
                                                 : erg__real((double)into->energy_uj.count / 1e6);
 }
 
-static void read_use(amd_state *self, const erg_request *request, erg_value *values)
+static void read_use(const erg_card *card, const erg_request *request, erg_value *values)
 {
     static const struct {
         int id, file, figure;
     } uses[] = {{ERG_GPU_UTIL, BUSY, ERG_AMD_GRAPHICS_PERCENT},
                 {ERG_GPU_MEMORY_UTIL, MEMORY_BUSY, ERG_AMD_MEMORY_PERCENT},
                 {ERG_GPU_DECODER, VIDEO_BUSY, ERG_AMD_VIDEO_PERCENT}};
+    amd_state *self = card->state;
     erg_sysfile *files = self->files;
     for (size_t i = 0; i < ERG_LENGTH(uses); i++)
         values[uses[i].id] = erg__either(erg__sysfile_number(&files[uses[i].file], 0, 100),
@@ -207,19 +236,15 @@ static void read_use(amd_state *self, const erg_request *request, erg_value *val
     values[ERG_GPU_MEMORY_TOTAL] = total;
     values[ERG_GPU_MEMORY_USED] = erg__sysfile_number(&files[VRAM_USED], 0, LARGEST_BYTES);
     values[ERG_GPU_MEMORY_FREE] = erg__less(total, values[ERG_GPU_MEMORY_USED]);
-    if (erg__is_wanted(request, ERG_GPU_GTT_USED))
+    if (card->is_integrated || erg__is_wanted(request, ERG_GPU_GTT_USED))
         values[ERG_GPU_GTT_USED] = erg__sysfile_number(&files[GTT_USED], 0, LARGEST_BYTES);
     if (erg__is_wanted(request, ERG_GPU_GTT_TOTAL))
         values[ERG_GPU_GTT_TOTAL] = erg__sysfile_number(&files[GTT_TOTAL], 0, LARGEST_BYTES);
 }
 
-/* gpu_metrics has 0 for a sensor that the card lacks. */
 static erg_value read_celsius(amd_state *self, int file, int figure)
 {
-    erg_value second = self->metrics.of[figure];
-    if (erg__known(second) && second.integer == 0)
-        second = erg__missing(ERG_UNSUPPORTED);
-    return erg__either(erg__sysfile_celsius(&self->files[file]), second);
+    return erg__either(erg__sysfile_celsius(&self->files[file]), sensor_of(&self->metrics, figure));
 }
 
 static void read_cooling(amd_state *self, const erg_request *request, erg_value *values)
@@ -300,14 +325,17 @@ static void read_card(erg_card *card, const erg_request *request, erg_gpu_sample
     if (request->priming)
         return;
     into->throttle_bits = erg__amd_throttle(&before, &self->metrics, is_hotspot_hot(self));
-    read_use(self, request, into->values);
+    read_use(card, request, into->values);
     read_energy(self, into);
     read_cooling(self, request, into->values);
     read_clocks(self, request, into->values);
     if (!card->is_integrated && (erg__is_wanted(request, ERG_GPU_PCIE_GENERATION) ||
                                  erg__is_wanted(request, ERG_GPU_PCIE_WIDTH)))
         read_link(self, into->values);
-    if (self->metrics.format && !self->metrics.is_known)
+    if (self->is_second_die)
+        erg__notice_set(&into->notice, ERG_UNSUPPORTED,
+                        "Its power and energy are in those of the card's other die.");
+    else if (self->metrics.format && !self->metrics.is_known)
         erg__notice_set(&into->notice, ERG_UNSUPPORTED,
                         "Its gpu_metrics has revision %u.%u, which this ergtop cannot read. So it "
                         "has no throttle reasons, and its energy is integrated from power.",

@@ -19,4 +19,10 @@ typedef struct {
 erg_counter erg__amd_counter_take(erg_amd_counter *counter, erg_value reading, erg_value power_w,
                                   int64_t now_ns);
 
+/* The card has slept or been away, so a count that has fallen by the next reading was reset. */
+static inline void erg__amd_counter_interrupt(erg_amd_counter *counter)
+{
+    counter->last = 0;
+}
+
 #endif

@@ -38,14 +38,17 @@ static bool is_of_card(const char *properties, const erg_card *card)
            strncmp(card->address.text, address, (size_t)length) == 0;
 }
 
-static void add_node(erg_card *card, uint64_t id, const char *properties, size_t index,
-                     erg_kfd_nodes *into)
+static void add_node(erg_card *card, uint64_t id, const char *properties, erg_kfd_nodes *into)
 {
     uint64_t per_unit = property(properties, "simd_per_cu");
-    size_t length = strlen(card->runtime_indices);
     into->ids[into->count++] = id;
     into->compute_units += per_unit ? property(properties, "simd_count") / per_unit % 65536 : 0;
     erg__card_add_render_minor(card, property(properties, "drm_render_minor"));
+}
+
+static void add_index(erg_card *card, size_t index)
+{
+    size_t length = strlen(card->runtime_indices);
     snprintf(card->runtime_indices + length, sizeof card->runtime_indices - length, "%s%zu",
              length ? ";" : "", index);
 }
@@ -58,9 +61,10 @@ static void count_node(const char *path, const char *name, void *context)
         *end = number + 1;
 }
 
-/* The kernel refuses us the nodes that our cgroup may not use, and ROCm does not count those. A
- * CPU's node has the id 0. */
-bool erg__kfd_find(const char *sysfs, erg_card *card, erg_kfd_nodes *into)
+/* The kernel refuses us the nodes that our cgroup may not use, and ROCm does not count those, nor
+ * those without a render node here. A CPU's node has the id 0. */
+bool erg__kfd_find(const char *sysfs, erg_card *card, const erg_card *cards, size_t count,
+                   erg_kfd_nodes *into)
 {
     uint64_t end = 0;
     size_t index = 0;
@@ -73,9 +77,13 @@ bool erg__kfd_find(const char *sysfs, erg_card *card, erg_kfd_nodes *into)
             continue;
         snprintf(path, sizeof path, "%s/" KFD "/topology/nodes/%u/properties", sysfs, node);
         erg__os_read_path(path, text, sizeof text, NULL);
-        if (into->count < ERG_MAX_PARTITIONS && is_of_card(text, card))
-            add_node(card, id, text, index, into);
-        index++;
+        bool counts = erg__runtime_can_open(cards, count, property(text, "drm_render_minor"));
+        if (into->count < ERG_MAX_PARTITIONS && is_of_card(text, card)) {
+            add_node(card, id, text, into);
+            if (counts)
+                add_index(card, index);
+        }
+        index += counts;
     }
     return index > 0;
 }

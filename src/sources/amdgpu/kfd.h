@@ -13,8 +13,9 @@ typedef struct {
 } erg_kfd_nodes;
 
 /* Also gives the card its render nodes, and its indices in ROCR_VISIBLE_DEVICES. False if KFD shows
- * no GPU at all. */
-bool erg__kfd_find(const char *sysfs, erg_card *card, erg_kfd_nodes *into);
+ * no GPU at all. `cards` are all of AMD's. */
+bool erg__kfd_find(const char *sysfs, erg_card *card, const erg_card *cards, size_t count,
+                   erg_kfd_nodes *into);
 
 /* Appends the processes that have memory or work on these nodes. */
 erg_status erg__kfd_list(const char *sysfs, const erg_kfd_nodes *nodes, erg_compute_users *into);

@@ -126,6 +126,14 @@ void erg__card_add_render_minor(erg_card *card, uint64_t minor)
         card->render_minors[card->render_count++] = (unsigned)minor;
 }
 
+bool erg__runtime_can_open(const erg_card *cards, size_t count, uint64_t minor)
+{
+    bool has_any = false;
+    for (const erg_card *card = cards; card < cards + count; card++)
+        has_any = has_any || (card->render_count > 0 && erg__os_has_node(card->render_minors[0]));
+    return !has_any || minor < ERG_FIRST_RENDER_MINOR || erg__os_has_node((unsigned)minor);
+}
+
 static void ignore(const char *name, void *context)
 {
     (void)name, (void)context;

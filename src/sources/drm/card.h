@@ -35,7 +35,8 @@ typedef struct {
     /* Of all its vendor's cards, in order. It reads nothing that could wake one. */
     void (*number)(erg_card *card, const erg_card *cards, size_t count, const char *sysfs);
 
-    /* The rest are called only while the card is awake, and this one first. It names the files. */
+    /* The rest are called only while the card is awake, and this one first, after each sleep too.
+     * It names the files. */
     void (*survey)(erg_card *card);
 
     /* Follows the reading of the clients. */
@@ -66,6 +67,7 @@ struct erg_card {
     bool is_integrated;
     bool has_host_memory; /* and none of its own */
     const char *power_includes;
+    erg_value memory_bytes; /* its size, where that can be had while it sleeps */
 
     erg_sysfile sleep;
     bool is_surveyed;
@@ -84,6 +86,10 @@ void erg__cards_free(erg_card *cards, size_t count);
 
 void erg__card_add_render_minor(erg_card *card, uint64_t minor);
 bool erg__card_has_render_minor(const erg_card *card, uint64_t minor);
+
+/* A container sees all of a vendor's cards in sysfs, but may be given the render nodes of only
+ * some. With none of them it is only watching, and all count. */
+bool erg__runtime_can_open(const erg_card *cards, size_t count, uint64_t minor);
 
 /* Ok, asleep or lost. It wakes nothing. */
 erg_status erg__card_state(erg_card *card);

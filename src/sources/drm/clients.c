@@ -15,10 +15,10 @@
 
 static const char not_ours[] =
     "Other users' processes cannot be inspected, so AMD and Intel GPUs may have some that are not "
-    "shown (ROCm's always are), and none is called free. Run ergtop as root to see all.";
+    "shown (ROCm's always are). Run ergtop as root to see all.";
 static const char not_visible[] =
-    "/proc does not show every process, so AMD and Intel GPUs may have some that are not shown, "
-    "and none is called free. Run ergtop as root, with the /proc of its own PID namespace.";
+    "/proc does not show every process, so AMD and Intel GPUs may have some that are not shown. "
+    "Run ergtop as root, with the /proc of its own PID namespace.";
 
 /* ---- Descriptors ---- */
 
@@ -279,6 +279,10 @@ void erg__card_read_clients(erg_drm *drm, erg_card *card, erg_gpu_sample *into)
 void erg__card_weigh_clients(const erg_card *card, erg_gpu_sample *into)
 {
     erg_value unlisted = into->values[ERG_GPU_MEMORY_USED], rest = into->values[ERG_GPU_UTIL];
+    /* An APU's jobs keep most of what they have in the host's memory. */
+    erg_value gtt = into->values[ERG_GPU_GTT_USED];
+    if (card->is_integrated && erg__known(unlisted))
+        unlisted = erg__known(gtt) ? erg__integer(unlisted.integer + gtt.integer) : gtt;
     for (const erg_client *client = into->clients;
          client && client < into->clients + into->client_count; client++) {
         if (erg__known(client->memory_bytes) && unlisted.integer > 0)

@@ -85,7 +85,7 @@ static erg_status reach(erg_card *card)
         find_hwmon(card);
         card->driver->survey(card);
     }
-    card->is_surveyed = state == ERG_OK || (card->is_surveyed && state != ERG_LOST);
+    card->is_surveyed = state == ERG_OK;
     return state;
 }
 
@@ -114,6 +114,8 @@ static void read_gpu(void *state, size_t index, const erg_request *request, erg_
     if (into->state == ERG_OK)
         erg__gpu_sample_clear(into);
     put_identity(card, into->values);
+    if (into->state == ERG_ASLEEP)
+        into->values[ERG_GPU_MEMORY_TOTAL] = card->memory_bytes;
     if (into->state == ERG_LOST)
         erg__notice_set(&into->notice, ERG_LOST,
                         "It has left the bus, or its driver was unloaded. See the system log.");

@@ -3,6 +3,7 @@
 #include "sources/drm/card.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The counter moves about once a millisecond. */
@@ -47,12 +48,21 @@ typedef struct {
     erg_counter from_uj, from_idle_ms; /* where the two rates start */
 } intel_state;
 
+/* Its virtual functions too. */
 static bool is_in_the_cpu(const erg_card *card)
 {
-    return strcmp(card->address.text, "0000:00:02.0") == 0;
+    return strncmp(card->address.text, "0000:00:02.", strlen("0000:00:02.")) == 0;
 }
 
-/* Level Zero counts the cards before the CPU's own graphics. */
+/* Level Zero counts the cards before the CPU's own graphics, unless it is told to go by the bus. */
+static bool comes_before(const erg_card *a, const erg_card *b)
+{
+    const char *by_bus = getenv("ZE_ENABLE_PCI_ID_DEVICE_ORDER");
+    if (is_in_the_cpu(a) == is_in_the_cpu(b) || (by_bus && strtol(by_bus, NULL, 10) != 0))
+        return a < b;
+    return is_in_the_cpu(b);
+}
+
 static void number(erg_card *card, const erg_card *cards, size_t count, const char *sysfs)
 {
     (void)sysfs;
@@ -60,8 +70,10 @@ static void number(erg_card *card, const erg_card *cards, size_t count, const ch
     card->power_includes = card->is_integrated ? "cpu" : "";
     int index = 0;
     for (const erg_card *other = cards; other < cards + count; other++)
-        index += !is_in_the_cpu(other) && (other < card || card->is_integrated);
-    snprintf(card->runtime_indices, sizeof card->runtime_indices, "%d", index);
+        index += comes_before(other, card) &&
+                 erg__runtime_can_open(cards, count, other->render_minors[0]);
+    if (erg__runtime_can_open(cards, count, card->render_minors[0]))
+        snprintf(card->runtime_indices, sizeof card->runtime_indices, "%d", index);
 }
 
 /* xe has a channel for the whole card and one for the chip on it, which are never added. */
