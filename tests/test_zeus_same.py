@@ -373,7 +373,9 @@ def test_the_power_limit_optimizers_steps_choices_and_profiles(both, machine, tm
             )
 
         def together(zeus, ours):
-            found = [ask(zeus), ask(ours)]
+            found = [ask(zeus)]
+            load(zeus, "device.get_gpus")().set_power_management_limit(0, 700_000)
+            found.append(ask(ours))
             importlib.import_module(f"{ours}.optimizer.power_limit")._holders[0].close()
             reader = load(zeus, "optimizer.power_limit._PowerLimitMeasurementList")
             assert len(reader.parse_file(f"{os.environ['FOLDER']}/{ours}").measurements) == 6

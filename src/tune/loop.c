@@ -104,6 +104,11 @@ static erg_status load_profile(erg_loop *loop, erg_buffer *why)
         erg__buffer_clear(why);
     if (status != ERG_OK)
         return status == ERG_GONE ? ERG_OK : status;
+    if (profile->is_partial) {
+        erg__put_format(why, "the profile %s is of a search that was cut short",
+                        loop->profile_path);
+        return ERG_INVALID;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < profile->count; i++)
         if (profile->measured[i].limit_w >= loop->lowest_w &&

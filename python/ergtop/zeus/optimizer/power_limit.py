@@ -180,10 +180,11 @@ class GlobalPowerLimitOptimizer(Callback):
         if len(ranges) > 1:
             raise ValueError(f"The GPUs' ranges of limits differ: {sorted(ranges)} mW")
         lowest, highest = ranges.pop()
-        self.power_limits = list(range(highest, max(lowest, 1) - 1, -self.pl_step))
         for other in [each for each in _holders if {*each.monitor.gpu_indices} & {*indices}]:
             other.close()
-        self._found = monitor.gpus.get_power_management_limit(indices[0])
+        self._found = min(map(monitor.gpus.get_power_management_limit, indices))
+        highest = min(highest, self._found)  # a lower limit may be there to spare a fuse
+        self.power_limits = list(range(highest, max(lowest, 1) - 1, -self.pl_step))
         self._window: str | None = None
         options = {
             "gpus": ",".join(map(str, indices)),
