@@ -139,6 +139,13 @@ def test_a_profile_is_written_and_used_only_if_every_rank_has_one(loop, tmp_path
     assert {path.name for path in tmp_path.iterdir()} == {"a.json", "b.json"}
 
 
+def test_the_report_of_a_search_that_stopped_early_is_no_profile(python, tmp_path):
+    only = {"power_limit_w": 300, "energy_j": 1200, "elapsed_s": 4}
+    (tmp_path / "p.json").write_text(json.dumps({"complete": False, "measurements": [only]}))
+    done = python.run(SETUP + f"Rank(profile='{tmp_path}/p.json')", status=1)
+    assert "is of a search that was cut short" in done.stderr
+
+
 def test_a_profile_that_cannot_be_written_costs_only_a_warning(loop, tmp_path):
     assert loop(f"Rank(profile='{tmp_path}/no/p.json').run()") == ["done", 150]
     assert loop("said") == [

@@ -6,6 +6,8 @@ import json
 import pytest
 from harness import cards
 from harness.program import wait_for
+from harness.standin import Error
+from test_hold import killed_with_its_guard
 
 SETUP = """
 import dataclasses, sys, time, warnings
@@ -180,3 +182,17 @@ def test_the_librarys_own_meter_and_never_a_wait_for_it(session, machine, gpu):
     assert watts == sorted(watts, reverse=True) and machine.limit_w(gpu) == 200
     session("optimizer.close()")
     assert machine.limit_w(gpu) == 600
+
+
+def test_what_a_killed_tuner_left_is_not_taken_for_the_highest(python, ergtop, machine, gpu):
+    killed_with_its_guard(python, ergtop, machine, gpu)
+    assert python(SETUP + "show([(one := tuned()).power_limits[0], train(one)])") == [600_000, 500]
+
+
+def test_a_limit_that_closing_cannot_put_back_is_told(session, machine, gpu):
+    assert session("train(last := tuned())") == 500
+    machine.fail(Error.UNKNOWN, "SetPowerManagementLimit")
+    session("last.close()")
+    assert "cannot put the power limit of GPU 0 back to 600 W" in session("said")[-1]
+    machine.heal()
+    wait_for(lambda: machine.limit_w(gpu) == 600, "the guard")

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F811
 
+import errno
 import os
 import signal
 import stat
@@ -62,6 +63,29 @@ def test_zeuss_client(server, python, machine, gpu, path, env):
     assert "being tuned by PID" in python(SETUP + "show(failure(Hold))", env=env)
     server.stop()
     assert machine.limit_w(gpu) == 500 and not path.exists()
+
+
+def test_only_the_group_may_connect(serve, python, machine, gpu, path):
+    try:
+        os.chown(path.parent, -1, 4242)
+    except OSError:
+        pytest.skip("only root can act as other users")
+    path.parent.chmod(0o755)
+    serve("--control-socket", path, "--control-group", 4242)
+    code = """
+import os, socket, sys
+os.setgroups([]), os.setgid(int(sys.argv[2])), os.setuid(4242)
+with socket.socket(socket.AF_UNIX) as line:
+    if not (error := line.connect_ex(sys.argv[1])):
+        line.sendall(b"POST /gpu/set_power_limit?gpu_ids=0&power_limit_mw=300000 HTTP/1.0\\r\\n\\r\\n")
+        line.recv(1)
+print(error, flush=True)
+os._exit(0)
+"""
+    assert int(python.run(code, path, 4243).stdout) == errno.EACCES
+    assert machine.limits_set(gpu) == []
+    assert int(python.run(code, path, 4242).stdout) == 0
+    assert 300 in machine.limits_set(gpu)
 
 
 def test_nothing_is_set_over_tcp(server, machine, gpu):

@@ -176,6 +176,7 @@ def test_what_cannot_work_is_said_before_any_run(ergtop, machine, gpu, flags, en
         (("--goal", "cheap", *NAP), "--goal takes"),
         (("--profile", "x", "--step", 5), "--step"),
         (("--limits", "many", *NAP), "watts"),
+        (("--price", 0.3, *NAP), "--price"),
     ],
 )
 def test_wrong_usage(ergtop, arguments, words):
@@ -221,3 +222,10 @@ def test_a_profile_does_not_raise_an_administrators_limit(ergtop, machine, gpu, 
     done = ergtop.run("tune", "--profile", profile, "--apply", status=1)
     assert "250 W, is above the present limit" in done.stderr
     assert set(machine.limits_set(gpu)) == {225}
+
+
+def test_a_price_among_the_settings_is_no_obstacle(ergtop, profile, tmp_path):
+    (tmp_path / "config").write_text("price = 0.3\n")
+    assert (
+        "250 W" in ergtop.run("tune", "--config", tmp_path / "config", "--profile", profile).stdout
+    )

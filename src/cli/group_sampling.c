@@ -33,16 +33,27 @@ static const erg_flag table[] = {
 };
 _Static_assert(ERG_LENGTH(table) <= ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
 
+/* How many of the table's first rows are about timing, and about that or accounting. */
+enum { TIMING = 2, ACCOUNTING = 5 };
+
+static erg_flag_group group_from(size_t row, erg_group_flags *flags)
+{
+    return (erg_flag_group){"Sampling", table + row, ERG_LENGTH(table) - row, flags->given + row};
+}
+
 erg_flag_group erg__sampling_group(erg_group_flags *flags)
 {
-    return (erg_flag_group){"Sampling", table, ERG_LENGTH(table), flags->given};
+    return group_from(0, flags);
 }
 
 erg_flag_group erg__machine_group(erg_group_flags *flags)
 {
-    enum { TIMING = 2 }; /* the table's first rows */
-    return (erg_flag_group){"Sampling", table + TIMING, ERG_LENGTH(table) - TIMING,
-                            flags->given + TIMING};
+    return group_from(TIMING, flags);
+}
+
+erg_flag_group erg__source_group(erg_group_flags *flags)
+{
+    return group_from(ACCOUNTING, flags);
 }
 
 static void forget_variable(const char *flag, erg_monitor_options *options)

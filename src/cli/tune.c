@@ -272,7 +272,7 @@ static int choose_by_running(erg_tune *self)
 static int parse_and_tune(erg_tune *self, char **arguments)
 {
     const erg_flag_group groups[] = {erg__tune_group(&self->flags),
-                                     erg__machine_group(&self->machine_flags)};
+                                     erg__source_group(&self->machine_flags)};
     int status;
     if (!erg__command_parse(&erg__tune_command, groups, ERG_LENGTH(groups), arguments,
                             &self->command, &status))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import cards
+from harness.limits import wait_for_guards
 from harness.program import ROOT, strict_json
 from harness.releases import (
     DIST,
@@ -45,6 +46,14 @@ def check_occasional_libraries(ergtop, folder):
     assert strict_json(ergtop.run("report", recording, "--json").stdout)["energy_j"] > 0
 
 
+def check_guard(scripts, ergtop, machine, gpu):
+    """The library finds the program in its own installation, with no help from the PATH."""
+    abrupt = "import os; from ergtop._hold import Hold; (h := Hold()).set(300); os._exit(0)"
+    run(scripts / "python", "-c", abrupt, env=ergtop.env() | {"PATH": "/none"}, cwd=scripts.parent)
+    wait_for_guards(ergtop)
+    assert machine.limits_set(gpu)[-2:] == [300, 700]
+
+
 def check_environment(scripts, ergtop, machine):
     gpu = machine.add(cards.h100(loaded=True))
     ergtop.path = scripts / "ergtop"
@@ -56,6 +65,7 @@ def check_environment(scripts, ergtop, machine):
     both = "import ergtop, importlib.metadata as m; print(ergtop.__version__, m.version('ergtop'))"
     assert run(scripts / "python", "-c", both, cwd=scripts.parent).split() == [version()] * 2
     check_occasional_libraries(ergtop, scripts.parent)
+    check_guard(scripts, ergtop, machine, gpu)
 
 
 def test_the_wheel(ergtop, machine, tmp_path):

@@ -145,6 +145,7 @@ _holders: list[GlobalPowerLimitOptimizer] = []
 class GlobalPowerLimitOptimizer(Callback):
     """Tries limits on the monitor's GPUs, `pl_step` watts apart, and keeps the selector's choice.
 
+    It goes down from the limit that it finds, which may be all that the power supply bears.
     After `wait_steps`, each limit gets `warmup_steps` and is then measured for `profile_steps`. If
     there is a file at `profile_path` it chooses from that at once, and otherwise it writes one.
     The default selector is ZeusCost(0.5) for the GPUs of all ranks. With `exhaustive=False` and a
@@ -179,16 +180,13 @@ class GlobalPowerLimitOptimizer(Callback):
         ranges = {monitor.gpus.get_power_management_limit_constraints(i) for i in indices}
         if len(ranges) > 1:
             raise ValueError(f"The GPUs' ranges of limits differ: {sorted(ranges)} mW")
-        lowest, highest = ranges.pop()
+        lowest, _ = ranges.pop()
         for other in [each for each in _holders if {*each.monitor.gpu_indices} & {*indices}]:
             other.close()
         self._found = min(map(monitor.gpus.get_power_management_limit, indices))
-        highest = min(highest, self._found)  # a lower limit may be there to spare a fuse
-        self.power_limits = list(range(highest, max(lowest, 1) - 1, -self.pl_step))
         self._window: str | None = None
         options = {
             "gpus": ",".join(map(str, indices)),
-            "max_limit": highest / 1000,
             "step": pl_step,
             "wait_steps": wait_steps,
             "warmup_steps": warmup_steps,
@@ -198,6 +196,9 @@ class GlobalPowerLimitOptimizer(Callback):
             "own_meter": True,
         }
         self._search = Search(options | self._aim(exhaustive), self._handlers())
+        if self._search.state == "waiting":  # it may have undone what a killed tuner left
+            self._found = round(self._search.limit_w * 1000)
+        self.power_limits = list(range(self._found, max(lowest, 1) - 1, -self.pl_step))
         _holders.append(self)
 
     def _aim(self, exhaustive: bool) -> dict[str, object]:
