@@ -159,6 +159,17 @@ def test_two_never_hold_one_gpu(python, machine, gpu):
     assert (machine.limit_w(gpu), machine.limit_w(other)) == (300, 700)
 
 
+def test_no_limit_is_set_on_a_guess_at_cudas_order(python, machine, gpu):
+    other = machine.add(cards.rtx_4080_super())
+    first, every = (SETUP + f"show(failure(lambda: Hold({gpus})))" for gpus in ([0], None))
+    assert "CUDA_DEVICE_ORDER" in python(first)
+    assert "CUDA_DEVICE_ORDER" in python(every, env={"CUDA_VISIBLE_DEVICES": "0"})
+    assert machine.limits_set(gpu) == machine.limits_set(other) == []
+    assert python(first, env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}) is None
+    assert python(every, env={"CUDA_VISIBLE_DEVICES": other.uuid}) is None
+    assert python(every) is None
+
+
 def test_refusals_change_nothing(python, ergtop, machine, gpu, tmp_path):
     ask = python.session(SETUP)
     for limit in ("199", "701", "float('nan')"):

@@ -168,6 +168,7 @@ static void note_numbering(erg_roster *self, const erg_visible *visible, size_t 
         notice.status = ERG_HIDDEN;
         erg__roster_note(self, &notice);
     }
+    self->order_guessed = visible->order_guessed;
     if (visible->order_guessed) {
         erg__notice_set(&notice, ERG_UNSUPPORTED, "%s", erg__visible_order_warning);
         erg__roster_note(self, &notice);

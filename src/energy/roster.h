@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     atomic_uint references;
     bool simulated;
+    bool order_guessed;   /* CUDA may mean other GPUs by its numbers */
     const char *variable; /* static: the one that chose the GPUs, or NULL */
     erg_sensor *sensors;
     size_t sensor_count, sensor_capacity;

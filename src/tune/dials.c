@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/slice.h"
 #include "core/text.h"
+#include "core/visible.h"
 #include "energy/roster.h"
 #include "sources/gpus.h"
 
@@ -51,6 +52,16 @@ static void add_row(erg_dials *self, int index)
                                                       : "");
 }
 
+/* A meter only warns of this, but a limit on the wrong GPU would slow somebody else's work. */
+static bool is_certain(const erg_roster *roster, const erg_meter_options *options, erg_buffer *why)
+{
+    if (!roster->order_guessed || options->by_frame ||
+        (options->gpus.all && !options->cuda_devices))
+        return true;
+    erg__put_format(why, "it is not certain which GPU is meant. %s", erg__visible_order_warning);
+    return false;
+}
+
 static erg_status find_rows(erg_dials *self, const erg_meter_options *options, erg_buffer *why)
 {
     erg_gpus *gpus = &self->gpus;
@@ -63,7 +74,9 @@ static erg_status find_rows(erg_dials *self, const erg_meter_options *options, e
     }
     erg__gpus_read(gpus, &(erg_fields){0}, true, erg__os_monotonic_ns() + PATIENCE_NS);
     erg_roster *roster = erg__roster_new();
-    bool chosen = roster && erg__roster_add_gpus(roster, options, gpus->samples, gpus->count, why);
+    bool chosen = roster &&
+                  erg__roster_add_gpus(roster, options, gpus->samples, gpus->count, why) &&
+                  is_certain(roster, options, why);
     for (size_t i = 0; chosen && i < roster->sensor_count; i++)
         add_row(self, roster->sensors[i].number);
     erg__put(why, roster ? "" : "out of memory");
