@@ -77,7 +77,8 @@ import os, socket, sys
 os.setgroups([]), os.setgid(int(sys.argv[2])), os.setuid(4242)
 with socket.socket(socket.AF_UNIX) as line:
     if not (error := line.connect_ex(sys.argv[1])):
-        line.sendall(b"POST /gpu/set_power_limit?gpu_ids=0&power_limit_mw=300000 HTTP/1.0\\r\\n\\r\\n")
+        line.sendall(b"POST /gpu/set_power_limit?gpu_ids=0&power_limit_mw=300000")
+        line.sendall(b" HTTP/1.0\\r\\n\\r\\n")
         line.recv(1)
 print(error, flush=True)
 os._exit(0)
