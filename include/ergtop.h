@@ -55,6 +55,7 @@ ERG_API const char *erg_status_name(erg_status status);
  *     "price=R"        the price of a kWh, or a CSV file of times and prices, for "cost"
  *     "carbon=R"       grams of CO2e per kWh, or such a file, for "co2e_g"
  *     "pcm=HOST:PORT"  on Windows and WSL, a pcm-sensor-server to read (default: $ERGTOP_PCM)
+ *     "only=I,..."     asks no other GPU; their rows hold only an index
  *     "demo"           a simulated machine
  *     "on-demand"      sample only for erg_monitor_sample; "interval" is then the longest pause
  *                      that rates and shares of energy may span
@@ -245,8 +246,7 @@ ERG_API erg_status erg_result_text(const erg_result *result, const char *table, 
 /* Takes a fresh reading of one device, whose table and row are as in a result.
  *
  *   gpus         energy_counter_j (since the driver was loaded), instant_power_w, average_power_w,
- *                memory_power_w, temperature_c, persistence_mode, power_limit_w,
- *                power_limit_set_w, power_limit_min_w, power_limit_max_w
+ *                memory_power_w, and the sensors, limits, clocks and memory that docs/meter.md lists
  *   cpus, dram   energy_counter_j (since the meter opened, with wraps unfolded)
  *
  * It gives a GPU's driver 2 s, and then returns ERG_STALLED. It never waits for a CPU's sensor. */
