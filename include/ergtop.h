@@ -246,7 +246,7 @@ ERG_API erg_status erg_result_text(const erg_result *result, const char *table, 
 /* Takes a fresh reading of one device, whose table and row are as in a result.
  *
  *   gpus         energy_counter_j (since the driver was loaded), instant_power_w, average_power_w,
- *                memory_power_w, and the sensors, limits, clocks and memory that docs/meter.md lists
+ *                memory_power_w, and the sensors, limits, clocks and sizes in docs/meter.md
  *   cpus, dram   energy_counter_j (since the meter opened, with wraps unfolded)
  *
  * It gives a GPU's driver 2 s, and then returns ERG_STALLED. It never waits for a CPU's sensor. */

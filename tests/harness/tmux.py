@@ -25,7 +25,9 @@ def key_table():
 class Tmux:
     """When the program ends, the pane shows `before`, and its exit status under that."""
 
-    def __init__(self, folder, ergtop, *args, size=(120, 45), env=None, command=("--interval", 0.1)):
+    def __init__(
+        self, folder, ergtop, *args, size=(120, 45), env=None, command=("--interval", 0.1)
+    ):
         self._socket = folder / "s"
         self._env = ergtop.env(MODERN | {"TMUX": None, "SHELL": "/bin/sh"} | (env or {}))
         line = shlex.join(map(str, [*ergtop.prefix, ergtop.path, *command, *args]))

@@ -201,9 +201,9 @@ erg_status erg__os_http_ask(erg_http **http, const erg_http_request *request, in
 {
     *code = 0;
     erg_status status = *http ? ERG_OK : start(http, request, why);
-    if (status != ERG_OK)
-        return status;
     erg_http *self = *http;
+    if (!self)
+        return status;
     self->request = request;
     self->began_ns = self->heard_ns = erg__os_monotonic_ns();
     self->ended_by_taker = false;

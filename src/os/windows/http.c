@@ -180,9 +180,9 @@ erg_status erg__os_http_ask(erg_http **http, const erg_http_request *request, in
 {
     *code = 0;
     erg_status status = *http ? ERG_OK : start(http, request, why);
-    if (status != ERG_OK)
-        return status;
     erg_http *self = *http;
+    if (!self)
+        return status;
     int64_t began_ns = erg__os_monotonic_ns();
     HINTERNET handle =
         self->connection || connect_to(self, request) ? open_request(self, request) : NULL;
