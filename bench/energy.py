@@ -1,6 +1,6 @@
 """Measures the energy meter beside Zeus on the stand-in driver; prints Markdown.
 
-docs/benchmarks.md gives the method. Run it with `make bench-energy ARGS=...`.
+docs/performance.md gives the method. Run it with `make bench-energy ARGS=...`.
 """
 
 import argparse
