@@ -1,7 +1,7 @@
 /* The doctor's findings, for people and as JSON. */
 #include "cli/doctor.h"
 #include "core/text.h"
-#include "export/json.h"
+#include "export/json_text.h"
 #include "os/console.h"
 
 #include <stdio.h>
@@ -108,23 +108,21 @@ void erg__doctor_put_text(erg_buffer *out, const erg_findings *findings, const e
 
 void erg__doctor_put_json(erg_buffer *out, const erg_findings *findings, const erg_frame *frame)
 {
-    erg__put_format(out,
-                    "{\"schema\":1,\"version\":\"%s\",\"simulated\":%s,\"platform\":", ERG_VERSION,
-                    erg__is_simulated(frame) ? "true" : "false");
     erg_value platform = erg__row(frame, ERG_HOST, 0)[ERG_HOST_PLATFORM];
-    erg__put_json_text(out, erg__known(platform) ? platform.text : "");
+    erg__put(out, "{\"schema\":1");
+    erg__json_add_text(out, "version", ERG_VERSION);
+    erg__json_add_bool(out, "simulated", erg__is_simulated(frame));
+    erg__json_add_text(out, "platform", erg__known(platform) ? platform.text : "");
     erg__put(out, ",\"findings\":[");
     for (size_t i = 0; i < findings->count; i++) {
         const erg_finding *finding = &findings->items[i];
-        erg__put_format(out, "%s{\"source\":\"%s\",\"check\":\"%s\",\"level\":\"%s\",\"gpu\":",
-                        i > 0 ? "," : "", finding->source, finding->check,
-                        levels[finding->level].name);
-        if (finding->gpu < 0)
-            erg__put(out, "null");
-        else
-            erg__put_integer(out, finding->gpu);
-        erg__put(out, ",\"message\":");
-        erg__put_json_text(out, erg__buffer_text(&finding->message));
+        erg__json_add_item(out, "{");
+        erg__json_add_text(out, "source", finding->source);
+        erg__json_add_text(out, "check", finding->check);
+        erg__json_add_text(out, "level", levels[finding->level].name);
+        erg__json_add_number(
+            out, "gpu", finding->gpu < 0 ? erg__missing(ERG_NONE) : erg__real(finding->gpu), 0);
+        erg__json_add_text(out, "message", erg__buffer_text(&finding->message));
         erg__put_char(out, '}');
     }
     erg__put(out, "]}\n");

@@ -1,6 +1,6 @@
 /* The report of `ergtop run` as one line of JSON. */
 #include "cli/run.h"
-#include "export/json.h"
+#include "export/json_text.h"
 
 #include <string.h>
 
@@ -10,15 +10,9 @@ typedef struct {
     erg_buffer missing;
 } object;
 
-static void put_key(erg_buffer *out, const char *key)
-{
-    bool first = out->length == 0 || out->data[out->length - 1] == '{';
-    erg__put_format(out, "%s\"%s\":", first ? "" : ",", key);
-}
-
 static object begin(erg_buffer *out)
 {
-    erg__put(out, out->length > 0 && out->data[out->length - 1] == '}' ? ",{" : "{");
+    erg__json_add_item(out, "{");
     return (object){.out = out};
 }
 
@@ -31,36 +25,22 @@ static void end(object *self)
     erg__buffer_free(&self->missing);
 }
 
-/* Returns whether the value is known, and so still to be written. */
-static bool open_member(object *self, const char *key, erg_value value)
+static void note_reason(object *self, const char *key, erg_value value)
 {
-    put_key(self->out, key);
-    if (!erg__known(value))
-        erg__put(self->out, "null");
-    if (erg__lacks(value)) {
-        put_key(&self->missing, key);
-        erg__put_json_text(&self->missing, erg_status_name(value.status));
-    }
-    return erg__known(value);
+    if (erg__lacks(value))
+        erg__json_add_text(&self->missing, key, erg_status_name(value.status));
 }
 
-/* With no decimals it is an integer. */
 static void put_number(object *self, const char *key, erg_value value, int decimals)
 {
-    if (open_member(self, key, value))
-        (decimals > 0 ? erg__put_real : erg__put_decimal)(self->out, value.real, decimals);
+    erg__json_add_number(self->out, key, value, decimals);
+    note_reason(self, key, value);
 }
 
 static void put_text(object *self, const char *key, erg_value value)
 {
-    if (open_member(self, key, value))
-        erg__put_json_text(self->out, value.text);
-}
-
-static void put_flag(object *self, const char *key, bool flag)
-{
-    put_key(self->out, key);
-    erg__put(self->out, flag ? "true" : "false");
+    erg__json_add_text(self->out, key, erg__known(value) ? value.text : NULL);
+    note_reason(self, key, value);
 }
 
 static void put_figures(object *self, const erg_figures *figures, bool with_memory)
@@ -88,7 +68,7 @@ static void put_figures(object *self, const erg_figures *figures, bool with_memo
 
 static void put_words(erg_buffer *out, const char *key, const char *words)
 {
-    put_key(out, key);
+    erg__json_add_key(out, key);
     erg__put_char(out, '[');
     for (const char *at = words; *at; at += *at == ';') {
         int length = (int)strcspn(at, ";");
@@ -106,7 +86,7 @@ static void put_part(erg_buffer *out, const erg_part *part, const erg_figures *f
     if (gpu)
         put_text(&self, "uuid", part->uuid);
     put_text(&self, gpu ? "name" : "source", part->name);
-    put_flag(&self, gpu ? "whole_card" : "whole_host", part->shared);
+    erg__json_add_bool(out, gpu ? "whole_card" : "whole_host", part->shared);
     if (gpu)
         put_words(out, "power_includes", erg__known(part->includes) ? part->includes.text : "");
     put_figures(&self, figures, gpu);
@@ -132,10 +112,7 @@ static bool put_list(erg_buffer *out, const erg_rig *rig, const erg_run *run, bo
 static void put_run(object *self, const erg_rig *rig, const erg_run *run)
 {
     erg_buffer *out = self->out;
-    put_key(out, "start_time");
-    erg__put_char(out, '"');
-    erg__put_utc(out, run->start_wall_ns);
-    erg__put_char(out, '"');
+    erg__json_add_time(out, "start_time", run->start_wall_ns);
     put_number(self, "exit_code", erg__real((uint32_t)run->ending.status), 0);
     put_number(self, "signal",
                run->ending.signal ? erg__real(run->ending.signal) : erg__missing(ERG_NONE), 0);
@@ -143,7 +120,7 @@ static void put_run(object *self, const erg_rig *rig, const erg_run *run)
     put_number(self, "cpu_time_s", run->ending.cpu_time_s, 3);
     put_figures(self, &run->total, true);
     put_list(out, rig, run, true);
-    put_flag(self, "partial", put_list(out, rig, run, false) || rig->gpu_trouble);
+    erg__json_add_bool(out, "partial", put_list(out, rig, run, false) || rig->gpu_trouble);
     for (erg_part_kind kind = ERG_PART_GPU; kind <= ERG_PART_CPU; kind++) {
         erg__put_format(out, ",\"%s\":[", erg__part_tables[kind]);
         for (size_t i = 0; i < rig->part_count; i++)
@@ -190,7 +167,7 @@ void erg__put_runs_json(erg_buffer *out, const erg_rig *rig, const erg_run *summ
         erg__put_json_text(out, *argument);
         erg__put_char(out, argument[1] ? ',' : ']');
     }
-    put_flag(&self, "simulated", rig->options->demo);
+    erg__json_add_bool(out, "simulated", rig->options->demo);
     put_text(&self, "gpu_choice", erg__text(coverages[rig->coverage]));
     put_text(&self, "currency",
              price && price->currency[0] ? erg__text(price->currency) : erg__missing(ERG_NONE));

@@ -2,7 +2,7 @@
 #include "cli/tune.h"
 #include "core/arithmetic.h"
 #include "core/text.h"
-#include "export/json.h"
+#include "export/json_text.h"
 #include "tune/restore.h"
 
 #include <string.h>
@@ -21,29 +21,18 @@ static double percent_above(double value, double baseline)
 
 /* ---- JSON ---- */
 
-static void put_member(erg_buffer *out, const char *before, double value, int decimals)
-{
-    erg__put(out, before);
-    erg__put_real(out, value, decimals);
-}
-
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
-}
-
 static void put_measurements(erg_buffer *out, const erg_tune *tune)
 {
     for (size_t i = 0; i < tune->search.count; i++) {
         erg_measurement one = tune->search.measured[i];
         const erg_trials *trials = erg__tune_trials(tune, one.limit_w);
-        put_member(out, i ? ",{\"power_limit_w\":" : "{\"power_limit_w\":", one.limit_w, 3);
-        put_member(out, ",\"energy_j\":", one.energy_j, 6);
-        put_member(out, ",\"elapsed_s\":", one.elapsed_s, 9);
-        if (trials)
-            erg__put_format(out, ",\"runs\":%d}", (int)trials->runs);
-        else
-            erg__put(out, ",\"runs\":null}");
+        erg__json_add_item(out, "{");
+        erg__json_add_number(out, "power_limit_w", erg__real(one.limit_w), 3);
+        erg__json_add_number(out, "energy_j", erg__real(one.energy_j), 6);
+        erg__json_add_number(out, "elapsed_s", erg__real(one.elapsed_s), 9);
+        erg__json_add_number(out, "runs",
+                             trials ? erg__real((double)trials->runs) : erg__missing(ERG_NONE), 0);
+        erg__put_char(out, '}');
     }
 }
 
@@ -54,25 +43,31 @@ void erg__put_tune_json(erg_buffer *out, const erg_tune *tune, int status)
     erg_value noise = erg__tune_within_noise(tune);
     erg__put(out, "{\"schema\":1,\"goal\":\"");
     erg__put_goal(out, search->goal);
-    put_member(out, "\",\"power_limit_w\":", best.limit_w, 3);
-    put_member(out, ",\"baseline_limit_w\":", base.limit_w, 3);
-    put_member(out, ",\"energy_saved_percent\":", (1 - best.energy_j / base.energy_j) * 100, 2);
-    put_member(out, ",\"time_added_percent\":", percent_above(best.elapsed_s, base.elapsed_s), 2);
-    erg__put_format(out, ",\"within_noise\":%s", erg__known(noise) ? truth(noise.integer) : "null");
-    erg__put_format(out, ",\"complete\":%s,\"applied\":%s,\"exit_code\":%d,\"gpu_count\":%d",
-                    truth(tune->is_complete), truth(tune->is_applied), status, (int)search->gpus);
+    erg__put_char(out, '"');
+    erg__json_add_number(out, "power_limit_w", erg__real(best.limit_w), 3);
+    erg__json_add_number(out, "baseline_limit_w", erg__real(base.limit_w), 3);
+    erg__json_add_number(out, "energy_saved_percent",
+                         erg__real((1 - best.energy_j / base.energy_j) * 100), 2);
+    erg__json_add_number(out, "time_added_percent",
+                         erg__real(percent_above(best.elapsed_s, base.elapsed_s)), 2);
+    erg__json_add_key(out, "within_noise");
+    erg__put(out, !erg__known(noise) ? "null" : noise.integer ? "true" : "false");
+    erg__json_add_bool(out, "complete", tune->is_complete);
+    erg__json_add_bool(out, "applied", tune->is_applied);
+    erg__json_add_number(out, "exit_code", erg__real(status), 0);
+    erg__json_add_number(out, "gpu_count", erg__real((double)search->gpus), 0);
     erg__put(out, ",\"measurements\":[");
     put_measurements(out, tune);
     erg__put(out, "],\"notices\":[");
     for (size_t i = 0; i < tune->rig.notice_count; i++) {
-        erg__put_format(out, "%s{\"status\":\"%s\",\"message\":", i ? "," : "",
-                        erg_status_name(tune->rig.notices[i].status));
-        erg__put_json_text(out, tune->rig.notices[i].message);
+        erg__json_add_item(out, "{");
+        erg__json_add_text(out, "status", erg_status_name(tune->rig.notices[i].status));
+        erg__json_add_text(out, "message", tune->rig.notices[i].message);
         erg__put_char(out, '}');
     }
     erg__put(out, "],\"missing\":{");
     if (erg__lacks(noise))
-        erg__put_format(out, "\"within_noise\":\"%s\"", erg_status_name(noise.status));
+        erg__json_add_text(out, "within_noise", erg_status_name(noise.status));
     erg__put(out, "}}\n");
 }
 

@@ -1,6 +1,5 @@
 #include "export/json.h"
 
-#include "core/text.h"
 #include "export/format.h"
 
 #include <string.h>
@@ -15,49 +14,6 @@ void erg__json_fields(erg_fields *fields)
     for (int table = 0; table < ERG_TABLE_COUNT && fields->count[ERG_GPUS] == 0; table++)
         if (erg__tables[table].shape == ERG_SHAPE_NESTED && fields->count[table] > 0)
             erg__fields_add(fields, ERG_GPUS, ERG_GPU_INDEX);
-}
-
-static void put_code_unit(erg_buffer *out, int32_t unit)
-{
-    static const char hex[] = "0123456789abcdef";
-    const char escape[] = {
-        '\\', 'u', hex[unit >> 12], hex[unit >> 8 & 15], hex[unit >> 4 & 15], hex[unit & 15]};
-    erg__put_bytes(out, escape, sizeof escape);
-}
-
-/* Appends the character at `text`, which may need escaping, and returns its length. */
-static size_t put_character(erg_buffer *out, const char *text)
-{
-    static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
-    const char *found = strchr(special, *text);
-    int32_t codepoint;
-    size_t length = erg__decode(text, &codepoint);
-    if (found) {
-        erg__put_bytes(out, (const char[]){'\\', letters[found - special]}, 2);
-    } else if (codepoint < 0) {
-        erg__put_format(out, "\\\\x%02x", (unsigned char)*text);
-    } else if (!erg__is_invisible(codepoint)) {
-        erg__put_bytes(out, text, length);
-    } else if (codepoint <= 0xffff) {
-        put_code_unit(out, codepoint);
-    } else {
-        put_code_unit(out, 0xd800 + ((codepoint - 0x10000) >> 10));
-        put_code_unit(out, 0xdc00 + (codepoint & 0x3ff));
-    }
-    return length;
-}
-
-void erg__put_json_text(erg_buffer *out, const char *text)
-{
-    erg__put_char(out, '"');
-    while (*text) {
-        const char *end = text;
-        while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
-            end++;
-        erg__put_bytes(out, text, (size_t)(end - text));
-        text = *end ? end + put_character(out, end) : end;
-    }
-    erg__put_char(out, '"');
 }
 
 /* Words come from our own tables, and need no escaping. */
@@ -96,27 +52,12 @@ static void put_value(erg_buffer *out, const erg_metric *metric, erg_value value
     }
 }
 
-/* A comma is due unless an object or a list has only just been opened. */
-static bool comma_due(const erg_buffer *out)
-{
-    return out->length > 0 && out->data[out->length - 1] != '{' &&
-           out->data[out->length - 1] != '[';
-}
-
-static void put_key(erg_buffer *out, const char *key)
-{
-    bool comma = comma_due(out);
-    erg__put_bytes(out, comma ? ",\"" : "\"", 1 + (size_t)comma);
-    erg__put(out, key);
-    erg__put_bytes(out, "\":", 2);
-}
-
 static void put_members(erg_buffer *out, erg_table_id table, const erg_value *row,
                         const erg_fields *fields)
 {
     for (size_t i = 0; i < fields->count[table]; i++) {
         int id = fields->order[table][i];
-        put_key(out, erg__metric(table, id)->key);
+        erg__json_add_key(out, erg__metric(table, id)->key);
         put_value(out, erg__metric(table, id), row[id]);
     }
 }
@@ -131,7 +72,7 @@ static void put_reasons(erg_buffer *out, erg_table_id table, const erg_value *ro
             int id = fields->order[table][i];
             if (!erg__lacks(row[id]))
                 continue;
-            put_key(out, erg__metric(table, id)->key);
+            erg__json_add_key(out, erg__metric(table, id)->key);
             erg__put_json_text(out, erg_status_name(row[id].status));
         }
         erg__put_char(out, '}');
@@ -145,13 +86,13 @@ static void put_nested(erg_buffer *out, const erg_frame *frame, int64_t gpu,
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
         if (erg__tables[table].shape != ERG_SHAPE_NESTED || fields->count[table] == 0)
             continue;
-        put_key(out, erg__tables[table].name);
+        erg__json_add_key(out, erg__tables[table].name);
         erg__put_char(out, '[');
         for (size_t i = 0; i < erg__rows(frame, table); i++) {
             const erg_value *row = erg__row(frame, table, i);
             if (row[0].integer != gpu)
                 continue;
-            erg__put(out, comma_due(out) ? ",{" : "{");
+            erg__json_add_item(out, "{");
             put_members(out, table, row, fields);
             put_reasons(out, table, row, fields);
         }
@@ -163,7 +104,7 @@ static void put_table(erg_buffer *out, const erg_frame *frame, erg_table_id tabl
                       const erg_fields *fields)
 {
     bool list = erg__tables[table].shape == ERG_SHAPE_LIST;
-    put_key(out, erg__tables[table].name);
+    erg__json_add_key(out, erg__tables[table].name);
     erg__put_repeat(out, '[', list);
     for (size_t i = 0; i < erg__rows(frame, table); i++) {
         const erg_value *row = erg__row(frame, table, i);

@@ -2,7 +2,7 @@
  * another address, and two can have one name. */
 #include "core/arithmetic.h"
 #include "core/parse.h"
-#include "export/json.h"
+#include "export/json_text.h"
 #include "net/cluster_past.h"
 #include "report/report_parts.h"
 

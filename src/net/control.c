@@ -1,6 +1,6 @@
 /* zeusd's routes that change a GPU. Only a server with `control` among its options comes here. */
 #include "core/parse.h"
-#include "export/json.h"
+#include "export/json_text.h"
 #include "net/server_parts.h"
 #include "os/local_socket.h"
 

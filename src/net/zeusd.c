@@ -2,7 +2,7 @@
 #include "core/arithmetic.h"
 #include "core/parse.h"
 #include "export/format.h"
-#include "export/json.h"
+#include "export/json_text.h"
 #include "net/routes.h"
 #include "os/os.h"
 
@@ -247,16 +247,7 @@ static erg_http_status render_events(erg_buffer *out, const erg_scene *scene,
 
 static void put_text(erg_buffer *out, const char *key, erg_value value)
 {
-    erg__put_format(out, ",\"%s\":", key);
-    if (erg__known(value))
-        erg__put_json_text(out, value.text);
-    else
-        erg__put(out, "null");
-}
-
-static void put_truth(erg_buffer *out, const char *key, bool truth)
-{
-    erg__put_format(out, ",\"%s\":%s", key, truth ? "true" : "false");
+    erg__json_add_text(out, key, erg__known(value) ? value.text : NULL);
 }
 
 static bool is_available(erg_value value)
@@ -277,20 +268,21 @@ static erg_http_status render_discovery(erg_buffer *out, const erg_scene *scene,
         erg__put_format(out, "%s{\"id\":%d", i > 0 ? "," : "", (int)id_of(gpu));
         put_text(out, "name", gpu[ERG_GPU_NAME]);
         put_text(out, "pci_address", gpu[ERG_GPU_BUS_ID]);
-        put_truth(out, "cumulative_energy_available", is_available(gpu[ERG_GPU_ENERGY_COUNTER]));
+        erg__json_add_bool(out, "cumulative_energy_available",
+                           is_available(gpu[ERG_GPU_ENERGY_COUNTER]));
         erg__put_char(out, '}');
     }
     erg__put(out, "],\"cpus\":[");
     for (size_t i = 0; i < erg__rows(frame, ERG_CPUS); i++) {
         const erg_value *cpu = erg__row(frame, ERG_CPUS, i);
         erg__put_format(out, "%s{\"id\":%d", i > 0 ? "," : "", (int)id_of(cpu));
-        put_truth(out, "dram_available", is_available(cpu[ERG_CPU_DRAM_ENERGY]));
+        erg__json_add_bool(out, "dram_available", is_available(cpu[ERG_CPU_DRAM_ENERGY]));
         erg__put_char(out, '}');
     }
     erg__put(out, "],\"enabled_api_groups\":");
     erg__put(out, scene->options->control ? "[\"gpu-control\",\"gpu-read\",\"cpu-read\"]" : GROUPS);
-    put_truth(out, "auth_required", scene->options->token != NULL);
-    put_truth(out, "simulated", erg__is_simulated(frame));
+    erg__json_add_bool(out, "auth_required", scene->options->token != NULL);
+    erg__json_add_bool(out, "simulated", erg__is_simulated(frame));
     erg__put(out, "}\n");
     return ERG_HTTP_OK;
 }

@@ -1,53 +1,7 @@
-#include "export/json.h"
+#include "export/json_text.h"
 #include "report/writers.h"
 
 #include <string.h>
-
-/* With the comma that is due, unless an object or a list has only just been opened. */
-static void put_next(erg_buffer *out, const char *opening)
-{
-    if (out->length > 0 && !strchr("{[:", out->data[out->length - 1]))
-        erg__put_char(out, ',');
-    erg__put(out, opening);
-}
-
-static void put_key(erg_buffer *out, const char *key)
-{
-    put_next(out, "\"");
-    erg__put_format(out, "%s\":", key);
-}
-
-static void put_text(erg_buffer *out, const char *key, const char *text)
-{
-    put_key(out, key);
-    if (text)
-        erg__put_json_text(out, text);
-    else
-        erg__put(out, "null");
-}
-
-static void put_number(erg_buffer *out, const char *key, erg_value value, int decimals)
-{
-    put_key(out, key);
-    if (erg__known(value))
-        erg__put_real(out, value.real, decimals);
-    else
-        erg__put(out, "null");
-}
-
-static void put_bool(erg_buffer *out, const char *key, bool value)
-{
-    put_key(out, key);
-    erg__put(out, value ? "true" : "false");
-}
-
-static void put_time(erg_buffer *out, const char *key, int64_t at_ms)
-{
-    put_key(out, key);
-    erg__put_char(out, '"');
-    erg__put_utc(out, at_ms * ERG_NS_PER_MS);
-    erg__put_char(out, '"');
-}
 
 /* The figures of one object, gathered so that their reasons can follow them. */
 typedef struct {
@@ -99,13 +53,15 @@ static void add_split(figures *self, const erg_sums *parts, const erg_report_lin
 static void put_figures(erg_buffer *out, const figures *self, erg_status key_status)
 {
     for (size_t i = 0; i < self->count; i++)
-        put_number(out, self->items[i].key, self->items[i].value, self->items[i].decimals);
-    put_next(out, "\"missing\":{");
+        erg__json_add_number(out, self->items[i].key, self->items[i].value,
+                             self->items[i].decimals);
+    erg__json_add_item(out, "\"missing\":{");
     if (erg__is_reason(key_status))
-        put_text(out, "key", erg_status_name(key_status));
+        erg__json_add_text(out, "key", erg_status_name(key_status));
     for (size_t i = 0; i < self->count; i++)
         if (erg__lacks(self->items[i].value))
-            put_text(out, self->items[i].key, erg_status_name(self->items[i].value.status));
+            erg__json_add_text(out, self->items[i].key,
+                               erg_status_name(self->items[i].value.status));
     erg__put_char(out, '}');
 }
 
@@ -114,10 +70,10 @@ static void put_line(erg_buffer *out, const erg_report *report, size_t index)
     erg_report_line line = erg__line_at(report, index);
     figures all = {0};
     add_line(&all, &line);
-    put_next(out, "{");
+    erg__json_add_item(out, "{");
     if (line.part == ERG_PART_PROCESS) {
-        put_text(out, "key", erg__known(line.key) ? line.key.text : NULL);
-        put_bool(out, "energy_partial", line.is_partial);
+        erg__json_add_text(out, "key", erg__known(line.key) ? line.key.text : NULL);
+        erg__json_add_bool(out, "energy_partial", line.is_partial);
     }
     put_figures(out, &all, line.key.status);
     erg__put_char(out, '}');
@@ -139,18 +95,19 @@ static void put_gpu(erg_buffer *out, const erg_report *report, const erg_report_
         add(&all, erg__figure_keys[own[i]].key, total.figures[own[i]], own[i]);
     add_split(&all, parts, &total);
 
-    put_next(out, "{\"index\":");
+    erg__json_add_item(out, "{\"index\":");
     erg__put_integer(out, device->number);
     if (device->host)
-        put_text(out, "host", device->host);
-    put_text(out, "uuid", *device->uuid && !device->was_replaced ? device->uuid : NULL);
-    put_text(out, "name", *device->name && !device->was_replaced ? device->name : NULL);
-    put_text(out, "energy_method",
-             !erg__is_included(device)                 ? NULL
-             : device->methods & ERG_METHOD_INTEGRATED ? "integrated"
-                                                       : "counter");
-    put_number(out, "unread_s",
-               erg__real(device->parts[ERG_PART_UNATTRIBUTED].amounts[ERG_UNREAD_S].real), 3);
+        erg__json_add_text(out, "host", device->host);
+    erg__json_add_text(out, "uuid", *device->uuid && !device->was_replaced ? device->uuid : NULL);
+    erg__json_add_text(out, "name", *device->name && !device->was_replaced ? device->name : NULL);
+    erg__json_add_text(out, "energy_method",
+                       !erg__is_included(device)                 ? NULL
+                       : device->methods & ERG_METHOD_INTEGRATED ? "integrated"
+                                                                 : "counter");
+    erg__json_add_number(out, "unread_s",
+                         erg__real(device->parts[ERG_PART_UNATTRIBUTED].amounts[ERG_UNREAD_S].real),
+                         3);
     put_figures(out, &all, ERG_OK);
     erg__put_char(out, '}');
 }
@@ -161,7 +118,7 @@ static void put_included(erg_buffer *out, const erg_report_device *device)
     if (device->host)
         erg__put_format(&name, "%s:", device->host);
     erg__put_format(&name, "%s%d", erg__device_names[device->kind], device->number);
-    put_next(out, "");
+    erg__json_add_item(out, "");
     erg__put_json_text(out, erg__buffer_text(&name));
     out->failed = out->failed || name.failed;
     erg__buffer_free(&name);
@@ -171,15 +128,15 @@ static void put_head(erg_buffer *out, const erg_report *report)
 {
     static const char *const keys[] = {"price_source", "carbon_source"};
     erg__put(out, "{\"schema\":1");
-    put_text(out, "by", erg__by_names[report->query.by]);
-    put_time(out, "since", report->since_ms);
-    put_time(out, "until", report->until_ms);
-    put_number(out, "recorded_s", erg__real(report->recorded_s), 3);
-    put_number(out, "repeated_s", erg__real(report->repeated_s), 3);
-    put_bool(out, "simulated", report->simulated);
-    put_next(out, "\"hosts\":[");
+    erg__json_add_text(out, "by", erg__by_names[report->query.by]);
+    erg__json_add_time(out, "since", report->since_ms * ERG_NS_PER_MS);
+    erg__json_add_time(out, "until", report->until_ms * ERG_NS_PER_MS);
+    erg__json_add_number(out, "recorded_s", erg__real(report->recorded_s), 3);
+    erg__json_add_number(out, "repeated_s", erg__real(report->repeated_s), 3);
+    erg__json_add_bool(out, "simulated", report->simulated);
+    erg__json_add_item(out, "\"hosts\":[");
     for (size_t i = 0; i < report->hosts.count; i++) {
-        put_next(out, "");
+        erg__json_add_item(out, "");
         erg__put_json_text(out, erg__key_of(erg__keyed_at(&report->hosts, i)));
     }
     erg__put(out, "],\"includes\":[");
@@ -190,22 +147,22 @@ static void put_head(erg_buffer *out, const erg_report *report)
         put_included(out, device);
     }
     erg__put_char(out, ']');
-    put_text(out, "currency", *report->currency ? report->currency : NULL);
+    erg__json_add_text(out, "currency", *report->currency ? report->currency : NULL);
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
-        put_text(out, keys[kind],
-                 report->pricing[kind].given                ? "given"
-                 : report->pricing[kind].status != ERG_NONE ? "recorded"
-                                                            : NULL);
+        erg__json_add_text(out, keys[kind],
+                           report->pricing[kind].given                ? "given"
+                           : report->pricing[kind].status != ERG_NONE ? "recorded"
+                                                                      : NULL);
 }
 
 static void put_nodes(erg_buffer *out, const erg_report *report)
 {
-    put_next(out, "\"nodes\":[");
+    erg__json_add_item(out, "\"nodes\":[");
     for (size_t i = 0; i < report->hosts.count; i++) {
         const erg_report_host *host = erg__keyed_at(&report->hosts, i);
-        put_next(out, "{");
-        put_text(out, "name", erg__key_of(host));
-        put_number(out, "recorded_s", erg__real(host->recorded_s), 3);
+        erg__json_add_item(out, "{");
+        erg__json_add_text(out, "name", erg__key_of(host));
+        erg__json_add_number(out, "recorded_s", erg__real(host->recorded_s), 3);
         erg__put_char(out, '}');
     }
     erg__put_char(out, ']');
@@ -213,20 +170,21 @@ static void put_nodes(erg_buffer *out, const erg_report *report)
 
 static void put_caveats(erg_buffer *out, const erg_report *report)
 {
-    put_next(out, "\"gaps\":[");
+    erg__json_add_item(out, "\"gaps\":[");
     for (const erg_gap *gap = report->gaps; gap && gap < report->gaps + report->gap_count; gap++) {
-        put_next(out, "{");
-        put_time(out, "since", gap->from_ms);
-        put_time(out, "until", gap->to_ms);
-        put_number(out, "length_s", erg__real((double)(gap->to_ms - gap->from_ms) / 1000), 3);
-        put_text(out, "cause", erg__break_names[gap->cause]);
+        erg__json_add_item(out, "{");
+        erg__json_add_time(out, "since", gap->from_ms * ERG_NS_PER_MS);
+        erg__json_add_time(out, "until", gap->to_ms * ERG_NS_PER_MS);
+        erg__json_add_number(out, "length_s", erg__real((double)(gap->to_ms - gap->from_ms) / 1000),
+                             3);
+        erg__json_add_text(out, "cause", erg__break_names[gap->cause]);
         erg__put_char(out, '}');
     }
     erg__put(out, "],\"notices\":[");
     for (size_t i = 0; i < report->notice_count; i++) {
-        put_next(out, "{");
-        put_text(out, "source", report->notices[i].source);
-        put_text(out, "message", report->notices[i].message);
+        erg__json_add_item(out, "{");
+        erg__json_add_text(out, "source", report->notices[i].source);
+        erg__json_add_text(out, "message", report->notices[i].message);
         erg__put_char(out, '}');
     }
     erg__put_char(out, ']');
@@ -246,9 +204,9 @@ void erg__put_report_json(erg_buffer *out, const erg_report *report)
         put_line(out, report, i);
     erg__put(out, "],\"idle\":");
     put_line(out, report, report->row_count);
-    put_key(out, "unattributed");
+    erg__json_add_key(out, "unattributed");
     put_line(out, report, report->row_count + 1);
-    put_next(out, "\"gpus\":[");
+    erg__json_add_item(out, "\"gpus\":[");
     for (size_t i = 0; i < report->device_count && report->devices[i]->kind == ERG_DEVICE_GPU; i++)
         put_gpu(out, report, report->devices[i]);
     erg__put_char(out, ']');
