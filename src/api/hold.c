@@ -1,13 +1,11 @@
 /* The public functions on holds that only translate. */
 #include "tune/hold.h"
 
-#include "core/text.h"
+#include "core/option.h"
 
 static erg_status explained(erg_status status, erg_buffer *message, char *why, size_t why_size)
 {
-    if (why)
-        erg__copy_text(why, why_size, erg__buffer_text(message));
-    erg__buffer_free(message);
+    erg__hand_over(message, why, why_size);
     return status;
 }
 

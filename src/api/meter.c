@@ -1,7 +1,7 @@
 /* The public functions on meters that only translate. The others stand with their types. */
 #include "energy/meter.h"
 
-#include "core/text.h"
+#include "core/option.h"
 #include "energy/result.h"
 
 erg_meter *erg_meter_open(const char *const *options, char *why, size_t why_size)
@@ -10,9 +10,7 @@ erg_meter *erg_meter_open(const char *const *options, char *why, size_t why_size
     erg_buffer message = {0};
     erg_meter *meter =
         erg__meter_options(&chosen, options, &message) ? erg__meter_open(&chosen, &message) : NULL;
-    if (why)
-        erg__copy_text(why, why_size, erg__buffer_text(&message));
-    erg__buffer_free(&message);
+    erg__hand_over(&message, why, why_size);
     return meter;
 }
 

@@ -1,31 +1,14 @@
 /* The public functions on monitors. */
 #include "monitor/monitor.h"
 
-#include "api/monitor_option.h"
 #include "core/arithmetic.h"
-#include "core/text.h"
-
-#include <string.h>
+#include "core/option.h"
 
 #define ANY_AGE_S 1e9
 
 const char *erg_version(void)
 {
     return ERG_VERSION;
-}
-
-erg_option erg__option_split(const char *text, erg_buffer *why)
-{
-    size_t length = strcspn(text, "=");
-    erg_option option = {.value = text[length] ? text + length + 1 : NULL};
-    erg__copy_text(option.name, length < sizeof option.name ? length + 1 : sizeof option.name,
-                   text);
-
-    erg__buffer_clear(why);
-    erg__put_char(why, '\'');
-    erg__put_visible(why, option.name, false);
-    erg__put(why, "' ");
-    return option;
 }
 
 erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_size)
@@ -35,7 +18,8 @@ erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_
     erg_buffer message = {0};
     bool sound = true;
     for (; sound && options && *options; options++) {
-        erg_option option = erg__option_split(*options, &message);
+        erg_option option = erg__option_split(*options);
+        erg__option_blame(option.name, &message);
         sound = erg__monitor_option(&chosen, option.name, option.value, &message);
     }
 
@@ -44,9 +28,7 @@ erg_monitor *erg_monitor_open(const char *const *options, char *why, size_t why_
         erg__buffer_clear(&message);
         feed = erg__monitor_open(&chosen, &message);
     }
-    if (why)
-        erg__copy_text(why, why_size, erg__buffer_text(&message));
-    erg__buffer_free(&message);
+    erg__hand_over(&message, why, why_size);
     erg__monitor_options_free(&chosen);
     return (erg_monitor *)feed;
 }
@@ -76,9 +58,7 @@ erg_status erg_monitor_sample(erg_monitor *monitor, double max_age_s, const char
         status = erg__monitor_sample((erg_feed *)monitor,
                                      (int64_t)(erg__smaller(max_age_s, ANY_AGE_S) * 1e9), &more,
                                      timeout_ms, frame);
-    if (why)
-        erg__copy_text(why, why_size, erg__buffer_text(&message));
-    erg__buffer_free(&message);
+    erg__hand_over(&message, why, why_size);
     return status;
 }
 

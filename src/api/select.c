@@ -1,5 +1,6 @@
 /* The public functions that choose GPUs, wait for them and reserve them. */
 #include "api/select_options.h"
+#include "core/option.h"
 #include "core/text.h"
 #include "os/fork.h"
 #include "os/os.h"
@@ -30,9 +31,7 @@ erg_select *erg_select_open(const char *const *options, char *why, size_t why_si
         if (erg__select_options(&self->asked, options, &message))
             self->feed = erg__monitor_open(&self->asked.monitor, &message);
     }
-    if (why)
-        erg__copy_text(why, why_size, erg__buffer_text(&message));
-    erg__buffer_free(&message);
+    erg__hand_over(&message, why, why_size);
     if (self && self->feed)
         return self;
     erg_select_close(self);

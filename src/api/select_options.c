@@ -1,8 +1,7 @@
 #include "api/select_options.h"
 
-#include "api/monitor_option.h"
+#include "core/option.h"
 #include "core/parse.h"
-#include "core/text.h"
 #include "os/console.h"
 
 #include <stdlib.h>
@@ -37,23 +36,15 @@ static const char *const names[] = {
     "demo",
 };
 
-static bool refuse(const char *expected, const char *value, erg_buffer *why)
-{
-    erg__put_format(why, "takes %s, not '", expected);
-    erg__put_visible(why, value ? value : "", false);
-    erg__put_char(why, '\'');
-    return false;
-}
-
 static bool read_number(int which, const char *value, erg_value *into, erg_buffer *why)
 {
     uint64_t whole;
     into->status = ERG_OK;
     if (which == ERG_FREE_MEMORY || which == ERG_TOTAL_MEMORY)
         return (value && erg__parse_size(value, &into->integer)) ||
-               refuse("a size such as 20GiB or 500MB", value, why);
+               erg__option_refuse("a size such as 20GiB or 500MB", value, why);
     if (!value || !erg__parse_unsigned(value, &whole) || whole > INT32_MAX)
-        return refuse("a whole number from 0 up", value, why);
+        return erg__option_refuse("a whole number from 0 up", value, why);
     into->integer = (int64_t)whole;
     return true;
 }
@@ -123,30 +114,31 @@ static bool set(erg_select_options *options, erg_value *given, int which, const 
         return erg__monitor_option(&options->monitor, names[which], value, why);
     given[which].status = ERG_OK;
     if (which < SWITCH_END)
-        return !value || refuse("no value", value, why);
+        return !value || erg__option_refuse("no value", value, why);
     if (which == AS_FREE)
         return add_free_user(options, value, why);
     if (which == VENDOR)
         return (value && (options->criteria.lists.vendor = erg__vendor_named(value))) ||
-               refuse("nvidia, amd or intel", value, why);
+               erg__option_refuse("nvidia, amd or intel", value, why);
     if (which == INHERIT && value)
         erg__runtime_lists_replace(&options->criteria.lists, value);
     if (which == INHERIT)
         return keep(&options->cuda_devices, value ? value : getenv("CUDA_VISIBLE_DEVICES"), why);
-    return (value && read_among(options, value)) || refuse("indices such as 0,2,3:1", value, why);
+    return (value && read_among(options, value)) ||
+           erg__option_refuse("indices such as 0,2,3:1", value, why);
 }
 
 static bool apply(erg_select_options *options, erg_value *given, const char *text, erg_buffer *why)
 {
-    erg_option option = erg__option_split(text, why);
+    erg_option option = erg__option_split(text);
+    erg__option_blame(option.name, why);
     erg_nearest nearest = {.word = option.name};
     for (int which = 0; which < (int)ERG_LENGTH(names); which++) {
         if (strcmp(option.name, names[which]) == 0)
             return set(options, given, which, option.value, why);
         erg__nearest_offer(&nearest, names[which]);
     }
-    erg__put_format(why, "is not an option; the nearest is '%s'", nearest.best);
-    return false;
+    return erg__option_unknown(&nearest, why);
 }
 
 static int64_t or_else(erg_value value, int64_t fallback)

@@ -1,5 +1,6 @@
 #include "energy/options.h"
 
+#include "core/option.h"
 #include "core/parse.h"
 #include "core/text.h"
 #include "energy/gauge.h"
@@ -142,33 +143,27 @@ static const known_option known[] = {
 static bool set(erg_meter_options *options, const known_option *option, const char *value,
                 erg_buffer *why)
 {
-    if (!option->takes != !value) {
-        erg__put_format(why, "'%s' %s", option->name, value ? "takes no value" : "needs a value");
-        return false;
-    }
-    if (option->set(options, value))
+    bool is_complete = !option->takes == !value;
+    if (is_complete && option->set(options, value))
         return true;
-    erg__put_format(why, "'%s' takes %s, not '", option->name, option->takes);
-    erg__put_visible(why, value, false);
-    erg__put_char(why, '\'');
+    erg__option_blame(option->name, why);
+    if (is_complete)
+        return erg__option_refuse(option->takes, value, why);
+    erg__put(why, value ? "takes no value" : "needs a value");
     return false;
 }
 
-static bool apply(erg_meter_options *options, const char *option, erg_buffer *why)
+static bool apply(erg_meter_options *options, const char *text, erg_buffer *why)
 {
-    char name[64];
-    size_t length = strcspn(option, "=");
-    erg__copy_text(name, length < sizeof name ? length + 1 : sizeof name, option);
-    erg_nearest nearest = {.word = name};
+    erg_option option = erg__option_split(text);
+    erg_nearest nearest = {.word = option.name};
     for (size_t i = 0; i < ERG_LENGTH(known); i++) {
-        if (strcmp(name, known[i].name) == 0)
-            return set(options, &known[i], option[length] ? option + length + 1 : NULL, why);
+        if (strcmp(option.name, known[i].name) == 0)
+            return set(options, &known[i], option.value, why);
         erg__nearest_offer(&nearest, known[i].name);
     }
-    erg__put_char(why, '\'');
-    erg__put_visible(why, name, false);
-    erg__put_format(why, "' is not an option; the nearest is '%s'", nearest.best);
-    return false;
+    erg__option_blame(option.name, why);
+    return erg__option_unknown(&nearest, why);
 }
 
 bool erg__meter_options(erg_meter_options *options, const char *const *given, erg_buffer *why)

@@ -2,7 +2,7 @@
 #ifndef ERG_TUNE_SETTINGS_H
 #define ERG_TUNE_SETTINGS_H
 
-#include "core/buffer.h"
+#include "core/option.h"
 
 typedef enum {
     ERG_TAKES_NOTHING, /* 1 if it is given */
@@ -33,8 +33,5 @@ bool erg__settings_read(const erg_setting_rule *rules, size_t count, const char 
 
 /* Says that the rule does not take this text, or is needed if that is NULL. Returns false. */
 bool erg__setting_refuse(const erg_setting_rule *rule, const char *text, erg_buffer *why);
-
-/* Hands a message to the caller of a public function, whose `why` may be NULL, and frees it. */
-void erg__hand_over(erg_buffer *message, char *why, size_t why_size);
 
 #endif
