@@ -32,7 +32,8 @@ struct erg_player {
      * graphs and events can be made of them. This is set until the last has been taken. */
     bool catching_up;
 
-    /* By one frame either way, or by more to that end. 0 brings the frames that led up to this one again. */
+    /* By one frame either way, or by more to that end. 0 brings the frames that led up to this one
+     * again. */
     void (*step)(erg_player *player, int frames);
 
     /* To the nearest frame at that time or on the given side of it, or else to the end there. */
