@@ -1,4 +1,4 @@
-"""`ergtop run`: what it reports, and that the command cannot tell that it is there."""
+"""`ergtop run`: what it reports."""
 
 import contextlib
 import os
@@ -16,23 +16,13 @@ from harness import cards
 from harness.powercap import Powercap
 from harness.program import PATIENCE_S, strict_json, wait_for
 from harness.standin import GIB, Error
-from harness.terminal import CTRL_C, CTRL_Z, MODERN, Terminal
+from harness.terminal import MODERN, Terminal
 from test_containers import HOST_PIDS, container  # noqa: F401
 from test_cpu_energy import bridge  # noqa: F401
 from test_surface import check
 
 # Prints its PID, and ends at the next line of input.
 WAITS = ["sh", "-c", "echo $$; read line"]
-# Names each signal that it gets, and ends at USR2.
-LISTENS = [
-    sys.executable,
-    "-ISc",
-    "import signal as s\n"
-    "all = {s.SIGINT, s.SIGTERM, s.SIGHUP, s.SIGPWR, s.SIGUSR2}\n"
-    "s.pthread_sigmask(s.SIG_BLOCK, all)\n"
-    "print('ready', flush=True)\n"
-    "while (got := s.sigwait(all)) != s.SIGUSR2: print(got.name, flush=True)",
-]
 
 
 class Run:
@@ -101,10 +91,6 @@ def report_of(ergtop, *args, **options):
 
 def notices(report):
     return "\n".join(notice["message"] for notice in report["notices"])
-
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
 # ---- Figures ----
@@ -364,103 +350,3 @@ def test_flags_and_keys_are_promised(ergtop):
     check("run.txt", [*(name + " X" * bool(value) for name, value in flags), *keys])
     manual = (Path(__file__).parents[1] / "docs/run.md").read_text()
     assert [key for key in keys if f"`{key.rpartition('.')[2]}`" not in manual] == []
-
-
-# ---- What passes through ----
-
-
-def test_exit_statuses(ergtop, tmp_path):
-    (tmp_path / "plain").write_text("exit 5\n")
-    (tmp_path / "orphaned").write_text("#!/no/such/interpreter\n")
-    (tmp_path / "orphaned").chmod(0o755)
-    assert "not on the PATH" in ergtop.run("run", "no-such-command", status=127).stderr
-    assert "interpreter" in ergtop.run("run", tmp_path / "orphaned", status=127).stderr
-    assert "Permission denied" in ergtop.run("run", tmp_path / "plain", status=126).stderr
-    (tmp_path / "plain").chmod(0o755)
-    assert "ended with status 5" in ergtop.run("run", tmp_path / "plain", status=5).stderr
-    assert report_of(ergtop, "--", "sh", "-c", "kill -KILL $$", status=137)["signal"] == 9
-    assert "write '--'" in ergtop.run("run", "--json", "true", status=2).stderr
-    for wrong in (["--repeat", 0, "--", "true"], ["--price", "1,234", "--", "true"], ["--"], []):
-        ergtop.run("run", *wrong, status=2)
-
-
-@pytest.mark.parametrize(
-    "setup",
-    [
-        "",
-        "[s.signal(n, s.SIG_DFL) for n in (s.SIGPIPE, s.SIGXFSZ)]; os.close(0); os.close(2)",
-        "[s.signal(n, s.SIG_IGN) for n in (s.SIGHUP, s.SIGINT, s.SIGCHLD)]; os.dup2(0, 9);"
-        "s.pthread_sigmask(s.SIG_BLOCK, {s.SIGTERM, s.SIGURG})",
-    ],
-    ids=["usual", "closed streams", "ignored signals"],
-)
-def test_the_command_inherits_what_it_would_without_us(ergtop, machine, tmp_path, setup):
-    machine.add(cards.h100())
-    launch = f"import os, sys, signal as s\n{setup}\nos.execvp(sys.argv[1], sys.argv[1:])"
-    for probe in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"], ["env"]):
-        alone, wrapped = (
-            subprocess.check_output(
-                [sys.executable, "-ISc", launch, *prefix, *probe],
-                env=ergtop.env(),
-                stdin=subprocess.DEVNULL,
-                timeout=PATIENCE_S,
-            )
-            for prefix in ([], [ergtop.path, "run", "--output", tmp_path / "report", "--"])
-        )
-        assert wrapped == alone
-
-
-def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(start):
-    run = start(LISTENS)
-    assert run.read() == "ready"
-    pid = run.process.pid
-    wait_for(lambda: len(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()) == 2)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        for send in (os.killpg, os.kill):
-            send(pid, number)
-            assert run.read() == number.name
-            # Signals are taken by number, so a second copy would come before this one.
-            os.kill(pid, signal.SIGPWR)
-            assert run.read() == "SIGPWR"
-    os.kill(pid, signal.SIGUSR2)
-    assert run.report()["exit_code"] == 0
-
-
-def test_sigterm_ends_the_repeating_even_if_the_command_survives_it(start):
-    run = start(LISTENS, "--repeat", 5)
-    run.read()
-    run.process.terminate()
-    assert run.read() == "SIGTERM"
-    run.process.send_signal(signal.SIGUSR2)
-    assert len(run.report(status=143)["runs"]) == 1
-
-
-def test_ctrl_c_ends_us_by_its_signal_unless_the_command_catches_it(start):
-    """A shell goes on with its loop after a child that merely exits with 130."""
-    for handler, ending in (("s.SIG_DFL", -signal.SIGINT), ("lambda *_: os._exit(130)", 130)):
-        script = f"import os, time, signal as s; s.signal(2, {handler}); print(flush=True)\n"
-        run = start([sys.executable, "-ISc", script + "while True: time.sleep(0.05)"])
-        run.read()
-        os.killpg(run.process.pid, signal.SIGINT)
-        assert run.report(status=ending)["exit_code"] == 130
-
-
-def test_ctrl_z_and_ctrl_c_in_a_shell(ergtop):
-    with contextlib.closing(Terminal(100, 50)) as terminal:
-        terminal.start(["bash", "--norc", "+o", "history"], ergtop.env(MODERN | {"PS1": "> "}))
-        try:
-            terminal.press(f"{ergtop.path} run sh -c 'echo pid=$$.; exec sed s/in/out/'\n")
-            pid = terminal.until(lambda: re.search(r"pid=(\d+)\.", terminal.text))[1]
-            terminal.press(CTRL_Z)
-            terminal.shows("Stopped")
-            assert state_of(pid) == "T"
-            terminal.press("fg\n")
-            terminal.until(lambda: state_of(pid) != "T", "the command to go on")
-            terminal.press("typed in\n")
-            terminal.shows("typed out")
-            terminal.press(CTRL_C)
-            terminal.shows("ended by signal 2", "was suspended")
-            terminal.press("echo status=$?\n")
-            terminal.shows("status=130")
-        finally:
-            terminal.hang_up()

@@ -182,6 +182,12 @@ const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns)
     return frame;
 }
 
+void erg__say_notices(const erg_frame *frame)
+{
+    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++)
+        erg__say("%s", erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text);
+}
+
 void erg__close_feed(erg_feed *feed, int status)
 {
     /* Nothing of ours is buffered, so there is nothing to flush. */

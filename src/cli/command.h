@@ -76,6 +76,9 @@ int erg__print_and_free(erg_buffer *text);
  * it has said why. */
 const erg_frame *erg__first_frame(erg_feed *feed, int64_t sample_ns);
 
+/* For a command with no view, which has only its log in which to say why it shows no GPU. */
+void erg__say_notices(const erg_frame *frame);
+
 /* Closes the feed. If a thread is stuck in a driver, the program ends here with `status`. */
 void erg__close_feed(erg_feed *feed, int status);
 

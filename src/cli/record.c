@@ -65,12 +65,6 @@ static void say_and_clear(erg_buffer *why)
     erg__buffer_clear(why);
 }
 
-static void say_notices(const erg_frame *frame)
-{
-    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++)
-        erg__say("%s", erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text);
-}
-
 static bool record_until_stopped(erg_feed *feed, erg_recorder *recorder, erg_buffer *why)
 {
     erg_status status = ERG_OK;
@@ -79,7 +73,7 @@ static bool record_until_stopped(erg_feed *feed, erg_recorder *recorder, erg_buf
         if (feed->next(feed, seen, STOP_CHECK_MS, &frame) != ERG_OK)
             continue;
         if (seen == 0)
-            say_notices(frame);
+            erg__say_notices(frame);
         seen = frame->sequence;
         status = erg__recorder_add(recorder, frame, why);
         erg_frame_release(frame);

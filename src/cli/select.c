@@ -1,13 +1,10 @@
-/* `ergtop select`: choose GPUs, then print them or run a command on them. */
+/* `ergtop select`: choosing GPUs, waiting for them, and saying why there are too few. */
 #include "cli/select.h"
 
 #include "cli/command.h"
 #include "core/text.h"
 #include "export/format.h"
-#include "os/command.h"
-#include "os/console.h"
 #include "os/os.h"
-#include "select/reservation.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -15,18 +12,7 @@
 
 enum { EXIT_TOO_FEW = 4 };
 
-typedef struct {
-    erg_selection asked;
-    erg_runner *runner;
-    const erg_frame *frame;
-    erg_choice choice;
-    erg_reservation reservation;
-    int64_t reserved_until_ns;
-    bool ended_by_signal; /* the command */
-    erg_buffer text;
-} erg_selector;
-
-static int fail(const erg_selector *self, const char *why)
+int erg__select_fail(const erg_selector *self, const char *why)
 {
     if (why)
         erg__say("%s", why);
@@ -109,15 +95,15 @@ static int try_frame(erg_selector *self)
     const erg_selection *asked = &self->asked;
     if (self->frame->driver_broken) {
         say_notices(self->frame);
-        return fail(self, NULL);
+        return erg__select_fail(self, NULL);
     }
     if (!erg__choose(self->frame, &asked->criteria, &self->choice))
-        return fail(self, "out of memory");
+        return erg__select_fail(self, "out of memory");
     erg__buffer_clear(&self->text);
     bool reserves = asked->command || asked->reserve_ns > 0;
     if (!erg__heed_reservations(&asked->criteria, &self->choice,
                                 reserves ? &self->reservation : NULL, &self->text))
-        return fail(self, erg__buffer_text(&self->text));
+        return erg__select_fail(self, erg__buffer_text(&self->text));
     self->reserved_until_ns = erg__os_monotonic_ns() + asked->reserve_ns;
     return self->choice.chosen_count < asked->criteria.min_count ? EXIT_TOO_FEW : ERG_EXIT_OK;
 }
@@ -157,7 +143,7 @@ static int choose(erg_selector *self, erg_feed *feed)
 {
     int64_t since_ns = erg__os_monotonic_ns();
     if (!(self->frame = erg__first_frame(feed, 0)))
-        return fail(self, NULL);
+        return erg__select_fail(self, NULL);
     if (erg__is_simulated(self->frame))
         erg__say("these GPUs are simulated");
     int status = try_frame(self);
@@ -187,132 +173,21 @@ static int choose(erg_selector *self, erg_feed *feed)
     return status;
 }
 
-/* ---- Handing over ---- */
-
-static void put_chosen(erg_selector *self, const char *separator)
-{
-    erg_spelling spelling = self->asked.command    ? ERG_AS_SAFEST
-                            : self->asked.as_uuids ? ERG_AS_UUIDS
-                                                   : ERG_AS_INDICES;
-    erg__put_chosen(&self->text, &self->choice, spelling, separator);
-}
-
-/* HIP picks again among the GPUs that ROCm shows it, by variables whose numbers no longer hold. */
-static bool clear_hips_lists(const erg_selector *self)
-{
-    bool has_nvidia = false;
-    for (size_t i = 0; i < self->choice.count; i++)
-        has_nvidia = has_nvidia || erg__vendor_of(self->choice.candidates[i].gpu) == ERG_NVIDIA;
-    uv_os_unsetenv("GPU_DEVICE_ORDINAL");
-    uv_os_unsetenv("HIP_VISIBLE_DEVICES");
-    if (!has_nvidia || !getenv("CUDA_VISIBLE_DEVICES")) {
-        uv_os_unsetenv("CUDA_VISIBLE_DEVICES");
-        return true;
-    }
-    /* CUDA's must stay as it is, and HIP's own outranks it. */
-    erg_buffer all = {0};
-    erg__put_char(&all, '0');
-    int count = 0;
-    for (const char *at = erg__buffer_text(&self->text); (at = strchr(at, ',')); at++)
-        erg__put_format(&all, ",%d", ++count);
-    bool is_set = !all.failed && uv_os_setenv("HIP_VISIBLE_DEVICES", all.data) == 0;
-    erg__buffer_free(&all);
-    return is_set;
-}
-
-static bool leave_reserved(erg_selector *self)
-{
-    erg_reservation *reservation = &self->reservation;
-    int64_t left_ns = self->reserved_until_ns - erg__os_monotonic_ns();
-    if (left_ns <= 0 || reservation->count == 0)
-        return true;
-    if (!erg__os_locks_keep(reservation->locks, reservation->count, left_ns)) {
-        erg__say("cannot start a process to keep the reservation");
-        return false;
-    }
-    reservation->count = 0;
-    return true;
-}
-
-static int print(erg_selector *self)
-{
-    erg_buffer *text = &self->text;
-    if (!leave_reserved(self))
-        return ERG_EXIT_FAILURE;
-    /* Inside $(...) the user would not otherwise learn what they got. */
-    if (!erg__os_is_terminal(ERG_STDOUT)) {
-        erg__buffer_clear(text);
-        erg__put_format(text, "%s=\"", erg__vendor_variable(self->choice.vendor));
-        put_chosen(self, ",");
-        erg__put(text, "\"\n");
-        erg__os_write(ERG_STDERR, text->data, text->length);
-    }
-    erg__buffer_clear(text);
-    put_chosen(self, self->asked.separator);
-    if (self->asked.separator || self->choice.chosen_count > 0)
-        erg__put_char(text, self->asked.separator ? '\n' : '\0');
-    return erg__write_output(text) == ERG_FAILED ? ERG_EXIT_FAILURE : ERG_EXIT_OK;
-}
-
-static void say_chosen(erg_selector *self)
-{
-    erg__buffer_clear(&self->text);
-    for (size_t i = 0; i < self->choice.count; i++) {
-        if (self->choice.candidates[i].chosen) {
-            erg__put(&self->text, self->text.length > 0 ? ", " : "");
-            erg__put_candidate(&self->text, &self->choice.candidates[i]);
-        }
-    }
-    erg__say("running on %s", self->text.length > 0 ? self->text.data : "no GPU");
-}
-
-/* The command holds the locks too, in case we are killed. When it ends, we end them for whatever it
- * has left running. */
-static int run_command(erg_selector *self)
-{
-    erg_buffer *text = &self->text;
-    say_chosen(self);
-    erg__buffer_clear(text);
-    put_chosen(self, ",");
-    /* Windows has no empty variables, and without one CUDA would take every GPU. */
-    const char *variable = erg__vendor_variable(self->choice.vendor);
-    if (text->failed || uv_os_setenv(variable, text->length ? text->data : "-1") != 0 ||
-        (self->choice.vendor == ERG_AMD && !clear_hips_lists(self))) {
-        erg__say("cannot set %s", variable);
-        return fail(self, NULL);
-    }
-    for (size_t i = 0; i < self->reservation.count; i++)
-        erg__os_runner_bequeath(self->runner, self->reservation.locks[i]);
-
-    erg__buffer_clear(text);
-    int status = erg__os_runner_start(self->runner, self->asked.command, text);
-    if (status != 0) {
-        erg__say("cannot run '%s': %s", self->asked.command[0], erg__buffer_text(text));
-        return status;
-    }
-    while (!erg__os_runner_wait(self->runner, INT_MAX))
-        continue;
-    erg_ending ending = erg__os_runner_finish(self->runner);
-    self->ended_by_signal = ending.signal != 0;
-    erg__os_runner_close(self->runner);
-    self->runner = NULL;
-    leave_reserved(self);
-    return ending.status;
-}
+/* ---- The command ---- */
 
 /* The driver is let go first: neither a long job nor a reservation should keep it open. */
 static int start(erg_selector *self, bool *stuck)
 {
     if (self->asked.command && !(self->runner = erg__os_runner_open()))
-        return fail(self, "out of memory");
+        return erg__select_fail(self, "out of memory");
     erg_feed *feed = erg__monitor_open(&self->asked.monitor, &self->text);
     if (!feed)
-        return fail(self, erg__buffer_text(&self->text));
+        return erg__select_fail(self, erg__buffer_text(&self->text));
     int status = choose(self, feed);
     *stuck = !feed->close(feed);
     if (status != ERG_EXIT_OK)
         return status;
-    return self->asked.command ? run_command(self) : print(self);
+    return erg__select_hand_over(self);
 }
 
 static int run(char **arguments)

@@ -18,13 +18,6 @@ static void announce(const erg_serve *serve, const erg_listener *listener)
              listener->address);
 }
 
-/* A service has only its log in which to say why it shows no GPU. */
-static void say_notices(const erg_frame *frame)
-{
-    for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++)
-        erg__say("%s", erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text);
-}
-
 /* A full disk is no reason to stop serving, nor to fill the log. */
 static void record(erg_recorder *recorder, const erg_frame *frame, erg_buffer *said)
 {
@@ -45,7 +38,7 @@ static int pass_frames(erg_feed *feed, erg_server *server, erg_control *control,
         const erg_frame *frame = NULL;
         erg_status status = feed->next(feed, sequence, STEP_MS, &frame);
         if (frame && sequence == 0)
-            say_notices(frame);
+            erg__say_notices(frame);
         sequence = frame ? frame->sequence : sequence;
         bool fine = erg__server_step(server, frame) && erg__control_step(control, frame);
         if (frame && recorder)

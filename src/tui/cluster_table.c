@@ -11,7 +11,7 @@ typedef struct {
     erg_column columns[2 * ERG_LIST_COLUMNS];
 } table_layout;
 
-erg_style erg__ink_style(const erg_view *view, erg_ink ink)
+static erg_style ink_style(const erg_view *view, erg_ink ink)
 {
     const erg_theme *theme = &view->theme;
     return ink == ERG_INK_FAINT     ? theme->faint
@@ -24,7 +24,7 @@ erg_style erg__ink_style(const erg_view *view, erg_ink ink)
 erg_style erg__standing_style(const erg_view *view, erg_standing standing)
 {
     return standing == ERG_STANDING_BUSY ? view->theme.shades[ERG_HUE_HOST][1]
-                                         : erg__ink_style(view, erg__standing_ink(standing));
+                                         : ink_style(view, erg__standing_ink(standing));
 }
 
 static int widest_cell(erg_view *view, const erg_tally *const *rows, size_t count, erg_shown shown)
@@ -104,7 +104,7 @@ static void draw_row(erg_view *view, const table_layout *table, erg_area area, c
                                erg__standing_mark(gpu->standing, &view->look));
         } else {
             erg_ink ink = erg__put_shown(erg__span(&view->line, 0, 0), row, shown, &view->look);
-            erg__span_style(&view->line, erg__ink_style(view, ink));
+            erg__span_style(&view->line, ink_style(view, ink));
         }
         erg__line_draw(&view->line, erg__column_of(area, &table->columns[2 * i]), align_of(shown));
         if (table->columns[2 * i + 1].width > 0)

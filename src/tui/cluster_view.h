@@ -50,7 +50,6 @@ bool erg__cluster_draw(erg_cluster_view *self, int columns, int rows, int64_t no
 
 /* cluster_table.c. With `is_main` it is the list of self->place, and else a glance at one. */
 void erg__draw_cluster_list(erg_cluster_view *self, erg_area area, erg_list_id id, bool is_main);
-erg_style erg__ink_style(const erg_view *view, erg_ink ink);
 erg_style erg__standing_style(const erg_view *view, erg_standing standing);
 
 /* cluster_help.c */

@@ -135,12 +135,6 @@ class Browser:
             *(each for each in self.seen("Log.entryAdded") if each["entry"]["level"] == "error"),
         ]
 
-    def screenshot(self):
-        """The whole page, as the bytes of a PNG file."""
-        whole = self.send("Page.getLayoutMetrics")["cssContentSize"] | {"scale": 1}
-        picture = self.send("Page.captureScreenshot", clip=whole, captureBeyondViewport=True)
-        return base64.b64decode(picture["data"])
-
     def pdf(self):
         return base64.b64decode(self.send("Page.printToPDF")["data"])
 

@@ -1,7 +1,7 @@
 #include "os/guard.h"
 
-#include "core/parse.h"
 #include "os/file.h"
+#include "os/linux/descriptors.h"
 #include "os/linux/linux.h"
 
 #include <dlfcn.h>
@@ -221,14 +221,6 @@ void erg__os_guard_release(intptr_t line)
     close((int)line);
 }
 
-static void note_highest(const char *name, void *context)
-{
-    int *highest = context;
-    uint64_t number;
-    if (erg__parse_unsigned(name, &number) && (int)number > *highest)
-        *highest = (int)number;
-}
-
 bool erg__os_guard_wait(void)
 {
     static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGUSR1, SIGUSR2};
@@ -238,9 +230,8 @@ bool erg__os_guard_wait(void)
     for (size_t i = 0; i < ERG_LENGTH(ignored); i++)
         signal(ignored[i], SIG_IGN);
     /* An inherited pipe would keep its reader waiting for us. */
-    int highest = STDERR_FILENO;
-    erg__os_list("/proc/self/fd", note_highest, &highest);
-    for (; highest > STDERR_FILENO; highest--)
+    for (int highest = erg__linux_highest_descriptor(STDERR_FILENO); highest > STDERR_FILENO;
+         highest--)
         close(highest);
     /* So that whoever kills the holder's group, or its children, spares us. */
     setsid();

@@ -1,7 +1,7 @@
 /* flock, since it needs no right to write and belongs to the open file, not to one process. */
 #include "os/lock.h"
 
-#include "core/parse.h"
+#include "os/linux/descriptors.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -98,14 +98,6 @@ void erg__os_unlock(erg_lock lock)
 
 /* ---- The keeper ---- */
 
-static void note_descriptor(const char *name, void *context)
-{
-    int *highest = context;
-    uint64_t number;
-    if (erg__parse_unsigned(name, &number) && (int)number > *highest)
-        *highest = (int)number;
-}
-
 static bool is_among(const erg_lock *locks, size_t count, int descriptor)
 {
     for (size_t i = 0; i < count; i++)
@@ -132,8 +124,7 @@ static _Noreturn void keep(const erg_lock *locks, size_t count, int highest, str
 
 bool erg__os_locks_keep(const erg_lock *locks, size_t count, int64_t duration_ns)
 {
-    int highest = 1023; /* a guess, for want of /proc */
-    erg__os_list("/proc/self/fd", note_descriptor, &highest);
+    int highest = erg__linux_highest_descriptor(1023); /* a guess, for want of /proc */
     pid_t keeper = fork();
     if (keeper == 0)
         keep(locks, count, highest,

@@ -130,17 +130,6 @@ erg_status erg__os_file_read(const erg_file *file, char *text, size_t size, size
     return got >= 0 ? ERG_OK : erg__linux_status(errno);
 }
 
-erg_status erg__os_read_path(const char *path, char *text, size_t size, size_t *length)
-{
-    erg_file file;
-    text[0] = '\0';
-    erg_status status = erg__os_file_open(&file, path);
-    if (status == ERG_OK)
-        status = erg__os_file_read(&file, text, size, length);
-    erg__os_file_close(&file);
-    return status;
-}
-
 erg_status erg__os_list(const char *path, void (*visit)(const char *name, void *context),
                         void *context)
 {

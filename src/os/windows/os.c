@@ -172,17 +172,6 @@ erg_status erg__os_file_read(const erg_file *file, char *text, size_t size, size
     return fine ? ERG_OK : erg__windows_status(GetLastError());
 }
 
-erg_status erg__os_read_path(const char *path, char *text, size_t size, size_t *length)
-{
-    erg_file file;
-    text[0] = '\0';
-    erg_status status = erg__os_file_open(&file, path);
-    if (status == ERG_OK)
-        status = erg__os_file_read(&file, text, size, length);
-    erg__os_file_close(&file);
-    return status;
-}
-
 static HANDLE find_first(const char *path, WIN32_FIND_DATAW *entry, DWORD *error)
 {
     erg_buffer pattern = {0};
