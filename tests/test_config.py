@@ -8,6 +8,7 @@ from harness import cards
 from harness.program import ROOT, strict_json
 from test_docs import flags_in_help, variables_in_source
 from test_screen import watch  # noqa: F401
+from test_surface import check
 
 
 @pytest.fixture
@@ -98,6 +99,7 @@ def test_the_docs_list_what_can_be_set_and_undone(ergtop, config):
     settings = settings_in_docs()
     flags = {name[2:] for name in flags_in_help(ergtop) if name.startswith("--")}
     assert settings < flags
+    check("config.txt", settings)
     ergtop.run(*(f"--no-{key}" for key in settings), "--version")
     for key in flags - settings:
         said = ergtop.run(*config(key), status=2).stderr

@@ -128,6 +128,11 @@ def test_csv_headers(ergtop):
     check("csv.txt", found)
 
 
+def test_what_a_stream_says_of_its_server(serve):
+    server = serve("--demo").events().next()["server"]
+    check("stream.txt", (f"server.{key}: {type(value).__name__}" for key, value in server.items()))
+
+
 def test_c_declarations():
     """Without the names of parameters, which are free to change."""
     header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/ergtop.h").read_text(), flags=re.S)
@@ -144,6 +149,33 @@ def test_c_declarations():
               for item in body.split(",")),
         ],
     )  # fmt: skip
+
+
+def names_in_table(file, pattern):
+    return re.findall(pattern, (ROOT / "src" / file).read_text(), re.M)
+
+
+def test_c_options():
+    rule = r'^    \[\w+\] = \{(?:\.name = )?"([\w-]+)"'
+    tables = {
+        "monitor": ("monitor/options.c", r'\{"([\w-]+)", \w+, set_'),
+        "meter": ("energy/options.c", r'^    \{"([\w-]+)",'),
+        "select": ("api/select_options.c", r'^    (?:\[\w+\] = )?"([\w-]+)",$'),
+        "optimizer": ("api/optimizer.c", rule),
+        "batch": ("api/batch.c", rule),
+    }
+    check(
+        "c-options.txt", (f"{of} {name}" for of in tables for name in names_in_table(*tables[of]))
+    )
+
+
+def test_c_keys_beside_those_of_frames():
+    tables = {
+        "result": ("energy/result.c", r'\{"(\w+)", (?:true|false),'),
+        "reading": ("energy/gauge.c", r'^    \{"(\w+)",'),
+        "hold": ("tune/hold.c", r'\{"(\w+)", '),
+    }
+    check("c-keys.txt", (f"{of} {key}" for of in tables for key in names_in_table(*tables[of])))
 
 
 def test_c_symbols():

@@ -12,7 +12,9 @@ from harness import cards
 from harness.program import strict_json, wait_for
 from harness.prometheus import Prometheus, promtool
 from harness.scripted_server import ScriptedServer, whole
+from test_report import json_keys
 from test_serve_metrics import HOSTILE, HOSTILE_SHOWN
+from test_surface import check, pinned
 
 
 def ask(ergtop, *args):
@@ -201,6 +203,16 @@ def test_the_past_counts_each_machine_once_and_states_what_it_lacks(ergtop, past
     said = " ".join(notice["message"] for notice in report["notices"])
     for words in ("(second:1) is left out", "never:1 for all of it", "b (b:1) for 1h", "expired"):
         assert words in said
+
+
+def test_the_report_has_a_recordings_keys_and_its_own_are_promised(ergtop, past):
+    report = ask(ergtop, *past)
+    keys = {f"json {key}" for key in json_keys(report)}
+    usual = {line for line in pinned("report.txt") if line.startswith("json ")}
+    assert usual <= keys
+    check(
+        "report-cluster.txt", [*keys - usual, *(f"cause {gap['cause']}" for gap in report["gaps"])]
+    )
 
 
 def test_periods_are_exact_and_add_up(ergtop, past):
