@@ -24,7 +24,7 @@ from harness.prometheus import Prometheus
 from harness.scripted_server import ScriptedServer, whole
 from harness.serving import Server
 from measuring import BenchError
-from run import ERGTOP
+from run import ERGTOP, print_table
 
 SCRAPE_S = 15
 PATIENCE_S = 180
@@ -112,9 +112,7 @@ def main() -> None:
     options = parser.parse_known_args()[0]
     page, counts = demo_page(), set()
     gpus = page.count("ergtop_gpu_info{")
-    print(f"`ergtop cluster` on simulated nodes of {gpus} GPUs, from start to the whole screen.\n")
-    print("| Nodes | Queries | Time, s | Our CPU, s | Peak memory, MiB | Of fetching all series |")
-    print("|---|---|---|---|---|---|")
+    rows = []
     for count in options.nodes:
         with cluster_of(count, page) as prometheus:
             runs = [
@@ -123,8 +121,13 @@ def main() -> None:
             ]
         counts |= {run[1] for run in runs}
         time_s, queries, cpu_s, peak_mib, peer_s = map(statistics.median, zip(*runs, strict=True))
-        figures = f"{time_s:.2f} | {cpu_s:.2f} | {peak_mib:.0f} | {time_s / peer_s:.2f}"
-        print(f"| {count:,} | {queries:g} | {figures} |", flush=True)
+        figures = [f"{time_s:.2f}", f"{cpu_s:.2f}", f"{peak_mib:.0f}", f"{time_s / peer_s:.2f}"]
+        rows.append([f"{count:,}", f"{queries:g}", *figures])
+    print_table(
+        f"`ergtop cluster` on simulated nodes of {gpus} GPUs, from start to the whole screen",
+        ["Nodes", "Queries", "Time, s", "Our CPU, s", "Peak memory, MiB", "Of fetching all series"],
+        rows,
+    )
     if len(counts) != 1:
         raise BenchError(f"the number of queries varies: {sorted(counts)}")
 

@@ -14,11 +14,11 @@ import time
 from pathlib import Path
 
 from harness.namespaces import Namespace
-from harness.program import ROOT, Stream, scrubbed_environment
+from harness.program import Stream, scrubbed_environment
 from harness.sysfs_gpus import Sysfs, User, make_nodes
 from measuring import family, own_cpu_s
+from run import ERGTOP, print_table
 
-ERGTOP = ROOT / "build/ergtop"
 SETTLE_S = 4
 DURATION_S = 60  # so that it takes in the listing of all processes, which comes once a minute
 MOST_RATIO, MOST_DELAY_S = 2, 5
@@ -108,13 +108,14 @@ def main() -> None:
         costs = [(s.cpu_s() - b) * 1000 / DURATION_S for s, b in zip(scenes, before, strict=True)]
         delays = [(s.delay_s(s.old), s.delay_s(s.start_process("new"))) for s in scenes]
 
-    print(
-        f"`ergtop --json --follow` on one made-up AMD card, a frame a second for {DURATION_S} s.\n"
+    print_table(
+        f"`ergtop --json --follow` on one made-up AMD card, a frame a second for {DURATION_S} s",
+        ["Unrelated processes", "CPU a second", "An old process shows after", "A new one after"],
+        [
+            [str(count), f"{cost:.2f} ms", f"{old_s:.1f} s", f"{new_s:.1f} s"]
+            for count, cost, (old_s, new_s) in zip(counts, costs, delays, strict=True)
+        ],
     )
-    print("| Unrelated processes | CPU a second | An old process shows after | A new one after |")
-    print("|---|---|---|---|")
-    for count, cost, (old_s, new_s) in zip(counts, costs, delays, strict=True):
-        print(f"| {count} | {cost:.2f} ms | {old_s:.1f} s | {new_s:.1f} s |")
     ratio, longest_s = costs[1] / costs[0], max(max(pair) for pair in delays)
     print(f"\nCost: {ratio:.2f} times; at most {MOST_RATIO}: {verdict(ratio <= MOST_RATIO)}")
     print(f"Delay: {longest_s:.1f} s; at most {MOST_DELAY_S}: {verdict(longest_s <= MOST_DELAY_S)}")
