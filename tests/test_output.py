@@ -5,6 +5,7 @@ import csv
 import fcntl
 import io
 import os
+import re
 import signal
 import subprocess
 import termios
@@ -126,6 +127,31 @@ def test_no_gpu_is_no_failure(ergtop):
     assert "RAM" in result.stdout and "--demo" in result.stdout and result.stderr == ""
     result = ergtop.run("--csv", "--count", 2, "--interval", 0.1)
     assert read_csv(result.stdout) == [] and result.stderr.count("--demo") == 1
+
+
+def test_a_notice_is_not_said_again_for_each_new_figure_in_it(machine, ergtop, tmp_path):
+    first, second = (machine.add(cards.h100(loaded=True)) for _ in range(2))
+    second.memory_used_bytes = 0
+    command = [ergtop.path, "--csv", "--fields", "memory_used_bytes", "--follow", "--interval=0.1"]
+    with (tmp_path / "errors").open("w") as errors:
+        stream = subprocess.Popen(command, env=ergtop.env(), stdout=subprocess.PIPE, stderr=errors)
+
+    def hold(gpu, mib):
+        """Waits for a second frame with it, as a frame's notices are said after it."""
+        with machine.at_once():
+            first.memory_used_bytes = second.memory_used_bytes = 0
+            gpu.memory_used_bytes = mib * MIB
+        for _ in range(2):
+            wait_for(lambda: str(mib * MIB).encode() in stream.stdout.readline(), "that figure")
+
+    with stream:
+        try:
+            for gpu, mib in ((first, 19818), (first, 9000), (first, 30000), (second, 4096)):
+                hold(gpu, mib)
+        finally:
+            stream.terminate()
+    said = re.findall(r"Memory \((.*?)\) is held", (tmp_path / "errors").read_text())
+    assert said == ["19.4 GiB on GPU 0", "4.0 GiB on GPU 1"]
 
 
 @pytest.mark.parametrize("flag", ["-1", "--json", "--csv"])

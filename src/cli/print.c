@@ -49,6 +49,41 @@ static bool has_notice(const erg_frame *frame, const char *message)
     return false;
 }
 
+static bool differ_only_in_digits(const char *a, const char *b)
+{
+    static const char digits[] = "0123456789";
+    for (;; a++, b++) {
+        a += strspn(a, digits);
+        b += strspn(b, digits);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static int64_t gpu_of(const erg_value *notice)
+{
+    return erg__known(notice[ERG_NOTICE_GPU]) ? notice[ERG_NOTICE_GPU].integer : -1;
+}
+
+static size_t count_alike(const erg_frame *frame, const erg_value *notice)
+{
+    size_t count = 0;
+    for (size_t i = 0; frame && i < erg__rows(frame, ERG_NOTICES); i++) {
+        const erg_value *other = erg__row(frame, ERG_NOTICES, i);
+        count +=
+            gpu_of(other) == gpu_of(notice) &&
+            differ_only_in_digits(notice[ERG_NOTICE_MESSAGE].text, other[ERG_NOTICE_MESSAGE].text);
+    }
+    return count;
+}
+
+/* Not one in which only a figure has moved, or a log would get a line for every frame. */
+static bool is_new(const erg_frame *previous, const erg_frame *frame, const erg_value *notice)
+{
+    return !has_notice(previous, notice[ERG_NOTICE_MESSAGE].text) &&
+           count_alike(frame, notice) > count_alike(previous, notice);
+}
+
 /* CSV has no place for notices, and a failure's cause belongs on standard error in any format,
  * unless the page has just shown it on the same terminal. Each is said when it first appears. */
 static void say_notices(const erg_printer *printer, const erg_frame *frame)
@@ -59,9 +94,9 @@ static void say_notices(const erg_printer *printer, const erg_frame *frame)
                                    erg__os_is_terminal(ERG_STDERR))))
         return;
     for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++) {
-        const char *message = erg__row(frame, ERG_NOTICES, i)[ERG_NOTICE_MESSAGE].text;
-        if (!has_notice(printer->previous, message))
-            erg__say("%s", message);
+        const erg_value *notice = erg__row(frame, ERG_NOTICES, i);
+        if (is_new(printer->previous, frame, notice))
+            erg__say("%s", notice[ERG_NOTICE_MESSAGE].text);
     }
 }
 
