@@ -239,6 +239,21 @@ def test_the_collector_neither_keeps_nor_fills_in_what_it_cannot_read(python):
     """) == [["10.0", "10.0", "nan", "40.0", "40.0", "nan"], 25]
 
 
+def test_the_collector_keeps_only_the_processes_that_left_last(python):
+    found = python("""
+        from ergtop.nvitop.api._statistics import Period
+        period = Period("x")
+        period.add({"gpu:0/lost": 7.0}, 0, 0)
+        for pid in range(2, 1503):
+            period.add({"pid:1/a": pid, f"pid:{pid}/host/a": 1.0, f"pid:{pid}/gpu:0/b": 2.0}, 0, 0)
+        show({key: most for key, most in period.summary().items() if key.endswith("/max")})
+    """)
+    expected = {"gpu:0/lost/max": 7, "pid:1/a/max": 1502}
+    for pid in range(502, 1503):
+        expected |= {f"pid:{pid}/host/a/max": 1, f"pid:{pid}/gpu:0/b/max": 2}
+    assert found == expected
+
+
 def test_threads_forks_and_pickles(machine, children, python):
     machine.add(cards.distinct()).add_process(children.sleeping(), memory_bytes=GIB)
     found = python(

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 import time
 
+# A tag can last for months, while processes come and go.
+MOST_DEPARTED = 1000
+
 
 class Series:
     """One metric. Its mean is over time, with straight lines between the readings."""
@@ -28,6 +31,10 @@ class Series:
         return area / span_s if span_s > 0 else self.last, self.least, self.most, self.last
 
 
+def _process_of(key: str) -> str | None:
+    return key.partition("/")[0] if key.startswith("pid:") else None
+
+
 class Period:
     """What was collected under one tag."""
 
@@ -40,10 +47,12 @@ class Period:
         self.last_wall_s = time.time()
         self.series: dict[str, Series | None] = {}  # None until a value is known
         self.unread: set[str] = set()  # asked for in the last sample, in vain
+        self._asked: set[str] = set()  # in the last sample
+        self._keys: dict[str, set[str]] = {}  # of each process, the longest gone first
 
     def add(self, metrics: dict[str, float], at_s: float, wall_s: float) -> None:
         at_s = max(at_s, self.last_s)
-        for key in {**self.series, **metrics}:
+        for key in [*metrics, *self._asked.difference(metrics)]:
             value, series = metrics.get(key, math.nan), self.series.setdefault(key, None)
             if series is None:
                 self.series[key] = None if math.isnan(value) else Series(self.last_s, at_s, value)
@@ -52,7 +61,18 @@ class Period:
             else:
                 series.add(at_s, value)
         self.unread = {key for key, value in metrics.items() if math.isnan(value)}
-        self.last_s, self.last_wall_s = at_s, wall_s
+        self.last_s, self.last_wall_s, self._asked = at_s, wall_s, {*metrics}
+        self._drop_the_long_gone()
+
+    def _drop_the_long_gone(self) -> None:
+        present = set()
+        for key in self._asked:
+            if process := _process_of(key):
+                present.add(process)
+                self._keys[process] = self._keys.pop(process, set()) | {key}
+        while len(self._keys) > len(present) + MOST_DEPARTED:
+            for key in self._keys.pop(next(iter(self._keys))):
+                del self.series[key]
 
     def summary(self) -> dict[str, float]:
         found, now_s = {}, time.monotonic()
