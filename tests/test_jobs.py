@@ -1,7 +1,6 @@
 """Whose job a process is: on real cgroups, and on made-up files mounted over the system's."""
 
 import contextlib
-import itertools
 import json
 import os
 import shutil
@@ -13,6 +12,7 @@ import pytest
 from harness import cards
 from harness.frames import rows_by_pid, why
 from harness.namespaces import POWERLESS, needs
+from harness.node import Node
 from harness.program import wait_for
 
 A, B, C = (letter * 12 + "0123456789abcdef" * 3 + "0123" for letter in "abc")
@@ -40,36 +40,6 @@ def docker_config(name, container_id=A):
 
 def mount_line(source, target):
     return f"601 500 8:1 {source} {target} rw - ext4 /dev/sda1 rw\n"
-
-
-class Node:
-    """A host whose /etc, /var/lib and /var/log hold only what a test writes there."""
-
-    def __init__(self, host, gpu, folder):
-        self.host, self.gpu, self.folder = host, gpu, folder
-        self._pids = itertools.count(700, 100)
-        self.write("etc/passwd", f"rootless:x:1234:1234::{folder}/home:/bin/sh\n")
-        shutil.copy("/etc/ld.so.cache", folder / "etc")
-        for name in ("var/lib", "var/log", "etc"):
-            (folder / name).mkdir(parents=True, exist_ok=True)
-            host.bind(folder / name, f"/{name}")
-
-    def write(self, path, text=""):
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_text(text)
-        return self.folder / path
-
-    def place(self, pid, **files):
-        for name, text in files.items():
-            self.host.bind(self.write(f"proc/{pid}/{name}", text), f"/proc/{pid}/{name}")
-
-    def run_in(self, path=None, **files):
-        """A process on the GPU, in the cgroup with this path."""
-        pid = next(self._pids)
-        self.host.start(pid, "python", "train.py")
-        self.place(pid, **{"cgroup": f"0::{path}\n"} | files)
-        self.gpu.add_process(pid)
-        return pid
 
 
 @pytest.fixture

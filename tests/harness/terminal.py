@@ -1,5 +1,6 @@
 """A real pseudo-terminal, with pyte standing in for the user's terminal program."""
 
+import contextlib
 import fcntl
 import os
 import pty
@@ -92,6 +93,11 @@ class Terminal:
             self.output += data
             self._stream.feed(data)
             wait_s = 0
+
+    def raw_output(self):
+        """Yields it as it comes, and keeps none: for more of it than pyte could take in."""
+        with contextlib.suppress(OSError), open(os.dup(self._master), "rb", 0) as master:
+            yield from iter(lambda: master.read(1 << 16), b"")
 
     def until(self, condition, what="the condition"):
         deadline = time.monotonic() + PATIENCE_S
