@@ -10,8 +10,7 @@ import pytest
 from harness import cards
 from harness.program import PATIENCE_S
 from harness.standin import GIB
-
-DEVICE = "/dev/nvidia0"
+from test_containers import DEVICE, container  # noqa: F401
 
 # A launcher with two ranks, each with a helper. All print their PIDs, and end with their input.
 LAUNCHER = """
@@ -109,21 +108,12 @@ def test_read_only(tmux, victim, args, env):
     assert victim.poll() is None
 
 
-@pytest.fixture
-def container(host, ergtop):
-    host.create(DEVICE)
-    inner = host.nest()
-    inner.create(DEVICE)
-    ergtop.prefix = [*inner.prefix, "sh", "-c", f'exec "$@" 9<{DEVICE}', "sh"]
-    return inner
-
-
-def command_of(container, pid):
+def command_of(container, pid):  # noqa: F811
     argv = [*container.prefix, "cat", f"/proc/{pid}/cmdline"]
     return subprocess.run(argv, capture_output=True, check=False).stdout
 
 
-def test_a_pid_reused_while_the_dialog_is_open_is_refused(gpu, container, tmux):
+def test_a_pid_reused_while_the_dialog_is_open_is_refused(gpu, container, tmux):  # noqa: F811
     container.start(700, "python", "first.py", holding=[DEVICE])
     gpu.add_process(700, memory_bytes=GIB)
     screen = select_first(tmux())
@@ -134,7 +124,7 @@ def test_a_pid_reused_while_the_dialog_is_open_is_refused(gpu, container, tmux):
     assert b"second.py" in command_of(container, 700)
 
 
-def test_a_pid_of_another_namespace_is_refused(machine, gpu, host, container, tmux):
+def test_a_pid_of_another_namespace_is_refused(machine, gpu, host, container, tmux):  # noqa: F811
     machine.driver_version = "535.104.12"  # gives the host's PIDs
     host.start(700, "python", "outside.py", holding=[DEVICE])
     container.start(700, "python", "innocent.py", holding=[DEVICE])

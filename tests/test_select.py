@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 from harness import cards
-from harness.program import PATIENCE_S, wait_for
+from harness.program import PATIENCE_S, Background
 from harness.standin import GIB, MIB, Error
 from test_gpu_states import set_power
 
@@ -25,12 +25,11 @@ def refused(ergtop, *args, status=4, **options):
     return result.stderr
 
 
-class Running:
+class Running(Background):
     """A selection in the background."""
 
     def __init__(self, ergtop, errors, args):
-        self._errors = errors
-        self.process = subprocess.Popen(
+        process = subprocess.Popen(
             [ergtop.path, "select", *map(str, args)],
             env=ergtop.env(),
             stdin=subprocess.PIPE,
@@ -38,13 +37,7 @@ class Running:
             stderr=errors,
             text=True,
         )
-
-    @property
-    def stderr(self):
-        return os.pread(self._errors.fileno(), 1 << 20, 0).decode()
-
-    def says(self, words):
-        wait_for(lambda: words in self.stderr, repr(words))
+        super().__init__(process, errors)
 
     def line(self):
         return self.process.stdout.readline().strip()

@@ -67,11 +67,37 @@ def wait_for(condition, what="the condition"):
     return value
 
 
-class Stream:
-    """The frames of a running `ergtop --json --follow`. `frames` holds those looked at so far."""
+class Background:
+    """A running process, whose standard error goes to the file `errors`."""
 
     def __init__(self, process, errors):
         self.process, self._errors = process, errors
+
+    @property
+    def stderr(self):
+        return os.pread(self._errors.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def says(self, words):
+        wait_for(lambda: words in self.stderr or self.process.poll() is not None, repr(words))
+        assert words in self.stderr
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """For one that leads a session. Returns the exit status."""
+        # To the group, as a prefix such as nsenter passes no signal on.
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal_number)
+        try:
+            return self.process.wait(PATIENCE_S)
+        finally:
+            self.process.kill()
+            self.process.wait()
+
+
+class Stream(Background):
+    """The frames of a running `ergtop --json --follow`. `frames` holds those looked at so far."""
+
+    def __init__(self, process, errors):
+        super().__init__(process, errors)
         self.frames = []
         self._lines = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -82,10 +108,6 @@ class Stream:
             for line in self.process.stdout:
                 self._lines.put(line)
         self._lines.put(None)
-
-    @property
-    def stderr(self):
-        return os.pread(self._errors.fileno(), 1 << 20, 0).decode(errors="replace")
 
     def until(self, predicate):
         """Returns the next frame for which `predicate` holds."""
@@ -103,15 +125,9 @@ class Stream:
         return self.until(lambda _: True)
 
     def stop(self, signal_number=signal.SIGTERM):
-        """Returns the exit status."""
-        # To the group, as a prefix such as nsenter passes no signal on.
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal_number)
         try:
-            return self.process.wait(PATIENCE_S)
+            return super().stop(signal_number)
         finally:
-            self.process.kill()
-            self.process.wait()
             self._reader.join(PATIENCE_S)
 
 

@@ -1,13 +1,12 @@
 """Making recordings, and looking into them."""
 
 import contextlib
-import os
 import signal
 import sqlite3
 import subprocess
 import tempfile
 
-from harness.program import BUILD, PATIENCE_S, strict_json, wait_for
+from harness.program import BUILD, PATIENCE_S, Background, strict_json, wait_for
 
 START_S = 1772323200  # 2026-03-01T00:00:00Z
 
@@ -53,30 +52,23 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-class Recorder:
+class Recorder(Background):
     """A running `ergtop record`. `name` is the path as the program takes it."""
 
     def __init__(self, ergtop, path, *args, name=None, **options):
         self.path = path
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        errors = tempfile.TemporaryFile()  # noqa: SIM115
         argv = [*ergtop.prefix, ergtop.path, "record", name or path, "--interval", 0.1, *args]
-        self.process = subprocess.Popen(
+        process = subprocess.Popen(
             list(map(str, argv)),
             env=ergtop.env(),
             stdin=subprocess.DEVNULL,
-            stdout=self._errors,
-            stderr=self._errors,
+            stdout=errors,
+            stderr=errors,
             start_new_session=True,
             **options,
         )
-
-    @property
-    def stderr(self):
-        return os.pread(self._errors.fileno(), 1 << 20, 0).decode(errors="replace")
-
-    def says(self, words):
-        wait_for(lambda: words in self.stderr or self.process.poll() is not None, words)
-        assert words in self.stderr
+        super().__init__(process, errors)
 
     def newest(self):
         """The number of the newest frame that others can read."""
@@ -88,11 +80,6 @@ class Recorder:
         wait_for(lambda: self.newest() >= wanted or self.process.poll() is not None, "frames")
         assert self.newest() >= wanted, (self.process.poll(), self.stderr)
         return self
-
-    def stop(self, signal_number=signal.SIGTERM):
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal_number)
-        return self.process.wait(PATIENCE_S)
 
     def close(self):
         self.stop(signal.SIGKILL)

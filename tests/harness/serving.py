@@ -2,16 +2,14 @@
 
 import contextlib
 import http.client
-import os
 import re
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from collections import namedtuple
 
-from harness.program import PATIENCE_S, ROOT, strict_json, wait_for
+from harness.program import PATIENCE_S, ROOT, Background, strict_json, wait_for
 
 Reply = namedtuple("Reply", "status headers body")
 Series = namedtuple("Series", "name labels value")
@@ -91,7 +89,7 @@ class Events:
         return wait_for(lambda: predicate(data := self.next()) and data, "such an event")
 
 
-class Server:
+class Server(Background):
     """Starts `command`, which ends in "serve", on a free port unless `args` name an address."""
 
     def __init__(self, command, env, *args):
@@ -100,15 +98,16 @@ class Server:
             args += [] if flag in args else [flag, value]
         self.token = None  # sent with each request
         self._cleanup = contextlib.ExitStack()
-        self._errors = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self.process = subprocess.Popen(
+        errors = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        process = subprocess.Popen(
             [*command, *args],
             env=env,
             stdin=subprocess.DEVNULL,
-            stdout=self._errors,
-            stderr=self._errors,
+            stdout=errors,
+            stderr=errors,
             start_new_session=True,
         )
+        super().__init__(process, errors)
         try:
             host, port = wait_for(self._announced, "the server's address").groups()
         except BaseException:
@@ -122,10 +121,6 @@ class Server:
     def _announced(self):
         assert self.process.poll() is None, f"status {self.process.returncode}: {self.stderr}"
         return re.search(r"on http://(\S+):(\d+)/", self.stderr)
-
-    @property
-    def stderr(self):
-        return os.pread(self._errors.fileno(), 1 << 20, 0).decode(errors="replace")
 
     def connect(self):
         """A bare socket."""
@@ -172,16 +167,6 @@ class Server:
         assert response.status == 200, response.read()
         assert response.headers["Content-Type"] == "text/event-stream"
         return Events(response)
-
-    def stop(self, signal_number=signal.SIGTERM):
-        """Returns the exit status."""
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal_number)
-        try:
-            return self.process.wait(PATIENCE_S)
-        finally:
-            self.process.kill()
-            self.process.wait()
 
     def close(self):
         with self._cleanup:
