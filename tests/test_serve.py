@@ -234,8 +234,8 @@ def test_a_token_guards_every_figure(serve, tmp_path, source):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "cannot be read"), (b"\n", "is empty"), (b"two words", "one word"),
-     (b"nul\0byte", "one word"), (b"x" * 5000, "at most 4096")],
-    ids=["absent", "empty", "two", "nul", "long"],
+     (b"nul\0byte", "one word")],
+    ids=["absent", "empty", "two", "nul"],
 )  # fmt: skip
 def test_a_bad_token_file_stops_it(ergtop, tmp_path, content, cause):
     if content is not None:

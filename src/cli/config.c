@@ -8,7 +8,6 @@
 #include "os/home.h"
 #include "os/stream.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -225,25 +224,19 @@ static bool read_line(const erg_config_line *line, erg_buffer *why)
 
 /* ---- The file ---- */
 
-/* Returns 0, or the cause as errno has it. */
-static int read_text(void)
+static erg_status read_text(erg_buffer *cause)
 {
-    FILE *file = erg__os_fopen(config.path.data, "rb");
-    if (!file)
-        return errno;
     erg_buffer bytes = {0};
-    char block[4096];
-    for (size_t got;
-         bytes.length <= LARGEST_FILE_BYTES && (got = fread(block, 1, sizeof block, file)) > 0;)
-        erg__put_bytes(&bytes, block, got);
-    int error = ferror(file) ? errno : bytes.length > LARGEST_FILE_BYTES ? EFBIG : 0;
-    fclose(file);
-    if (error == 0 && !erg__put_decoded(&config.text, erg__buffer_text(&bytes), bytes.length))
-        error = EILSEQ;
-    if (bytes.failed || config.text.failed)
-        error = ENOMEM;
+    erg_status status =
+        erg__os_read_input(erg__buffer_text(&config.path), LARGEST_FILE_BYTES, &bytes, cause);
+    if (status == ERG_OK &&
+        (!erg__put_decoded(&config.text, erg__buffer_text(&bytes), bytes.length) ||
+         config.text.failed)) {
+        erg__put(cause, config.text.failed ? "out of memory" : "it is not text");
+        status = ERG_FAILED;
+    }
     erg__buffer_free(&bytes);
-    return error;
+    return status;
 }
 
 static bool load(const char *named, erg_buffer *why)
@@ -255,16 +248,14 @@ static bool load(const char *named, erg_buffer *why)
         config.source = ABSENT;
         return true;
     }
-    int error = config.path.failed ? ENOMEM : config.path.length > 0 ? read_text() : ENOENT;
+    erg__put_format(why, "cannot read the config file '%s': ", erg__buffer_text(&config.path));
+    erg_status status = read_text(why);
     /* After `su`, HOME may be a folder that we cannot even look into. */
-    if (!named && error != 0 &&
-        (error == ENOENT || !erg__os_exists(erg__buffer_text(&config.path)))) {
+    if (!named && status != ERG_OK &&
+        (status == ERG_GONE || !erg__os_exists(erg__buffer_text(&config.path))))
         config.source = ABSENT;
-    } else if (error != 0) {
-        erg__put_format(why, "cannot read the config file '%s': %s", erg__buffer_text(&config.path),
-                        error == EILSEQ ? "it is not text" : strerror(error));
+    else if (status != ERG_OK)
         return false;
-    }
     erg_config_line line = {0};
     for (char *text = config.text.data; text && erg__config_next(&text, &line);)
         if (!read_line(&line, why))

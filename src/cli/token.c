@@ -1,46 +1,36 @@
 #include "cli/token.h"
 
+#include "core/cells.h"
 #include "os/stream.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_TOKEN = 4096 };
+/* Half of what a request may have. A JWT with many groups in it has about 8,000. */
+enum { LONGEST_TOKEN = 16384, LARGEST_FILE_BYTES = 4 * LONGEST_TOKEN };
 
 static const char variable[] = "ERGTOP_TOKEN";
 
-/* Returns 0, or the cause as errno has it. */
-static int read_file(const char *path, erg_buffer *text)
+static bool take(const erg_buffer *bytes, erg_buffer *token, erg_buffer *mistake)
 {
-    FILE *file = erg__os_fopen(path, "rb");
-    if (!file)
-        return errno;
-    char bytes[2 * LONGEST_TOKEN];
-    size_t length = fread(bytes, 1, sizeof bytes, file);
-    int error = ferror(file) ? errno : 0;
-    fclose(file);
-    erg__put_bytes(text, bytes, length);
-    return error;
-}
-
-/* Returns what is wrong with it, or NULL. */
-static const char *take(const erg_buffer *text, erg_buffer *token)
-{
-    static const char blanks[] = " \t\r\n", byte_order_mark[] = "\xef\xbb\xbf";
-    const char *start = erg__buffer_text(text), *limit = start + text->length;
-    if (strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
-        start += strlen(byte_order_mark);
+    static const char blanks[] = " \t\n";
+    erg_buffer text = {0};
+    bool is_text = erg__put_decoded(&text, erg__buffer_text(bytes), bytes->length);
+    const char *start = erg__buffer_text(&text);
     start += strspn(start, blanks);
     const char *end = start;
     while (*end > ' ' && *end <= '~')
         end++;
-    if (end + strspn(end, blanks) != limit || end - start > LONGEST_TOKEN)
-        return "must be one word of ASCII, of at most 4096 characters";
     erg__put_bytes(token, start, (size_t)(end - start));
-    return text->failed || token->failed ? "does not fit in memory"
-           : end == start                ? "is empty"
-                                         : NULL;
+    if (bytes->failed || text.failed || token->failed)
+        erg__put(mistake, "does not fit in memory");
+    else if (!is_text || end[strspn(end, blanks)] || end - start > LONGEST_TOKEN)
+        erg__put_format(mistake, "must be one word of ASCII, of at most %d characters",
+                        LONGEST_TOKEN);
+    else if (end == start)
+        erg__put(mistake, "is empty");
+    erg__buffer_free(&text);
+    return mistake->length == 0 && !mistake->failed;
 }
 
 bool erg__read_token(const erg_given *flag, erg_buffer *token, erg_buffer *why)
@@ -49,19 +39,21 @@ bool erg__read_token(const erg_given *flag, erg_buffer *token, erg_buffer *why)
     const char *value = flag->is_off ? NULL : getenv(variable);
     if (!flag->name && !value)
         return true;
-    erg_buffer text = {0};
-    int error = flag->name ? read_file(flag->values[0], &text) : 0;
+    erg_buffer bytes = {0}, mistake = {0};
     if (!flag->name)
-        erg__put(&text, value);
-    const char *mistake = error ? "cannot be read: " : take(&text, token);
-    erg__buffer_free(&text);
-    if (!mistake)
-        return true;
-    erg__put(why, "the token in ");
-    if (flag->name)
-        erg__put_quoted(why, flag->values[0]);
-    else
-        erg__put(why, variable);
-    erg__put_format(why, " %s%s", mistake, error ? strerror(error) : "");
-    return false;
+        erg__put(&bytes, value);
+    bool is_read = !flag->name || erg__os_read_input(flag->values[0], LARGEST_FILE_BYTES, &bytes,
+                                                     &mistake) == ERG_OK;
+    bool fine = is_read && take(&bytes, token, &mistake);
+    if (!fine) {
+        erg__put(why, "the token in ");
+        if (flag->name)
+            erg__put_quoted(why, flag->values[0]);
+        else
+            erg__put(why, variable);
+        erg__put_format(why, is_read ? " %s" : " cannot be read: %s", erg__buffer_text(&mistake));
+    }
+    erg__buffer_free(&bytes);
+    erg__buffer_free(&mistake);
+    return fine;
 }

@@ -38,6 +38,14 @@ bool erg__put_decoded(erg_buffer *out, const char *bytes, size_t length)
     bool big = length >= 2 && (at[0] == 0 || (at[0] == 0xfe && at[1] == 0xff));
     bool wide = big || (length >= 2 && (at[1] == 0 || (at[0] == 0xff && at[1] == 0xfe)));
     for (int32_t previous = 0, codepoint; at + wide < end; previous = codepoint) {
+        const unsigned char *start = at;
+        while (!wide && *at >= ' ' && *at <= '~')
+            at++;
+        if (at > start) {
+            erg__put_bytes(out, (const char *)start, (size_t)(at - start));
+            codepoint = at[-1];
+            continue;
+        }
         codepoint = wide ? next_wide(&at, big) : next_narrow(&at);
         if (codepoint == 0)
             return false;
@@ -80,26 +88,45 @@ static const char *copy_cell(erg_cells *cells, const char *at, char separator, s
     return at + length;
 }
 
+/* Empty cells at its end take no room, as a spreadsheet may write thousands. */
+static bool copy_row(erg_cells *cells, const char **text, char separator, size_t *line)
+{
+    erg_cell_row row = {.line = *line, .first = cells->cell_count};
+    size_t starts[ERG_MOST_CELL_COLUMNS], kept_length = cells->text.length;
+    for (size_t column = 0, more = true; more; column++, *text += **text != '\0') {
+        size_t start = cells->text.length;
+        *text = copy_cell(cells, *text, separator, line);
+        more = **text == separator;
+        if (column < ERG_MOST_CELL_COLUMNS)
+            starts[column] = start;
+        if (cells->text.length <= start + 1)
+            continue;
+        if (column >= ERG_MOST_CELL_COLUMNS || cells->row_count == ERG_MOST_CELL_ROWS) {
+            cells->excess_line = row.line;
+            return true;
+        }
+        row.count = column + 1;
+        kept_length = cells->text.length;
+    }
+    cells->text.length = kept_length;
+    if (row.count == 0)
+        return true;
+    if (!ERG_RESERVE(cells->starts, cells->cell_capacity, row.first + row.count) ||
+        !ERG_RESERVE(cells->rows, cells->row_capacity, cells->row_count + 1))
+        return false;
+    memcpy(cells->starts + row.first, starts, row.count * sizeof *starts);
+    cells->cell_count += row.count;
+    cells->rows[cells->row_count++] = row;
+    return true;
+}
+
 bool erg__cells_split(erg_cells *cells, const char *text, char separator)
 {
     erg__buffer_clear(&cells->text);
-    cells->cell_count = cells->row_count = cells->open_quote_line = 0;
-    for (size_t line = 1; *text; line++) {
-        erg_cell_row row = {.line = line, .first = cells->cell_count};
-        for (bool more = true; more; text += *text != '\0') {
-            if (!ERG_RESERVE(cells->starts, cells->cell_capacity, cells->cell_count + 1))
-                return false;
-            size_t start = cells->starts[cells->cell_count++] = cells->text.length;
-            text = copy_cell(cells, text, separator, &line);
-            if (cells->text.length > start + 1)
-                row.count = cells->cell_count - row.first;
-            more = *text == separator;
-        }
-        if (!ERG_RESERVE(cells->rows, cells->row_capacity, cells->row_count + 1))
+    cells->cell_count = cells->row_count = cells->open_quote_line = cells->excess_line = 0;
+    for (size_t line = 1; *text && !cells->excess_line; line++)
+        if (!copy_row(cells, &text, separator, &line))
             return false;
-        if (row.count > 0)
-            cells->rows[cells->row_count++] = row;
-    }
     return !cells->text.failed;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     size_t count; /* up to its last cell that is not empty */
 } erg_cell_row;
 
+enum { ERG_MOST_CELL_ROWS = 1000000, ERG_MOST_CELL_COLUMNS = 256 };
+
 /* Zeroed is empty. Empty rows are left out. */
 typedef struct {
     erg_buffer text;
@@ -21,6 +23,7 @@ typedef struct {
     erg_cell_row *rows;
     size_t row_count, row_capacity;
     size_t open_quote_line; /* of a quote that is never closed, or 0 */
+    size_t excess_line; /* where there came one row or column too many, and reading ended; or 0 */
 } erg_cells;
 
 /* Replaces what was there. False if memory has run out. */

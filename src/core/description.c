@@ -52,7 +52,13 @@ void erg__describe(erg_description *description, int id, const char *text)
 void erg__describe_command(erg_description *description, const char *arguments, size_t length)
 {
     size_t offset = description->texts.length;
-    erg__put_command(&description->texts, arguments, length);
+    while (length > 0 && arguments[length - 1] == '\0')
+        length--;
+    size_t kept = length < ERG_LONGEST_COMMAND ? length : ERG_LONGEST_COMMAND;
+    for (int i = 0; i < 3 && kept < length && (arguments[kept] & 0xc0) == 0x80; i++)
+        kept--; /* to the start of a character */
+    erg__put_command(&description->texts, arguments, kept);
+    erg__put(&description->texts, kept < length ? "..." : "");
     finish(description, ERG_PROCESS_COMMAND, offset);
 }
 

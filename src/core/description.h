@@ -29,7 +29,11 @@ bool erg__description_equals(const erg_description *a, const erg_description *b)
 void erg__describe(erg_description *description, int id, const char *text);
 void erg__describe_missing(erg_description *description, int id, erg_status reason);
 
-/* The command, from `length` bytes of arguments as erg__put_command takes them. */
+/* Reading a little more shows whether there is more. */
+enum { ERG_LONGEST_COMMAND = 16384, ERG_COMMAND_BYTES_TO_READ = ERG_LONGEST_COMMAND + 64 };
+
+/* The command, from `length` bytes of arguments as erg__put_command takes them. One that is too
+ * long is cut, and ends in "...". */
 void erg__describe_command(erg_description *description, const char *arguments, size_t length);
 
 /* Its text lasts until the description changes. */

@@ -1,5 +1,7 @@
 #include "core/json_scan.h"
 
+enum { MOST_DEPTH = 64 };
+
 static const char *skip_blanks(const char *at)
 {
     return at ? at + strspn(at, " \t\r\n") : NULL;
@@ -23,7 +25,7 @@ static const char *skip_string(const char *at)
 
 static const char *skip_brackets(const char *at)
 {
-    char closers[64];
+    char closers[MOST_DEPTH];
     size_t depth = 0;
     do {
         if (*at == '"') {

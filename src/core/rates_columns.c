@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_ROWS_ABOVE = 200, MOST_COLUMNS = 256, ROWS_TO_TRY = 200 };
+enum { ROWS_TO_TRY = 200 };
 
 static const char time_words[] = "*time* *date* *datum* *zeit* fecha day tag start* from von";
 static const char hour_words[] = "hour hours hr stunde heure hora uur";
@@ -35,26 +35,54 @@ static size_t first_heading_row(const erg_rate_file *file)
     return row;
 }
 
-void erg__heading(const erg_rate_file *file, size_t column, char into[ERG_HEADING_BYTES])
+/* `left` is how many more bytes may come. */
+static bool put_words(erg_buffer *text, const char *cell, size_t *left)
 {
-    bool title = column == ERG_NO_COLUMN;
-    size_t first = first_heading_row(file);
-    erg_buffer text = {0};
-    for (size_t row = title ? 0 : first; row < (title ? first : file->first_row); row++) {
-        for (size_t i = 0; i < file->cells.rows[row].count; i++) {
-            const char *cell = title || i == column ? erg__cell(&file->cells, row, i) : "";
-            for (const char *at = cell; *at; at++) {
-                /* "SpotPriceEUR" is three words, but "kWh" is one. */
-                if (at > cell && *at >= 'A' && *at <= 'Z' && at[-1] >= 'a' && at[-1] <= 'z' &&
-                    (*at != 'W' || at[-1] != 'k'))
-                    erg__put_char(&text, ' ');
-                erg__put_char(&text, *at);
-            }
-            erg__put_char(&text, ' ');
-        }
+    const char *at = cell;
+    for (; *at && *left > 0; at++, --*left) {
+        /* "SpotPriceEUR" is three words, but "kWh" is one. */
+        if (at > cell && *at >= 'A' && *at <= 'Z' && at[-1] >= 'a' && at[-1] <= 'z' &&
+            (*at != 'W' || at[-1] != 'k'))
+            erg__put_char(text, ' ');
+        erg__put_char(text, *at);
     }
-    erg__fold(into, ERG_HEADING_BYTES, erg__buffer_text(&text));
+    erg__put_repeat(text, ' ', at > cell);
+    return *at == '\0';
+}
+
+bool erg__heading(const erg_rate_file *file, size_t column, char into[ERG_HEADING_BYTES])
+{
+    erg_buffer text = {0};
+    size_t left = ERG_LONGEST_HEADING;
+    bool whole = true;
+    for (size_t row = first_heading_row(file); row < file->first_row; row++)
+        whole = put_words(&text, erg__cell(&file->cells, row, column), &left) && whole;
+    whole = erg__fold(into, ERG_HEADING_BYTES, erg__buffer_text(&text)) && whole;
     erg__buffer_free(&text);
+    return whole;
+}
+
+bool erg__title(const erg_rate_file *file, bool for_zone, char into[ERG_TITLE_BYTES])
+{
+    erg_buffer text = {0};
+    size_t left = ERG_LONGEST_TITLE;
+    bool whole = true, stamp_follows = false;
+    for (size_t row = 0, end = first_heading_row(file); row < end; row++) {
+        size_t start = text.length;
+        for (size_t column = 0; column < file->cells.rows[row].count; column++)
+            whole = put_words(&text, erg__cell(&file->cells, row, column), &left) && whole;
+        if (!for_zone || text.length == start)
+            continue;
+        erg__fold(into, ERG_TITLE_BYTES, text.data + start);
+        bool is_stamp = erg__find_word(into, "export* generat* saved creat* updat* download*");
+        bool has_digits = strpbrk(into, "0123456789");
+        if (is_stamp || (stamp_follows && has_digits))
+            text.data[text.length = start] = '\0';
+        stamp_follows = is_stamp && !has_digits;
+    }
+    whole = erg__fold(into, ERG_TITLE_BYTES, erg__buffer_text(&text)) && whole;
+    erg__buffer_free(&text);
+    return whole;
 }
 
 static bool is_headed(const erg_rate_file *file, size_t column, const char *words)
@@ -90,8 +118,7 @@ static size_t time_column_of_data(const erg_rate_file *file, size_t row)
 {
     size_t time = ERG_NO_COLUMN;
     bool number = false;
-    for (size_t column = 0; column < file->cells.rows[row].count && column < MOST_COLUMNS;
-         column++) {
+    for (size_t column = 0; column < file->cells.rows[row].count; column++) {
         content found = content_of(file, row, column);
         number = number || found == NUMBER;
         if (found > NUMBER && time == ERG_NO_COLUMN)
@@ -114,7 +141,7 @@ static bool is_damaged_data(const erg_rate_file *file, size_t row, size_t time)
 
 bool erg__find_first_row(erg_rate_file *file)
 {
-    for (size_t row = 0; row < file->cells.row_count && row < MOST_ROWS_ABOVE; row++) {
+    for (size_t row = 0; row < file->cells.row_count && row <= ERG_MOST_ROWS_ABOVE; row++) {
         file->first_row = row;
         file->width = file->cells.rows[row].count;
         size_t time = time_column_of_data(file, row);
@@ -258,10 +285,29 @@ static bool find_rate(erg_rate_file *file, const content *contents, size_t width
     return false;
 }
 
+/* What was cut off could be the unit or the zone. */
+static bool check_lengths(const erg_rate_file *file)
+{
+    char text[ERG_TITLE_BYTES];
+    if (!erg__title(file, false, text))
+        return erg__refuse_row(file, first_heading_row(file), NULL,
+                               "the text above it has over %d bytes; keep only what names units or "
+                               "the zone",
+                               ERG_LONGEST_TITLE);
+    for (size_t column = 0; column < file->width; column++)
+        if (!erg__heading(file, column, text))
+            return erg__refuse_row(file, first_heading_row(file), NULL,
+                                   "the heading of column %zu has over %d bytes; shorten it",
+                                   column + 1, ERG_LONGEST_HEADING);
+    return true;
+}
+
 bool erg__find_columns(erg_rate_file *file)
 {
-    content contents[MOST_COLUMNS] = {OTHER};
-    size_t width = file->width < MOST_COLUMNS ? file->width : MOST_COLUMNS, units = 0;
+    if (!check_lengths(file))
+        return false;
+    content contents[ERG_MOST_CELL_COLUMNS] = {OTHER};
+    size_t width = file->width, units = 0;
     file->rate_units[0] = file->rate_units[1] = ERG_NO_COLUMN;
     for (size_t column = 0; column < width; column++)
         contents[column] = content_of_column(file, column);

@@ -39,14 +39,33 @@ static bool refuse_all_rows(erg_rate_file *file, const char *text)
 {
     if (!erg__cells_split(&file->cells, text, '\r')) /* there are none, so lines stay whole */
         return fail(file, "out of memory");
-    for (size_t row = 0; row < file->cells.row_count; row++) {
+    static const char cure[] = "write rows such as '2026-03-01 14:00,0.30'";
+    size_t tried = file->cells.row_count;
+    char others[48] = "any other line";
+    if (tried > ERG_MOST_ROWS_ABOVE + 1) {
+        tried = ERG_MOST_ROWS_ABOVE + 1;
+        snprintf(others, sizeof others, "any other of the first %zu", tried);
+    }
+    for (size_t row = 0; row < tried; row++) {
         const char *line = erg__cell(&file->cells, row, 0), *digit = strpbrk(line, "0123456789");
         if (digit && strpbrk(digit + 1, "0123456789"))
-            return erg__refuse_row(file, row, line,
-                                   "is not a time and a number, and neither is any other line; "
-                                   "write rows such as '2026-03-01 14:00,0.30'");
+            return erg__refuse_row(
+                file, row, line, "is not a time and a number, and neither is %s; %s", others, cure);
     }
-    return fail(file, "it has no rates; write rows such as '2026-03-01 14:00,0.30'");
+    if (tried < file->cells.row_count)
+        erg__put_format(file->why, "it has no rates in its first %zu rows; %s", tried, cure);
+    else
+        erg__put_format(file->why, "it has no rates; %s", cure);
+    return false;
+}
+
+static bool refuse_excess(const erg_rate_file *file)
+{
+    bool is_long = file->cells.row_count == ERG_MOST_CELL_ROWS;
+    erg__put_format(file->why, "line %zu: it has over %d %s; keep only those that are needed",
+                    file->cells.excess_line, is_long ? ERG_MOST_CELL_ROWS : ERG_MOST_CELL_COLUMNS,
+                    is_long ? "rows" : "columns");
+    return false;
 }
 
 /* Commas come late, as they may be decimal. */
@@ -58,6 +77,8 @@ static bool split(erg_rate_file *file, const char *text)
         file->separator = *separator;
         if (!erg__cells_split(&file->cells, text, *separator))
             return fail(file, "out of memory");
+        if (file->cells.excess_line > 0)
+            return refuse_excess(file);
         if (!erg__find_first_row(file))
             continue;
         if (file->cells.open_quote_line > 0)
@@ -167,11 +188,11 @@ static void add_unit_above(erg_rate_unit *unit, const erg_rate_unit *above)
 
 static erg_rate_unit unit_above(const erg_rate_file *file)
 {
-    char text[ERG_HEADING_BYTES];
+    char text[ERG_TITLE_BYTES];
     erg_rate_unit unit = {0}, title = {0};
     erg__heading(file, file->rate, text);
     erg__read_unit(text, &unit);
-    erg__heading(file, ERG_NO_COLUMN, text);
+    erg__title(file, false, text);
     erg__read_unit(text, &title);
     if (unit.money && unit.scale == 0)
         unit.scale = 1;

@@ -39,7 +39,10 @@ const char *erg__amount_as_rate(const erg_amount *amount, erg_rate_kind kind, do
 
 /* ---- Files ---- */
 
-enum { ERG_HEADING_BYTES = 256 };
+enum { ERG_LONGEST_HEADING = 500, ERG_LONGEST_TITLE = 16000, ERG_MOST_ROWS_ABOVE = 200 };
+
+/* Folding parts words, and some letters are longer in lower case. */
+enum { ERG_HEADING_BYTES = 2 * ERG_LONGEST_HEADING, ERG_TITLE_BYTES = 2 * ERG_LONGEST_TITLE };
 #define ERG_NO_COLUMN SIZE_MAX
 
 /* A time may be spread over a date, a time of day and a zone. */
@@ -68,8 +71,10 @@ typedef struct {
 bool erg__find_first_row(erg_rate_file *file);
 bool erg__find_columns(erg_rate_file *file);
 
-/* Folded. The title is all that stands above the headings; ERG_NO_COLUMN asks for it. */
-void erg__heading(const erg_rate_file *file, size_t column, char into[ERG_HEADING_BYTES]);
+/* Both fold, and give false if it does not fit. The title is all that stands above the headings;
+ * `for_zone` leaves out rows such as "saved 14:02 UTC", which say nothing of the data's. */
+bool erg__heading(const erg_rate_file *file, size_t column, char into[ERG_HEADING_BYTES]);
+bool erg__title(const erg_rate_file *file, bool for_zone, char into[ERG_TITLE_BYTES]);
 
 /* Explains "line N: 'cell' problem", without the cell if that is NULL, and returns false. */
 bool erg__refuse_row(const erg_rate_file *file, size_t row, const char *cell, const char *format,

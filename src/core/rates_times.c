@@ -64,22 +64,27 @@ bool erg__read_time_headings(erg_rate_file *file)
     bool zoned = false;
     file->month_first = -1;
     for (size_t i = 0; i < ERG_LENGTH(columns); i++) {
-        char heading[ERG_HEADING_BYTES];
-        erg__heading(file, columns[i], heading);
+        char heading[ERG_TITLE_BYTES];
+        if (columns[i] == ERG_NO_COLUMN)
+            erg__title(file, false, heading);
+        else
+            erg__heading(file, columns[i], heading);
         const char *day = erg__find_word(heading, "dd tt jj"),
                    *month = erg__find_word(heading, "mm");
         if (day && month && file->month_first < 0)
             file->month_first = month < day;
 
-        /* A title's "saved 14:02 UTC" says nothing of the rows. */
-        if (zoned || (columns[i] == ERG_NO_COLUMN &&
-                      erg__find_word(heading, "export* generat* saved creat* updat* download*")))
+        if (zoned)
             continue;
+        if (columns[i] == ERG_NO_COLUMN)
+            erg__title(file, true, heading);
         zoned = read_zone(file, heading);
         const char *place =
             erg__find_word(heading, "europe america asia australia africa pacific us");
-        if (!zoned && ((place && place[erg__word_length(place)] == '/') ||
-                       erg__find_word(heading, "cst ist ept cpt ppt")))
+        bool is_german = erg__find_word(heading, "der die das dies* ein eine und für preis*");
+        if (!zoned &&
+            ((place && place[erg__word_length(place)] == '/') ||
+             erg__find_word(heading, is_german ? "cst ept cpt ppt" : "cst ept cpt ppt ist")))
             return erg__refuse_row(
                 file, file->first_row - 1, NULL,
                 "the zone in the heading is not one that ergtop can place; write "

@@ -24,6 +24,7 @@ typedef struct {
 static bool set_list(erg_device_list *list, const char *variable, const char *text)
 {
     list->variable = text ? variable : NULL;
+    list->is_too_long = text && strlen(text) > ERG_LONGEST_DEVICE_LIST;
     erg__copy_text(list->text, sizeof list->text, text ? text : "");
     return text != NULL;
 }
@@ -146,9 +147,14 @@ static size_t place_of(const devices *among, erg_slice entry)
 /* ROCm takes them in the list's order, and stops at an entry that names none. */
 static void pick(devices *from, const erg_device_list *list, bool is_mask, erg_visible *visible)
 {
-    if (!list->variable || (is_mask && !list->text[0]))
+    if (!list->variable || (is_mask && !list->text[0]) || visible->end == ERG_LIST_TOO_LONG)
         return;
     visible->variable = list->variable;
+    if (list->is_too_long) {
+        visible->end = ERG_LIST_TOO_LONG;
+        from->count = 0;
+        return;
+    }
     devices picked = {0};
     bool taken[ERG_MAX_GPUS] = {0};
     for (erg_slice rest = erg__slice(list->text); rest.length > 0;) {

@@ -9,7 +9,8 @@ typedef enum { ERG_MAIN_VENDOR, ERG_NVIDIA, ERG_AMD, ERG_INTEL } erg_vendor;
 
 typedef struct {
     const char *variable; /* static; NULL if it is not set */
-    char text[512];
+    bool is_too_long;
+    char text[ERG_LONGEST_DEVICE_LIST + 1];
 } erg_device_list;
 
 /* All but CUDA's own. Zeroed has none, and leaves the vendor to the machine. */

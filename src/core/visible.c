@@ -305,7 +305,10 @@ void erg__visible(const erg_frame *frame, const char *list, const char *order, e
 bool erg__visible_explain(const erg_visible *visible, char *into, size_t size)
 {
     int length = visible->entry_length < 80 ? (int)visible->entry_length : 80;
-    if (visible->runtime && visible->end == ERG_LIST_INVALID)
+    if (visible->end == ERG_LIST_TOO_LONG)
+        snprintf(into, size, "%s has over %d bytes, so no GPU is taken as visible.",
+                 visible->variable, ERG_LONGEST_DEVICE_LIST);
+    else if (visible->runtime && visible->end == ERG_LIST_INVALID)
         snprintf(into, size,
                  "%s stops reading its list of devices at '%.*s': it names no single one.",
                  visible->runtime, length, visible->entry);

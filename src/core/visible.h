@@ -13,7 +13,10 @@ typedef enum {
     ERG_LIST_WHOLE,     /* every entry was read */
     ERG_LIST_INVALID,   /* an entry names no device, or several: the list ends before it */
     ERG_LIST_DUPLICATE, /* a device is named twice, so there are none */
+    ERG_LIST_TOO_LONG,  /* another runtime's list could not be kept, so none is taken as visible */
 } erg_list_end;
+
+enum { ERG_LONGEST_DEVICE_LIST = 4096 };
 
 typedef struct {
     erg_cuda_device devices[ERG_MAX_GPUS]; /* in CUDA's order */

@@ -314,6 +314,11 @@ erg_feed *erg__monitor_open(const erg_monitor_options *options, erg_buffer *why)
 {
     if (options->demo)
         return erg__monitor_open_on(erg__demo_machine_open(), erg__sources(true), options, why);
+    if (options->host_proc && strlen(options->host_proc) > ERG_LONGEST_HOST_PROC) {
+        erg__put_format(why, "the path of the host's /proc has over %d bytes; mount it nearer",
+                        ERG_LONGEST_HOST_PROC);
+        return NULL;
+    }
     return erg__monitor_open_on(erg__os_machine_open(options->host_proc), erg__sources(false),
                                 options, why);
 }

@@ -7,7 +7,6 @@
 #include "os/stream.h"
 #include "sources/cpu/pcm.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,32 +108,14 @@ static bool set_host_proc(erg_monitor_options *options, const char *value, erg_b
     return true;
 }
 
-/* Once and to its end, as it may be a pipe. Returns 0, or the cause as errno has it. */
-static int read_file(const char *path, erg_buffer *into)
-{
-    FILE *file = erg__os_fopen(path, "rb");
-    if (!file)
-        return errno;
-    char block[4096];
-    for (size_t got;
-         into->length <= LARGEST_FILE_BYTES && (got = fread(block, 1, sizeof block, file)) > 0;)
-        erg__put_bytes(into, block, got);
-    int error = ferror(file) ? errno : 0;
-    fclose(file);
-    if (into->failed || into->length > LARGEST_FILE_BYTES)
-        return into->failed ? ENOMEM : EFBIG;
-    return error;
-}
-
 static erg_rates *read_rates(erg_rate_kind kind, const char *path, erg_buffer *why)
 {
-    erg_buffer bytes = {0};
+    erg_buffer bytes = {0}, cause = {0};
     erg_rates *rates = NULL;
-    int error = read_file(path, &bytes);
-    if (error != 0) {
+    if (erg__os_read_input(path, LARGEST_FILE_BYTES, &bytes, &cause) != ERG_OK) {
         refuse(kind == ERG_PRICE ? "a price per kWh or a CSV file" : "grams per kWh or a CSV file",
                path, why);
-        erg__put_format(why, ": %s", strerror(error));
+        erg__put_format(why, ": %s", erg__buffer_text(&cause));
     } else {
         erg__put_visible(why, path, false);
         erg__put(why, ": ");
@@ -142,6 +123,7 @@ static erg_rates *read_rates(erg_rate_kind kind, const char *path, erg_buffer *w
                                    erg__os_utc_offset_s, why);
     }
     erg__buffer_free(&bytes);
+    erg__buffer_free(&cause);
     return rates;
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/soundness.h"
 #include "core/times.h"
+#include "net/json_load.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #define LONGEST_S 1e6
@@ -178,7 +178,7 @@ bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int
                           const erg_fields *expected, erg_buffer *why)
 {
     json_error_t error;
-    json_t *root = json_loadb(text, length, 0, &error);
+    json_t *root = erg__json_load(text, length, 0, &error);
     const json_t *schema = json_object_get(root, "schema");
     bool fine = json_integer_value(schema) == 1;
     if (!root)
@@ -201,7 +201,7 @@ bool erg__frame_from_json(erg_frame *frame, const char *text, size_t length, int
 
 void erg__put_refusal(erg_buffer *why, const erg_buffer *body)
 {
-    json_t *root = json_loadb(erg__buffer_text(body), body->length, 0, NULL);
+    json_t *root = erg__json_load(erg__buffer_text(body), body->length, 0, NULL);
     const char *sentence = json_string_value(json_object_get(root, "error"));
     if (sentence)
         erg__put_format(why, ": %s", sentence);

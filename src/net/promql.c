@@ -3,8 +3,7 @@
 #include "core/json_scan.h"
 #include "core/text.h"
 #include "core/words.h"
-
-#include <jansson.h>
+#include "net/json_load.h"
 
 #define TAG "ergtop_tag"
 #define EXPORTED "exported_"
@@ -91,20 +90,21 @@ static erg_value number_in(const char *text)
 }
 
 /* The value that begins at that place of the answer, or NULL. */
-static json_t *parse_at(const erg_prom *prom, const char *at)
+static json_t *parse_at(const erg_prom *prom, const char *at, json_error_t *error)
 {
-    return at ? json_loadb(at, prom->body.length - (size_t)(at - prom->body.data),
-                           JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
+    return at ? erg__json_load(at, prom->body.length - (size_t)(at - prom->body.data),
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, error)
               : NULL;
 }
 
 static void put_quote(erg_buffer *out, const erg_prom *prom, const char *at)
 {
-    json_t *text = parse_at(prom, at);
+    json_t *text = parse_at(prom, at, NULL);
     char start[LONGEST_QUOTE];
     erg__copy_text(start, sizeof start,
                    json_is_string(text) ? json_string_value(text) : "it gives no reason");
     erg__put_valid(out, start);
+    erg__put(out, json_string_length(text) >= sizeof start ? "..." : "");
     json_decref(text);
 }
 
@@ -147,8 +147,13 @@ static erg_status take_all(erg_prom *prom, const char *answer, bool is_range, er
     erg_status status = ERG_OK;
     for (const char *at = erg__json_first(result); at && status == ERG_OK;
          at = erg__json_next(at)) {
-        json_t *item = parse_at(prom, at);
-        status = take_series(item, is_range, take, context, why);
+        json_error_t error;
+        json_t *item = parse_at(prom, at, &error);
+        status = item ? take_series(item, is_range, take, context, why) : malformed(why);
+        if (!item) {
+            erg__put(why, ": ");
+            erg__put_valid(why, error.text);
+        }
         json_decref(item);
     }
     return status;

@@ -64,6 +64,8 @@ struct erg_machine {
     void (*close)(erg_machine *machine);
 };
 
+enum { ERG_LONGEST_HOST_PROC = 199 };
+
 /* `host_proc` is where a container has the host's procfs, or NULL. NULL if memory has run out. */
 erg_machine *erg__os_machine_open(const char *host_proc);
 

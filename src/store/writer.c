@@ -244,8 +244,13 @@ void erg__writer_add(erg_writer *writer, erg_db *db, const erg_frame *frame, int
             erg__keys_free(&own->bases);
             own->since = number;
         }
+        if (rows > ERG_PLACES_PER_FRAME && !db->failure) {
+            db->failure = SQLITE_TOOBIG;
+            erg__put_format(&db->cause, "a frame has over %d rows of %s", ERG_PLACES_PER_FRAME,
+                            erg__tables[table].name);
+        }
         erg_row_run run = {0};
-        for (size_t i = 0; i < rows && i < ERG_PLACES_PER_FRAME && !db->failure; i++)
+        for (size_t i = 0; i < rows && !db->failure; i++)
             add_row(&task, erg__row(frame, table, i), &run);
         write_run(&task, &run);
     }

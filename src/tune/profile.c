@@ -4,6 +4,7 @@
 #include "core/cells.h"
 #include "core/parse.h"
 #include "core/text.h"
+#include "core/words.h"
 #include "os/file.h"
 #include "os/stream.h"
 
@@ -35,6 +36,33 @@ static bool refuse_value(const json_t *value, erg_buffer *why)
     return false;
 }
 
+/* Gives an object's keys in lower case. Two that would then be one are refused. */
+static bool fold_keys(json_t *object, erg_buffer *why)
+{
+    json_t *folded = json_object(), *value;
+    const char *key;
+    bool fine = true, twice = false;
+    json_object_foreach(object, key, value)
+    {
+        char plain[64];
+        const char *name = erg__fold(plain, sizeof plain, key) ? plain : key;
+        twice = json_object_get(folded, name) != NULL;
+        if (twice) {
+            erg__put(why, "it has the key \"");
+            erg__put_visible(why, name, false);
+            erg__put(why, "\" twice, in two spellings");
+        }
+        if (!(fine = !twice && json_object_set(folded, name, value) == 0))
+            break;
+    }
+    if (fine && json_is_object(object))
+        fine = json_object_clear(object) == 0 && json_object_update(object, folded) == 0;
+    if (!fine && !twice)
+        erg__put(why, "out of memory");
+    json_decref(folded);
+    return fine;
+}
+
 static bool read_figure(const json_t *entry, size_t at, const profile_key *key, double *figure,
                         erg_buffer *why)
 {
@@ -58,7 +86,7 @@ static bool read_figure(const json_t *entry, size_t at, const profile_key *key, 
     return refuse_value(value, why);
 }
 
-static bool read_entry(erg_profile *profile, const json_t *entry, erg_buffer *why)
+static bool read_entry(erg_profile *profile, json_t *entry, erg_buffer *why)
 {
     size_t at = profile->count;
     erg_measurement *into = &profile->measured[at];
@@ -66,7 +94,7 @@ static bool read_entry(erg_profile *profile, const json_t *entry, erg_buffer *wh
         erg__put_format(why, "measurements[%zu] has to be an object", at);
         return refuse_value(entry, why);
     }
-    if (!read_figure(entry, at, &limit_key, &into->limit_w, why) ||
+    if (!fold_keys(entry, why) || !read_figure(entry, at, &limit_key, &into->limit_w, why) ||
         !read_figure(entry, at, &energy_key, &into->energy_j, why) ||
         !read_figure(entry, at, &time_key, &into->elapsed_s, why))
         return false;
@@ -124,6 +152,8 @@ static json_t *load(const char *text, erg_buffer *why)
     json_t *root = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
     if (!root && text[strspn(text, " \t\n")] == '\0') {
         erg__put(why, "it is empty");
+    } else if (!root && !*error.text) {
+        erg__put(why, "out of memory");
     } else if (!root) {
         erg__put_format(why, "line %d, column %d: ", error.line, error.column);
         erg__put_visible(why, error.text, false);
@@ -139,29 +169,10 @@ bool erg__profile_parse(erg_profile *profile, const char *bytes, size_t length, 
         erg__put(why, text.failed ? "out of memory" : "it is not text");
     else
         root = load(erg__buffer_text(&text), why);
-    bool fine = root && read_root(profile, root, why);
+    bool fine = root && fold_keys(root, why) && read_root(profile, root, why);
     json_decref(root);
     erg__buffer_free(&text);
     return fine;
-}
-
-/* As a stream, since it may be a pipe. */
-static erg_status read_whole(const char *path, erg_buffer *bytes, erg_buffer *cause)
-{
-    FILE *file = erg__os_fopen(path, "rb");
-    int error = file ? 0 : errno;
-    char piece[4096];
-    while (file && bytes->length <= MOST_BYTES && !bytes->failed && !feof(file) && !ferror(file))
-        erg__put_bytes(bytes, piece, fread(piece, 1, sizeof piece, file));
-    if (file && ferror(file))
-        error = errno ? errno : EIO;
-    if (file)
-        fclose(file);
-    if (!error && (bytes->failed || bytes->length > MOST_BYTES))
-        error = bytes->failed ? ENOMEM : EFBIG;
-    if (error)
-        erg__put(cause, strerror(error));
-    return !error ? ERG_OK : error == ENOENT ? ERG_GONE : ERG_FAILED;
 }
 
 static void put_failure(erg_buffer *why, const char *verb, const char *path, const char *cause)
@@ -174,7 +185,7 @@ static void put_failure(erg_buffer *why, const char *verb, const char *path, con
 erg_status erg__profile_read(erg_profile *profile, const char *path, erg_buffer *why)
 {
     erg_buffer bytes = {0}, cause = {0};
-    erg_status status = read_whole(path, &bytes, &cause);
+    erg_status status = erg__os_read_input(path, MOST_BYTES, &bytes, &cause);
     if (status == ERG_OK &&
         !erg__profile_parse(profile, erg__buffer_text(&bytes), bytes.length, &cause))
         status = ERG_INVALID;

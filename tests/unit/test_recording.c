@@ -5,6 +5,7 @@
 #include "core/times.h"
 #include "export/json.h"
 #include "spelled_frame.h"
+#include "store/layout.h"
 #include "store/recorder.h"
 #include "store/replay.h"
 
@@ -399,6 +400,20 @@ TEST(a_file_is_migrated_whole_or_not_at_all)
     assert_non_null(strstr(w.why.data, "is a thing from a newer ergtop"));
 }
 
+TEST(a_frame_with_too_many_rows_is_refused_whole)
+{
+    begin((erg_recorder_options){0}, small(START_S));
+    erg_frame *frame = busy_frame(w.machine);
+    while (erg__rows(frame, ERG_NOTICES) <= ERG_PLACES_PER_FRAME)
+        erg__frame_add_notice(frame, "test", ERG_FAILED, -1, "One more.");
+    assert_int_equal(erg__recorder_add(w.recorder, frame, &w.why), ERG_FAILED);
+    assert_non_null(strstr(w.why.data, "a frame has over 65536 rows of notices"));
+    erg_frame_release(frame);
+    erg__recorder_close(w.recorder, &w.why);
+    busy_close(w.machine);
+    assert_int_equal(ask("SELECT count(*) FROM timeline"), 0);
+}
+
 #define ON_A_FILE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -415,6 +430,7 @@ int main(void)
         ON_A_FILE(gaps_steps_and_restarts_are_told_apart),
         ON_A_FILE(a_move_brings_the_frames_that_led_up_to_it),
         ON_A_FILE(a_file_is_migrated_whole_or_not_at_all),
+        ON_A_FILE(a_frame_with_too_many_rows_is_refused_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,8 @@
 #define SYS_pidfd_send_signal 424
 #endif
 
-enum { MAX_ENVIRONMENT_BYTES = 4 << 20 };
+/* Linux starts no program with over 6 MiB, but one can claim more afterwards. */
+enum { MAX_ENVIRONMENT_BYTES = 8 << 20 };
 
 typedef struct {
     int64_t tick_ns;
@@ -97,10 +98,12 @@ erg_status erg__linux_environment(uint32_t pid, int64_t birth, erg_buffer *into)
     int file = openat(folder, "environ", O_RDONLY | O_CLOEXEC);
     ssize_t got = file < 0 ? -1 : 1;
     char bytes[4096];
-    while (got > 0 && into->length < MAX_ENVIRONMENT_BYTES &&
+    while (got > 0 && into->length <= MAX_ENVIRONMENT_BYTES &&
            (got = read(file, bytes, sizeof bytes)) > 0)
         erg__put_bytes(into, bytes, (size_t)got);
-    status = got >= 0 ? ERG_OK : erg__linux_status(errno == ENOENT ? ESRCH : errno);
+    status = got == 0  ? ERG_OK
+             : got > 0 ? ERG_FAILED
+                       : erg__linux_status(errno == ENOENT ? ESRCH : errno);
     if (into->length > 0 && into->data[into->length - 1])
         erg__put_char(into, '\0');
     if (file >= 0)

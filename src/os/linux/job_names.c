@@ -11,9 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LARGEST_FILE_BYTES ((size_t)(8 * ERG_MIB))
-
-enum { FOLDER_BYTES = 1024, MOST_ANCESTORS = 32 };
+enum { LARGEST_FILE_BYTES = 8 << 20, FOLDER_BYTES = 1024, MOST_ANCESTORS = 32 };
 
 /* Empty on failure. A rootless store is its user's to fill with links, pipes or devices. */
 static erg_status read_whole(const char *path, erg_buffer *text)

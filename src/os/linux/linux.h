@@ -13,13 +13,15 @@
 /* CPU times in procfs are hundredths of a second, so a rate over this is within a twentieth. */
 #define ERG_TICKS_WINDOW_NS (250 * ERG_NS_PER_MS)
 
+enum { ERG_USER_BYTES = 256 }; /* LOGIN_NAME_MAX */
+
 typedef struct {
     uv_mutex_t lock;
     bool looking_up;
     struct {
         uid_t uid;
         int64_t expires_ns;
-        char name[64];
+        char name[ERG_USER_BYTES];
     } known[64];
 } erg_linux_users;
 

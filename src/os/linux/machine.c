@@ -67,6 +67,8 @@ static size_t count_spare_handles(void)
     return limit.rlim_cur / 4 < 16384 ? limit.rlim_cur / 4 : 16384;
 }
 
+_Static_assert((int)ERG_LONGEST_HOST_PROC < (int)ERG_PROC_ROOT_BYTES, "or it would be cut");
+
 /* We have one number more in the host's procfs than in our own, or it is not the host's. */
 static void use_host_proc(erg_linux_machine *self, const char *folder)
 {

@@ -10,7 +10,7 @@
 
 /* The slots of erg_process.native. */
 enum { CPU_CLOCK, STATM, PINNED_AT_NS, READS };
-enum { NO_CLOCK = 0, NO_STATM = -1, COMMAND_BYTES = 16384 };
+enum { NO_CLOCK = 0, NO_STATM = -1 };
 
 /* For a PID to come round again, the system must start every other one first. */
 #define STAYS_VERIFIED_NS (100 * ERG_NS_PER_MS)
@@ -129,7 +129,7 @@ void erg__linux_read_process(erg_machine *machine, erg_process *process, bool cl
 
 static void describe_command(const char *root, uint32_t pid, erg_description *into)
 {
-    char arguments[COMMAND_BYTES + 1];
+    char arguments[ERG_COMMAND_BYTES_TO_READ + 1];
     size_t length = 0;
     erg_status status = erg__proc_read(root, pid, "cmdline", arguments, sizeof arguments, &length);
     if (status == ERG_OK)
@@ -161,7 +161,7 @@ static void describe_user(erg_linux_machine *self, const erg_process *process,
                               erg__proc_explain(erg__linux_status(errno), root, process->pid));
         return;
     }
-    char name[64];
+    char name[ERG_USER_BYTES];
     snprintf(name, sizeof name, "%lu", (unsigned long)folder.st_uid);
     if (knows_user(self, process, folder.st_uid) &&
         !erg__linux_user_name(&self->users, folder.st_uid, name, sizeof name))

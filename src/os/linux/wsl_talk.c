@@ -13,7 +13,7 @@
 static const char script[] = "hex() { od -An -v -tx1 | tr -d ' \\n'; echo; }\n"
                              "details() {\n"
                              "  printf 'exe %s ' $1; readlink /proc/$1/exe | tr -d '\\n' | hex\n"
-                             "  printf 'arguments %s ' $1; head -c 16384 /proc/$1/cmdline | hex\n"
+                             "  printf 'arguments %s ' $1; head -c 16448 /proc/$1/cmdline | hex\n"
                              "  printf '%s\\n' \"user $1 $(stat -c '%u %U' /proc/$1)\" \\\n"
                              "    \"levels $1 $(grep ^NSpid: /proc/$1/status)\"\n"
                              "}\n"
@@ -21,6 +21,8 @@ static const char script[] = "hex() { od -An -v -tx1 | tr -d ' \\n'; echo; }\n"
                              "  m= s=; read -r m </proc/$1/statm; read -r s </proc/$1/stat\n"
                              "  printf '%s\\n' \"statm $1 $m\" \"stat $1 $s\"\n"
                              "}\n";
+
+_Static_assert(ERG_COMMAND_BYTES_TO_READ == 16448, "the script reads as much");
 
 erg_status erg__wsl_start_shell(erg_child *shell)
 {

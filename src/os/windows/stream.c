@@ -18,3 +18,16 @@ FILE *erg__os_fopen(const char *path, const char *mode)
     errno = error;
     return file;
 }
+
+/* Here a pipe without a server does not exist, and a folder is said to be denied. */
+FILE *erg__os_fopen_input(const char *path)
+{
+    FILE *file = erg__os_fopen(path, "rb");
+    if (file || errno != EACCES)
+        return file;
+    wchar_t *wide = erg__windows_widen(path);
+    DWORD kind = wide ? GetFileAttributesW(wide) : INVALID_FILE_ATTRIBUTES;
+    free(wide);
+    errno = kind != INVALID_FILE_ATTRIBUTES && (kind & FILE_ATTRIBUTE_DIRECTORY) ? EISDIR : EACCES;
+    return NULL;
+}

@@ -92,7 +92,12 @@ erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *
     code = erg__nvml_call(&driver->library, &call);
     if (code != NV_SUCCESS || count > ERG_MAX_GPUS) {
         erg__nvml_stop(driver);
-        return explain(system, &call, code, notice);
+        if (code != NV_SUCCESS)
+            return explain(system, &call, code, notice);
+        erg__notice_set(notice, ERG_FAILED,
+                        "The NVIDIA driver reports %u GPUs, and ergtop takes at most %d.",
+                        (unsigned)count, ERG_MAX_GPUS);
+        return ERG_FAILED;
     }
     *gpu_count = count;
     read_versions(driver);

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import re
 from datetime import datetime
+
+from ._table import read_table
 
 
 def zeus_cost(energy: float, time: float, eta_knob: float, max_power: float) -> float:
@@ -24,17 +25,18 @@ def _samples(
     logfile: str | os.PathLike[str], start: float | None, end: float | None
 ) -> list[tuple[float, float]]:
     """As (seconds, watts). The last line is left out, as its writer may have been cut short."""
-    with open(logfile, newline="", encoding="utf-8") as file:
-        table = csv.DictReader(file)
-        rows = list(table)[:-1]
-    if not {"Time", "Power"} <= set(table.fieldnames or []):
+    header, rows = read_table(logfile)
+    if not {"time", "power"} <= set(header):
         raise ValueError(f"{logfile} lacks the column Time or Power")
-    moments = [_moment(row["Time"]) for row in rows]
+    time, power = header.index("time"), header.index("power")
+    if short := [row for row in rows[:-1] if len(row) <= max(time, power)]:
+        raise ValueError(f"{logfile} has a row without a time or a power: {short[0]}")
+    moments = [_moment(row[time]) for row in rows[:-1]]
     seconds = [(moment - moments[0]).total_seconds() for moment in moments]
     length = seconds[-1] if seconds else 0.0
     first = 0.0 if start is None else start + length * (start < 0)
     last = length if end is None else end + length * (end < 0)
-    found = [(at, float(rows[i]["Power"]) / 1000) for i, at in enumerate(seconds)]
+    found = [(at, float(rows[i][power]) / 1000) for i, at in enumerate(seconds)]
     found = [sample for sample in found if first <= sample[0] <= last]
     if len(found) < 2 or found[0][0] == found[-1][0]:
         raise ValueError(f"{logfile} has fewer than two samples in that time")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import csv
 import os
 
 from ..monitor.energy import Measurement, MeasurementState, ZeusMonitor
+from ._table import read_table
 
 
 class ReplayZeusMonitor(ZeusMonitor):
@@ -25,8 +25,7 @@ class ReplayZeusMonitor(ZeusMonitor):
     ) -> None:
         if log_file is None:
             raise ValueError("There is nothing to replay without a `log_file`")
-        with open(log_file, newline="", encoding="utf-8") as file:
-            header, *rows = list(csv.reader(file)) or [[]]
+        header, rows = read_table(log_file)
         if header[:3] != ["start_time", "window_name", "elapsed_time"]:
             raise ValueError(f"{log_file} is not the log of a ZeusMonitor")
         logged = [int(name[len("gpu") : -len("_energy")]) for name in header[3:] if name]
