@@ -92,6 +92,8 @@ static erg_value judge_vacant(const erg_gpu_sample *gpu, const erg_value *row)
     erg_value mode = row[ERG_GPU_COMPUTE_MODE], util = row[ERG_GPU_UTIL];
     if (erg__known(mode) && strcmp(mode.text, "prohibited") == 0)
         return erg__missing(ERG_DENIED);
+    if (mode.status == ERG_FAILED || mode.status == ERG_DENIED)
+        return mode;
     if (is_true(row[ERG_GPU_MIG_MODE]) && gpu->instance_count == 0)
         return erg__missing(ERG_UNSUPPORTED);
     bool needs_no_figure = util.status == ERG_UNSUPPORTED && gpu->client_count == 0;
@@ -109,11 +111,14 @@ static erg_value judge(erg_activity_memory *memory, const erg_sample *sample,
     erg_value occupied = is_occupied(sample, gpu, row);
     bool vacant = erg__known(occupied) && !occupied.integer;
     bool idle = !working && erg__known(row[ERG_GPU_UTIL]) && is_true(occupied);
-    bool turned_over = memory->has_looked && tenants_of(gpu) != memory->tenants;
+    /* A list that cannot be read does not say that anybody has left. */
+    uint64_t tenants = tenants_of(gpu);
+    tenants = tenants || gpu->clients_status == ERG_OK ? tenants : memory->tenants;
+    bool turned_over = memory->has_looked && tenants != memory->tenants;
     if (idle && (!memory->idle || turned_over))
         memory->idle_since_ns = sample->at.monotonic_ns;
     memory->idle = idle;
-    memory->tenants = tenants_of(gpu);
+    memory->tenants = tenants;
     memory->has_looked = true;
 
     /* A process that came, or worked, before our eyes gets its minute to load data. */

@@ -7,6 +7,9 @@
 
 _Static_assert(ERG_GPU_UNATTRIBUTED_ENERGY == ERG_GPU_ENERGY + 3, "as erg__ledger_put has them");
 
+/* Energy is not given for less than about a second, so less than that is not missed. */
+#define LATE_S 0.95
+
 typedef struct {
     size_t first, end; /* the GPU's rows among the processes */
     const char *method;
@@ -168,11 +171,32 @@ static void put_device(const erg_ledger *ledger, const erg_gpu_sample *gpu, int 
             : erg__missing(ledger->status);
     erg_status unknown = erg__known(row[ERG_GPU_POWER]) ? ERG_TOO_SOON : row[ERG_GPU_POWER].status;
     row[ERG_GPU_IDLE_POWER] = erg__known(ledger->idle_w) ? ledger->idle_w : erg__missing(unknown);
+    if (ledger->began_late && ledger->status == ERG_OK)
+        erg__frame_add_notice(frame, gpu->source, ERG_FAILED, index,
+                              "GPU %d: Its energy lacks a stretch of time, the first %.0f s, in "
+                              "which it could not be read.",
+                              index,
+                              erg__row(frame, ERG_FRAME, 0)[ERG_FRAME_ELAPSED].real -
+                                  erg__seconds(frame->at_ns - ledger->started_ns));
     if (ledger->lacks_a_stretch)
         erg__frame_add_notice(frame, gpu->source, ERG_FAILED, index,
                               "GPU %d: Its energy lacks a stretch of time, in which %s.", index,
                               ledger->method == ERG_INTEGRATED ? "its power could not be read"
                                                                : "its counter was reset");
+}
+
+/* What the last frame hid, and this one shows. */
+static void mind_gaps(erg_ledger *ledger, const erg_gpu_sample *gpu, const erg_frame *frame)
+{
+    bool is_late = erg__row(frame, ERG_FRAME, 0)[ERG_FRAME_ELAPSED].real >= LATE_S;
+    if (!ledger->started)
+        ledger->slept = gpu->state == ERG_ASLEEP;
+    else if (ledger->started_ns == frame->at_ns && is_late && !ledger->slept)
+        ledger->began_late = ledger->withheld = true;
+
+    /* Who was missing from the list got no share meanwhile. */
+    ledger->withheld |= ledger->had_short_list && gpu->clients_status == ERG_OK;
+    ledger->had_short_list = gpu->state == ERG_OK && gpu->clients_status != ERG_OK;
 }
 
 void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_frame *frame)
@@ -193,6 +217,7 @@ void erg__attribute_gpus(erg_attribution *self, const erg_sample *sample, erg_fr
         int64_t earlier_ns = ledger->last_ns;
         uint64_t active_uj =
             erg__ledger_step(ledger, gpu->energy_uj, row[ERG_GPU_POWER], frame->at_ns);
+        mind_gaps(ledger, gpu, frame);
 
         division shares = divide(sample, index, frame, first);
         give_shares(self, index, shares, active_uj, earlier_ns, frame);

@@ -16,7 +16,10 @@ typedef struct {
 
     bool withheld; /* the last step had energy that no process could be given, or lost some */
 
-    bool started, was_read, resting, was_paused;
+    bool began_late;     /* it could not be read when the monitor started */
+    bool had_short_list; /* at the last step, some of its processes may not have been listed */
+
+    bool started, was_read, resting, was_paused, slept;
     int64_t started_ns, last_ns, resting_since_ns;
     erg_counter last_uj;
     double undecided_uj, before_counter_uj, idle_owed_uj;

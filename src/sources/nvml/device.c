@@ -1,6 +1,7 @@
 /* Asking the driver about one device, without trusting its answers. */
 #include "sources/nvml/device.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define FIRST_PAUSE_NS (250 * ERG_NS_PER_MS)
@@ -51,6 +52,25 @@ erg_value erg__nvml_ask_number(nv_device *device, nv_call call, uint64_t limit)
     call.q = &second;
     erg_status status = erg__nvml_ask(device, &call);
     return erg__nvml_checked(status, figure, UINT32_MAX, limit);
+}
+
+erg_value erg__nvml_ask_version(nv_device *device, nv_function function, char *into)
+{
+    /* Whatever the error, it is not this GPU that is lost. */
+    nv_device system = {.driver = device->driver};
+    erg_status status;
+    if (function == NV_CALL_DRIVER_VERSION) {
+        status = erg__nvml_ask_text(&system, function, NULL, into);
+    } else {
+        erg_value cuda = erg__nvml_ask_number(&system, (nv_call){.function = function}, 999999);
+        status = cuda.status;
+        if (status == ERG_OK)
+            snprintf(into, NV_TEXT_BYTES, "%d.%d", (int)(cuda.integer / 1000),
+                     (int)(cuda.integer % 1000 / 10));
+    }
+    device->last_function = system.last_function;
+    device->last_code = system.last_code;
+    return status == ERG_OK ? erg__text(into) : erg__missing(status);
 }
 
 erg_value erg__nvml_field_value(const nv_field *field, uint64_t limit)

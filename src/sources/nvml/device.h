@@ -9,7 +9,7 @@
 typedef struct {
     nv_library library;
     erg_value version, cuda_version;
-    char version_text[96], cuda_version_text[24];
+    char version_text[96], cuda_version_text[96];
     unsigned major;
     erg_pid_space pid_space;
     bool foreign_samples; /* use is reported under the host's PIDs, and the lists have ours */
@@ -26,7 +26,16 @@ typedef struct {
 } nv_attempt;
 
 enum { NV_LIST_COMPUTE, NV_LIST_GRAPHICS, NV_LIST_MPS, NV_LIST_COUNT };
-enum { NV_TEXT_UUID, NV_TEXT_NAME, NV_TEXT_SERIAL, NV_TEXT_BUS_ID, NV_TEXT_CAPABILITY, NV_TEXTS };
+enum {
+    NV_TEXT_UUID,
+    NV_TEXT_NAME,
+    NV_TEXT_SERIAL,
+    NV_TEXT_BUS_ID,
+    NV_TEXT_CAPABILITY,
+    NV_TEXT_DRIVER,
+    NV_TEXT_CUDA,
+    NV_TEXTS
+};
 enum { NV_TEXT_BYTES = 96, NV_MAX_READERS = 48, NV_MAX_MILLIWATTS = 20000000 };
 
 /* A device's attempts: one for each list, two more, then one for each reader of figures. */
@@ -37,7 +46,7 @@ typedef struct {
     const nv_driver *driver;
     void *handle;
     char texts[NV_TEXTS][NV_TEXT_BYTES]; /* each is written once, as samples point to them */
-    bool mig_on, lacks_instant_power;
+    bool mig_on, has_own_memory, lacks_instant_power;
 
     int64_t now_ns; /* when this reading began */
     bool lost;      /* a call of this reading said so */
@@ -58,6 +67,9 @@ erg_status erg__nvml_ask(nv_device *device, nv_call *call);
 
 /* Copies nothing unless the whole text is sound. `handle` is NULL for the device's own. */
 erg_status erg__nvml_ask_text(nv_device *device, nv_function function, void *handle, char *into);
+
+/* The driver's or CUDA's version, as a text that is kept in `into`. */
+erg_value erg__nvml_ask_version(nv_device *device, nv_function function, char *into);
 
 /* A 32-bit figure of at most `limit`. */
 erg_value erg__nvml_ask_number(nv_device *device, nv_call call, uint64_t limit);
@@ -111,6 +123,9 @@ void erg__nvml_read_use(nv_device *device, erg_gpu_sample *into);
 /* mig.c. Reads the MIG devices and their clients, and says whether those are all. */
 erg_status erg__nvml_read_instances(nv_device *device, const erg_request *request,
                                     erg_gpu_sample *into);
+
+/* For a GPU that will not tell its MIG mode. The device's last error stays as it is. */
+erg_value erg__nvml_has_instances(const nv_device *device);
 
 /* xid.c */
 void erg__nvml_read_xids(nv_device *device, erg_gpu_sample *into);

@@ -49,6 +49,13 @@ static erg_status text(nv_device *device, const reader *self, erg_gpu_sample *in
     return status == ERG_OK ? put(into, self->first, erg__text(kept)) : status;
 }
 
+/* Comes into play only where the driver did not tell at its start. */
+static erg_status version(nv_device *device, const reader *self, erg_gpu_sample *into)
+{
+    return put(into, self->first,
+               erg__nvml_ask_version(device, self->function, device->texts[self->argument]));
+}
+
 static erg_status bus_id(nv_device *device, const reader *self, erg_gpu_sample *into)
 {
     nv_pci pci = {.bus = UINT32_MAX};
@@ -76,9 +83,10 @@ static erg_status capability(nv_device *device, const reader *self, erg_gpu_samp
 static erg_status mig_mode(nv_device *device, const reader *self, erg_gpu_sample *into)
 {
     erg_value mode = ask(device, self);
-    if (erg__known(mode) && device->mig_on != mode.integer) {
+    erg_value on = erg__known(mode) ? mode : erg__nvml_has_instances(device);
+    if (erg__known(on) && device->mig_on != on.integer) {
         /* What the GPU refuses depends on the mode. */
-        device->mig_on = mode.integer;
+        device->mig_on = on.integer;
         memset(device->attempts, 0, sizeof device->attempts);
     }
     return put(into, self->first, mode);
@@ -110,8 +118,9 @@ static erg_status memory(nv_device *device, const reader *self, erg_gpu_sample *
     put(into, ERG_GPU_MEMORY_FREE, sizes.free);
     put(into, ERG_GPU_MEMORY_TOTAL, sizes.total);
     into->used_includes_reserved = sizes.includes_reserved;
-    /* A card with MIG on has memory of its own, whatever it refuses to say about it. */
-    bool unified = sizes.unified && !device->mig_on;
+    /* A card that has shown memory of its own, or has MIG on, keeps it whatever it refuses now. */
+    device->has_own_memory |= erg__known(sizes.total) || device->mig_on;
+    bool unified = sizes.unified && !device->has_own_memory;
     put(into, ERG_GPU_MEMORY_UNIFIED, erg__integer(unified));
     return unified ? ERG_OK : sizes.total.status;
 }
@@ -271,6 +280,8 @@ static const reader readers[] = {
     {ERG_GPU_MIG_MODE,           1, mig_mode,          NV_CALL_MIG_MODE,        0, 1, NULL},
     {ERG_GPU_MEMORY_USED,        7, memory,            NV_CALL_MEMORY_V2,       0, 0, NULL},
     {ERG_GPU_SERIAL,             1, text,              NV_CALL_SERIAL,          NV_TEXT_SERIAL, 0, NULL},
+    {ERG_GPU_DRIVER_VERSION,     1, version,           NV_CALL_DRIVER_VERSION,  NV_TEXT_DRIVER, 0, NULL},
+    {ERG_GPU_CUDA_VERSION,       1, version,           NV_CALL_CUDA_VERSION,    NV_TEXT_CUDA, 0, NULL},
     {ERG_GPU_COMPUTE_CAPABILITY, 1, capability,        NV_CALL_CAPABILITY,      0, 0, NULL},
     {ERG_GPU_UTIL,               2, utilization,       NV_CALL_UTILIZATION,     0, 0, NULL},
     {ERG_GPU_ENCODER,            1, engine,            NV_CALL_ENCODER,         0, 100, NULL},

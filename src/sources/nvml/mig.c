@@ -63,6 +63,21 @@ static void read_instance(nv_device *device, void *handle, unsigned slot, bool w
         read_sizes(device, handle, request->fields, instance->values);
 }
 
+erg_value erg__nvml_has_instances(const nv_device *device)
+{
+    nv_device probe = {.driver = device->driver, .handle = device->handle, .lost = device->lost};
+    erg_value slots =
+        erg__nvml_ask_number(&probe, (nv_call){.function = NV_CALL_MIG_SLOTS}, MAX_SLOTS);
+    for (unsigned slot = 0; erg__known(slots) && slot < slots.integer; slot++) {
+        void *handle = NULL;
+        erg_status status =
+            erg__nvml_ask(&probe, &(nv_call){NV_CALL_MIG_HANDLE, .u = slot, .p = &handle});
+        if (probe.last_code != NV_NOT_FOUND)
+            return status == ERG_OK ? erg__integer(handle != NULL) : erg__missing(status);
+    }
+    return erg__known(slots) ? erg__integer(false) : slots;
+}
+
 erg_status erg__nvml_read_instances(nv_device *device, const erg_request *request,
                                     erg_gpu_sample *into)
 {

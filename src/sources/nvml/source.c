@@ -169,9 +169,10 @@ static void explain_failures(const nv_device *device, erg_gpu_sample *into)
     size_t others = 0;
     for (size_t i = 0; i < NV_ATTEMPTS; i++) {
         const nv_attempt *attempt = &device->attempts[i];
-        if (attempt->status == ERG_FAILED && first)
+        bool failed = attempt->status == ERG_FAILED || attempt->status == ERG_LOST;
+        if (failed && first)
             others++;
-        else if (attempt->status == ERG_FAILED)
+        else if (failed)
             first = attempt;
     }
     if (first)
