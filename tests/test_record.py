@@ -202,7 +202,7 @@ def make_foreign(kind, ergtop, path):
     if kind in ("empty", "text"):
         path.write_text("time,power\n" * 40 * (kind == "text"))
     elif kind == "newer":
-        edit(make_history(ergtop, path), "PRAGMA journal_mode = WAL; PRAGMA user_version = 2")
+        edit(make_history(ergtop, path), "PRAGMA journal_mode = WAL; PRAGMA user_version = 3")
     else:
         edit(path, f"PRAGMA journal_mode = {kind}; PRAGMA user_version = 1; CREATE TABLE t (a)")
 
@@ -212,7 +212,7 @@ FOREIGN = {
     "text": "is not an ergtop recording: it is no SQLite database",
     "delete": "is not an ergtop recording: it is an SQLite database of another kind",
     "wal": "is not an ergtop recording: it is an SQLite database of another kind",
-    "newer": "is a recording from a newer ergtop: it has format version 2",
+    "newer": "is a recording from a newer ergtop: it has format version 3",
 }
 
 
@@ -359,6 +359,7 @@ def test_the_flags_and_tables_are_pinned_and_described(ergtop, path):
         for (column,) in query(path, "SELECT name FROM pragma_table_info(?)", table):
             found.append(f"{table}.{column}")
             assert f"`{column}`" in page
-    for pragma in ("application_id", "user_version"):
-        found.append(f"{pragma} {query(path, f'PRAGMA {pragma}')[0][0]}")
+    found.append(f"application_id {query(path, 'PRAGMA application_id')[0][0]}")
+    # Each version that was ever written is still read.
+    found += [f"user_version {n + 1}" for n in range(query(path, "PRAGMA user_version")[0][0])]
     check("record.txt", found)

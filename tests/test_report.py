@@ -10,7 +10,7 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from harness import cards
+from harness import cards, recordings
 from harness.program import ROOT, strict_json, wait_for
 from harness.recordings import START_S, Recorder, copy_history, make_history, query
 from harness.standin import GIB
@@ -302,6 +302,26 @@ def test_without_a_file(ergtop, tmp_path):
     assert "absent.db" in ergtop.run("report", tmp_path / "absent.db", status=1).stderr
 
 
+def test_quarters_give_what_minutes_do_in_a_file_that_had_none(ergtop, tmp_path):
+    """Format version 1 lacks the table, and gains it from the next recorder."""
+    path = make_history(
+        ergtop, tmp_path / "gpus.db", START_S + 420, frames=250, gpus=1, processes=1
+    )
+    prices = tmp_path / "prices.csv"
+    prices.write_text("".join(f"2026-03-01T00:{15 * n:02}Z,0.{n + 1}\n" for n in range(4)))
+    asked = ("--until", "2026-03-01T00:50Z", "--price", prices)
+    quarters = query(path, "SELECT * FROM quarters")
+    by_quarters = report(ergtop, path, *asked)
+
+    recordings.edit(path, "DROP TABLE quarters; PRAGMA user_version = 1")
+    assert report(ergtop, path, *asked) == by_quarters and by_quarters["cost"] > 0
+    make_history(ergtop, path, START_S + 86400, frames=1)
+    assert query(path, "SELECT * FROM quarters") == quarters
+
+    recordings.edit(path, f"DELETE FROM minutes WHERE start - {START_S} BETWEEN 900 AND 2699")
+    assert report(ergtop, path, *asked)["cost"] == by_quarters["cost"]
+
+
 @pytest.mark.parametrize(
     "edit",
     [
@@ -330,7 +350,7 @@ def test_flags_keys_and_tables_are_promised_and_described(ergtop, hour):
     flags = flags_in_help(ergtop, "report")
     keys = set(json_keys(report(ergtop, hour, "--until", TWO)))
     header = ergtop.run("report", hour.path, "--csv").stdout.splitlines()[0].split(",")
-    tables = ("accounts", "stretches", "minutes", "hours", "days", "usage")
+    tables = ("accounts", "stretches", "minutes", "quarters", "hours", "days", "usage")
     columns = [
         (table, row[1]) for table in tables for row in hour.sql(f"PRAGMA table_info({table})")
     ]

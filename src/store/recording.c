@@ -35,7 +35,7 @@ static void make_version_1(erg_db *db)
     erg__minutes_create(db);
 }
 
-static void (*const steps[])(erg_db *db) = {make_version_1};
+static void (*const steps[])(erg_db *db) = {make_version_1, erg__minutes_add_quarters};
 
 const erg_db_format erg__recording_format = {
     .noun = "recording",

@@ -1,5 +1,5 @@
-/* A recording's totals by minute, hour and day, which outlive its frames. docs/report.md describes
- * the tables. Failures stick to the file, as in db.h. */
+/* A recording's totals by minute, quarter, hour and day, which outlive its frames. docs/report.md
+ * describes the tables. Failures stick to the file, as in db.h. */
 #ifndef ERG_STORE_TOTALS_H
 #define ERG_STORE_TOTALS_H
 
@@ -18,7 +18,9 @@ typedef struct {
     bool failed;
 } erg_minutes;
 
+/* The steps to format versions 1 and 2. */
 void erg__minutes_create(erg_db *db);
+void erg__minutes_add_quarters(erg_db *db);
 
 /* Takes each frame, unfiltered, and touches only memory. False if that has run out. */
 bool erg__minutes_observe(erg_minutes *minutes, const erg_frame *frame);

@@ -5,10 +5,11 @@
 #include "store/totals.h"
 
 /* The tables of totals, the finest first. */
-enum { ERG_LEVELS = 3 };
+enum { ERG_LEVELS = 4 };
 extern const struct erg_level {
     const char *table;
     int64_t length_s;
+    int version; /* of the format that brought it */
 } erg__levels[ERG_LEVELS];
 
 /* Their columns after `start` and `account`, which hold whole numbers to save room. */

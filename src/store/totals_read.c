@@ -1,5 +1,6 @@
 /* A recording as the source of a report. Each period is covered by the coarsest rows that fit, so
  * a month costs little more than a day. Nothing in the file is trusted. */
+#include "core/index.h"
 #include "core/parse.h"
 #include "core/slice.h"
 #include "core/text.h"
@@ -7,6 +8,7 @@
 #include "store/totals_parts.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The years 1970 to 2200, and far more of SQLite's steps than a century of totals takes. */
 #define LAST_MS INT64_C(7258118400000)
@@ -15,7 +17,9 @@
 typedef struct {
     erg_report_source source;
     erg_db *db;
-    erg_keys accounts; /* by id */
+    erg_report_account *accounts;
+    size_t account_capacity;
+    erg_index places; /* of the accounts, by id */
 } reader;
 
 static int find_word(const char *word, const char *const *words, int count)
@@ -100,10 +104,14 @@ static bool read_facts(erg_db *db, sqlite3_stmt *row, erg_by by, erg_account_fac
 static const erg_report_account *account_of(reader *self, erg_report *report, int64_t id)
 {
     erg_db *db = self->db;
-    erg_report_account *account =
-        erg__keyed(&self->accounts, (const char *)&id, sizeof id, sizeof *account);
-    if (!account || account->device)
-        return account;
+    size_t place = erg__index_find(&self->places, (uint64_t)id);
+    if (place != ERG_NO_PLACE)
+        return &self->accounts[place];
+    place = self->places.count;
+    if (!ERG_RESERVE(self->accounts, self->account_capacity, place + 1))
+        return NULL;
+    erg_report_account *account = &self->accounts[place];
+    *account = (erg_report_account){0};
     sqlite3_stmt *row =
         erg__db_query(db, "SELECT " ERG_ACCOUNT_COLUMNS " FROM accounts WHERE id = ?", "i", id);
     erg_account_facts facts = {0};
@@ -113,7 +121,7 @@ static const erg_report_account *account_of(reader *self, erg_report *report, in
         erg__db_damaged(db, "account %lld is missing or makes no sense", (long long)id);
     if (row)
         db->api->reset(row);
-    return account->device ? account : NULL;
+    return account->device && erg__index_put(&self->places, (uint64_t)id, place) ? account : NULL;
 }
 
 static void read_rows(reader *self, erg_report *report, int level, int64_t from_s, int64_t to_s)
@@ -136,8 +144,9 @@ static void read_rows(reader *self, erg_report *report, int level, int64_t from_
         for (int column = 0; column < ERG_COLUMNS; column++) {
             double scale;
             erg_value *value = erg__column_of(&sums, column, account->device->kind, &scale);
-            if (db->api->column_type(row, column) != SQLITE_NULL)
-                *value = erg__real((double)db->api->column_int64(row, column) / scale);
+            int64_t units = db->api->column_int64(row, column);
+            if (units != 0 || db->api->column_type(row, column) != SQLITE_NULL)
+                *value = erg__real((double)units / scale);
         }
         erg__report_book(report, *account, &sums);
     }
@@ -149,8 +158,10 @@ static bool read_period(erg_report_source *source, erg_report *report, int64_t f
 {
     reader *self = (reader *)source;
     int level = 0;
-    for (; level + 1 < ERG_LEVELS; level++) {
-        int64_t length_s = erg__levels[level + 1].length_s;
+    for (int next = 1; next < ERG_LEVELS; next++) {
+        if (erg__levels[next].version > self->db->version)
+            continue;
+        int64_t length_s = erg__levels[next].length_s;
         int64_t inner_from_s = erg__floor_to(from_s + length_s - 1, length_s);
         int64_t inner_to_s = erg__floor_to(to_s, length_s);
         if (inner_from_s >= inner_to_s)
@@ -159,6 +170,7 @@ static bool read_period(erg_report_source *source, erg_report *report, int64_t f
         read_rows(self, report, level, inner_to_s, to_s);
         from_s = inner_from_s;
         to_s = inner_to_s;
+        level = next;
     }
     read_rows(self, report, level, from_s, to_s);
     return erg__db_fine(self->db, why);
@@ -171,6 +183,7 @@ bool erg__minutes_report(erg_db *db, erg_report *report, erg_buffer *why)
     erg__db_script(db, "BEGIN");
     bool made = erg__report_make(report, &self.source, why);
     erg__db_recover(db);
-    erg__keys_free(&self.accounts);
+    free(self.accounts);
+    erg__index_free(&self.places);
     return made;
 }

@@ -8,7 +8,11 @@
 #include <string.h>
 
 const struct erg_level erg__levels[] = {
-    {"minutes", ERG_MINUTE_S}, {"hours", ERG_HOUR_S}, {"days", ERG_DAY_S}};
+    {"minutes", ERG_MINUTE_S, 1},
+    {"quarters", ERG_HOUR_S / 4, 2}, /* spot prices change so often */
+    {"hours", ERG_HOUR_S, 1},
+    {"days", ERG_DAY_S, 1},
+};
 
 erg_value *erg__column_of(erg_sums *sums, int column, erg_device_kind kind, double *scale)
 {
@@ -32,7 +36,7 @@ static level_sql for_level(const char *format, int level)
     return sql;
 }
 
-void erg__minutes_create(erg_db *db)
+static void create_levels(erg_db *db, int version)
 {
     static const char level[] =
         "CREATE TABLE %s (\n"
@@ -42,6 +46,13 @@ void erg__minutes_create(erg_db *db)
         "  gpu_ms INTEGER, held_ms INTEGER, unread_ms INTEGER,\n"
         "  cost_nano INTEGER, co2e_ug INTEGER,\n"
         "  PRIMARY KEY (start, account)) WITHOUT ROWID";
+    for (int i = 0; i < ERG_LEVELS; i++)
+        if (erg__levels[i].version == version)
+            erg__db_script(db, for_level(level, i).text);
+}
+
+void erg__minutes_create(erg_db *db)
+{
     erg__db_script(db,
                    "CREATE TABLE accounts (\n"
                    "  id INTEGER PRIMARY KEY,\n"
@@ -59,8 +70,7 @@ void erg__minutes_create(erg_db *db)
                    "  host TEXT NOT NULL, devices INTEGER NOT NULL, simulated INTEGER NOT NULL,\n"
                    "  has_price INTEGER NOT NULL, has_carbon INTEGER NOT NULL,\n"
                    "  currency TEXT NOT NULL)");
-    for (int i = 0; i < ERG_LEVELS; i++)
-        erg__db_script(db, for_level(level, i).text);
+    create_levels(db, 1);
     erg__db_script(db, "CREATE VIEW usage AS SELECT\n"
                        "  strftime('%Y-%m-%dT%H:%M:00.000Z', start, 'unixepoch') AS time, start,\n"
                        "  part, device, uuid, user, job, container, command,\n"
@@ -69,6 +79,14 @@ void erg__minutes_create(erg_db *db)
                        "  gpu_ms / 3.6e6 AS gpu_hours, held_ms / 3.6e6 AS held_gpu_hours,\n"
                        "  cost_nano / 1e9 AS cost, co2e_ug / 1e6 AS co2e_g\n"
                        "FROM minutes JOIN accounts ON accounts.id = account");
+}
+
+void erg__minutes_add_quarters(erg_db *db)
+{
+    create_levels(db, 2);
+    erg__db_script(db, "INSERT INTO quarters SELECT start - start % 900, account,"
+                       " sum(gpu_mj), sum(cpu_mj), sum(gpu_ms), sum(held_ms), sum(unread_ms),"
+                       " sum(cost_nano), sum(co2e_ug) FROM minutes GROUP BY 1, 2");
 }
 
 static sqlite3_stmt *about_account(erg_db *db, const char *sql, const erg_kept_account *account)

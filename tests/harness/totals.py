@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 from datetime import datetime
 
-LEVELS = {"minutes": 60, "hours": 3600, "days": 86400}
+LEVELS = {"minutes": 60, "quarters": 900, "hours": 3600, "days": 86400}
 FIGURES = ("gpu_mj", "cpu_mj", "gpu_ms", "held_ms", "unread_ms", "cost_nano", "co2e_ug")
 
 # fmt: off
@@ -58,7 +58,7 @@ class History:
                 "INSERT INTO minutes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((start, account, *figures) for start in starts),
             )
-            for table in ("hours", "days"):
+            for table in ("quarters", "hours", "days"):
                 db.execute(
                     f"INSERT INTO {table} SELECT start - start % ?, account, {sums} FROM minutes "
                     "WHERE start BETWEEN ? AND ? AND account = ? GROUP BY 1",
