@@ -218,7 +218,7 @@ static int run(char **arguments)
     if (status == ERG_EXIT_OK)
         status = measure(&self);
     erg__monitor_options_free(&self.options);
-    free(self.only.items);
+    erg__numbers_free(&self.only);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/run_share.h"
 
 #include "core/arithmetic.h"
+#include "core/rows.h"
 #include "core/text.h"
 #include "os/os.h"
 
@@ -22,30 +23,23 @@ static uint64_t id_of(const erg_value *process)
 
 static void remember(erg_share *self, const erg_value *process, bool ours)
 {
-    if (ERG_RESERVE(self->verdicts[NOW], self->verdict_capacities[NOW],
-                    self->verdict_counts[NOW] + 1))
-        self->verdicts[NOW][self->verdict_counts[NOW]++] = (erg_verdict){id_of(process), ours};
+    erg__index_put(&self->verdicts[NOW], id_of(process), ours);
 }
 
 static void turn_page(erg_share *self)
 {
-    erg_verdict *spare = self->verdicts[LAST];
-    size_t capacity = self->verdict_capacities[LAST];
+    erg_index spare = self->verdicts[LAST];
     self->verdicts[LAST] = self->verdicts[NOW];
-    self->verdict_capacities[LAST] = self->verdict_capacities[NOW];
-    self->verdict_counts[LAST] = self->verdict_counts[NOW];
     self->verdicts[NOW] = spare;
-    self->verdict_capacities[NOW] = capacity;
-    self->verdict_counts[NOW] = 0;
+    erg__index_clear(&self->verdicts[NOW]);
 }
 
 /* 1, 0 or a reason. A newcomer whose PID cannot be matched here may well be the command's. */
 static erg_value judge(const erg_share *self, const erg_value *process)
 {
-    uint64_t id = id_of(process);
-    for (size_t i = 0; i < self->verdict_counts[LAST]; i++)
-        if (self->verdicts[LAST][i].id == id)
-            return erg__integer(self->verdicts[LAST][i].ours);
+    size_t earlier = erg__index_find(&self->verdicts[LAST], id_of(process));
+    if (earlier != ERG_NO_PLACE)
+        return erg__integer((int64_t)earlier);
     if (self->rig->options->demo)
         return erg__missing(ERG_UNSUPPORTED);
     erg_value local = process[ERG_PROCESS_LOCAL];
@@ -71,8 +65,8 @@ bool erg__share_begin(erg_share *share, erg_rig *rig, erg_runner *runner)
 void erg__share_free(erg_share *share)
 {
     free(share->parts);
-    free(share->verdicts[LAST]);
-    free(share->verdicts[NOW]);
+    erg__index_free(&share->verdicts[LAST]);
+    erg__index_free(&share->verdicts[NOW]);
 }
 
 /* ---- Frame by frame ---- */
@@ -106,10 +100,9 @@ typedef struct {
 static gpu_use use_of(erg_share *self, const erg_frame *frame, size_t gpu)
 {
     gpu_use use = {erg__real(0), erg__real(0), false};
-    for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++) {
+    erg_rows rows = erg__processes_on(frame, (int64_t)gpu);
+    for (size_t i = rows.first; i < rows.end; i++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, i);
-        if (process[ERG_PROCESS_GPU].integer != (int64_t)gpu)
-            continue;
         erg_value ours = judge(self, process);
         if (erg__known(ours))
             remember(self, process, ours.integer);

@@ -5,6 +5,7 @@
 #define ERG_CLI_RUN_SHARE_H
 
 #include "cli/run.h"
+#include "core/index.h"
 
 /* For how long a figure could be followed, and for how long not. */
 typedef struct {
@@ -21,11 +22,6 @@ typedef struct {
 } erg_part_watch;
 
 typedef struct {
-    uint64_t id;
-    bool ours;
-} erg_verdict;
-
-typedef struct {
     erg_rig *rig;
     erg_runner *runner;
     int64_t from_ns, wall_ns; /* how far the run has been followed, on both clocks */
@@ -35,9 +31,8 @@ typedef struct {
     double host_cpu_s;
     bool lacks_rate[ERG_RATE_KINDS];
 
-    /* Of the processes in the last frame, and of those in this one. */
-    erg_verdict *verdicts[2];
-    size_t verdict_counts[2], verdict_capacities[2];
+    /* By id, 1 for the command's and 0 for others: those in the last frame, and in this one. */
+    erg_index verdicts[2];
 } erg_share;
 
 /* Just before the command starts: whoever is on a GPU now is not part of it. Free it either way. */

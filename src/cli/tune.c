@@ -297,7 +297,7 @@ static int run(char **arguments)
     int status = parse_and_tune(self, arguments);
     erg__rig_close(&self->rig, status);
     erg__monitor_options_free(&self->options);
-    free(self->only.items);
+    erg__numbers_free(&self->only);
     free(self);
     return status;
 }

@@ -1,6 +1,7 @@
 /* nvitop-exporter's metrics, so that its dashboards keep working. Where it gives NaN, or 0 for
  * what it does not know, there is no series. */
 #include "core/parse.h"
+#include "core/rows.h"
 #include "export/prometheus.h"
 
 #include <stdio.h>
@@ -265,14 +266,14 @@ static void put_devices(const erg_scrape *scrape)
 
 static const erg_value *find_device(const erg_frame *frame, const erg_value *process, bool mig)
 {
-    erg_table_id table = mig ? ERG_INSTANCES : ERG_GPUS;
-    erg_value instance = process[ERG_PROCESS_INSTANCE];
-    for (size_t i = 0; i < erg__rows(frame, table) && (!mig || erg__known(instance)); i++) {
-        const erg_value *device = erg__row(frame, table, i);
-        if (device[0].integer == process[ERG_PROCESS_GPU].integer &&
-            (!mig || device[ERG_INSTANCE_INDEX].integer == instance.integer))
-            return device;
-    }
+    int64_t gpu = process[ERG_PROCESS_GPU].integer;
+    if (!mig)
+        return erg__gpu_row(frame, gpu);
+    erg_value index = process[ERG_PROCESS_INSTANCE];
+    erg_rows rows = erg__instances_on(frame, gpu);
+    for (size_t i = rows.first; i < rows.end && erg__known(index); i++)
+        if (erg__row(frame, ERG_INSTANCES, i)[ERG_INSTANCE_INDEX].integer == index.integer)
+            return erg__row(frame, ERG_INSTANCES, i);
     return NULL;
 }
 

@@ -1,4 +1,5 @@
 /* The page's processes. */
+#include "core/rows.h"
 #include "export/energy_text.h"
 #include "export/table_parts.h"
 
@@ -136,10 +137,8 @@ static int64_t count_filtered(const erg_frame *frame)
         const erg_value *gpu = erg__row(frame, ERG_GPUS, row);
         if (!erg__known(gpu[ERG_GPU_PROCESS_COUNT]))
             continue;
-        int64_t left = gpu[ERG_GPU_PROCESS_COUNT].integer;
-        for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++)
-            left -= erg__row(frame, ERG_PROCESSES, i)[ERG_PROCESS_GPU].integer ==
-                    gpu[ERG_GPU_INDEX].integer;
+        erg_rows shown = erg__processes_on(frame, gpu[ERG_GPU_INDEX].integer);
+        int64_t left = gpu[ERG_GPU_PROCESS_COUNT].integer - (int64_t)(shown.end - shown.first);
         filtered += left > 0 ? left : 0;
     }
     return filtered;

@@ -12,22 +12,28 @@ bool erg__numbers_add(erg_numbers *numbers, uint64_t number)
 {
     if (!ERG_RESERVE(numbers->items, numbers->capacity, numbers->count + 1))
         return false;
+    if (!erg__index_put(&numbers->places, number, numbers->count))
+        return false;
     numbers->items[numbers->count++] = number;
     return true;
 }
 
 bool erg__numbers_have(const erg_numbers *numbers, uint64_t number)
 {
-    for (size_t i = 0; i < numbers->count; i++)
-        if (numbers->items[i] == number)
-            return true;
-    return false;
+    return erg__index_find(&numbers->places, number) != ERG_NO_PLACE;
+}
+
+void erg__numbers_free(erg_numbers *numbers)
+{
+    free(numbers->items);
+    erg__index_free(&numbers->places);
+    *numbers = (erg_numbers){0};
 }
 
 void erg__filter_free(erg_filter *filter)
 {
-    free(filter->gpus.items);
-    free(filter->pids.items);
+    erg__numbers_free(&filter->gpus);
+    erg__numbers_free(&filter->pids);
     erg__buffer_free(&filter->users);
     *filter = (erg_filter){0};
 }

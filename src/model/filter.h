@@ -6,11 +6,13 @@
 #ifndef ERG_MODEL_FILTER_H
 #define ERG_MODEL_FILTER_H
 
+#include "core/index.h"
 #include "core/runtime.h"
 
 typedef struct {
     uint64_t *items;
     size_t count, capacity;
+    erg_index places;
 } erg_numbers;
 
 /* Zeroed lets everything through. All conditions must hold. */
@@ -27,6 +29,7 @@ typedef struct {
 
 bool erg__numbers_add(erg_numbers *numbers, uint64_t number);
 bool erg__numbers_have(const erg_numbers *numbers, uint64_t number);
+void erg__numbers_free(erg_numbers *numbers);
 
 void erg__filter_free(erg_filter *filter);
 

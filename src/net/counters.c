@@ -66,22 +66,14 @@ static void put_key(erg_counters *self, const erg_use *use, erg_by by)
         erg__put_label_value(&self->key, name.text);
 }
 
-static bool is_open(const void *account, const void *unused)
-{
-    (void)unused;
-    return ((const erg_account *)account)->since_ns != 0;
-}
-
 static erg_account *find(erg_counters *self, erg_by by)
 {
     static const char others[] = "too_many ";
     erg_keys *accounts = &self->accounts[by];
-    erg_account *account = erg__keyed(accounts, self->key.data, self->key.length, sizeof *account);
-    if (account && !is_open(account, NULL) && accounts->count > ERG_MAX_ACCOUNTS) {
-        erg__keys_sift(accounts, is_open, NULL);
-        account = erg__keyed(accounts, others, strlen(others), sizeof *account);
-    }
-    return account;
+    if (accounts->count < ERG_MAX_ACCOUNTS)
+        return erg__keyed(accounts, self->key.data, self->key.length, sizeof(erg_account));
+    erg_account *account = erg__keyed_already(accounts, self->key.data, self->key.length);
+    return account ? account : erg__keyed(accounts, others, strlen(others), sizeof *account);
 }
 
 static bool book(erg_counters *self, const erg_use *use, erg_by by)
@@ -90,7 +82,7 @@ static bool book(erg_counters *self, const erg_use *use, erg_by by)
     erg_account *account = self->key.failed ? NULL : find(self, by);
     if (!account)
         return false;
-    if (!is_open(account, NULL))
+    if (account->since_ns == 0)
         account->since_ns = self->last_ns;
     account->seen_s = self->watched_s;
     for (int amount = 0; amount < ERG_USE_AMOUNTS; amount++)

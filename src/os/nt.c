@@ -26,14 +26,6 @@ bool erg__nt_next_process(const void *snapshot, size_t length, size_t *offset, e
     return true;
 }
 
-bool erg__nt_find_process(const void *snapshot, size_t length, uint32_t pid, erg_nt_process *into)
-{
-    for (size_t offset = 0; erg__nt_next_process(snapshot, length, &offset, into);)
-        if (into->pid == pid)
-            return true;
-    return false;
-}
-
 int64_t erg__nt_start_boot_ns(const erg_nt_process *process, const erg_nt_birth *birth,
                               erg_instant now)
 {

@@ -30,9 +30,6 @@ typedef struct {
 bool erg__nt_next_process(const void *snapshot, size_t length, size_t *offset,
                           erg_nt_process *into);
 
-/* False if the snapshot has no such process. The name points into the snapshot. */
-bool erg__nt_find_process(const void *snapshot, size_t length, uint32_t pid, erg_nt_process *into);
-
 /* The start of PROCESS_TELEMETRY_ID_INFORMATION. */
 typedef struct {
     uint32_t header_bytes, pid;

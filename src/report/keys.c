@@ -41,14 +41,28 @@ static bool make_room(erg_keys *keys)
     return true;
 }
 
-void *erg__keyed(erg_keys *keys, const char *key, size_t length, size_t item_size)
+static void *find(const erg_keys *keys, uint64_t hash, const char *key, size_t length)
 {
-    uint64_t hash = erg__hash(0, key, length);
     struct erg_keyed *entry = keys->count > 0 ? keys->slots[hash % keys->slot_count] : NULL;
     for (; entry; entry = entry->next)
         if (entry->hash == hash && entry->length == length && memcmp(entry->key, key, length) == 0)
             return entry->item;
-    entry = make_room(keys) ? calloc(1, sizeof *entry + item_size + length + 1) : NULL;
+    return NULL;
+}
+
+void *erg__keyed_already(const erg_keys *keys, const char *key, size_t length)
+{
+    return find(keys, erg__hash(0, key, length), key, length);
+}
+
+void *erg__keyed(erg_keys *keys, const char *key, size_t length, size_t item_size)
+{
+    uint64_t hash = erg__hash(0, key, length);
+    void *item = find(keys, hash, key, length);
+    if (item)
+        return item;
+    struct erg_keyed *entry =
+        make_room(keys) ? calloc(1, sizeof *entry + item_size + length + 1) : NULL;
     if (!entry)
         return NULL;
     struct erg_keyed **slot = &keys->slots[hash % keys->slot_count];

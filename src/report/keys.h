@@ -17,6 +17,9 @@ typedef struct {
  * NULL if memory has run out. */
 void *erg__keyed(erg_keys *keys, const char *key, size_t length, size_t item_size);
 
+/* The same, but NULL where it would be new. */
+void *erg__keyed_already(const erg_keys *keys, const char *key, size_t length);
+
 void *erg__keyed_at(const erg_keys *keys, size_t place);
 
 /* A copy of the item's key, terminated. */

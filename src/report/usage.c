@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/lateness.h"
 #include "core/overlap.h"
+#include "core/rows.h"
 #include "report/usage_parts.h"
 
 #include <stdlib.h>
@@ -179,11 +180,9 @@ static void add_gpu(erg_usage *self, const erg_frame *frame, const erg_value *ro
     if (!memory)
         return;
     erg_use *idle = add_device(self, ERG_DEVICE_GPU, row, memory);
-    erg_gpu_uses uses = {self->uses, 0, idle, idle + 1, idle + 2};
-    for (erg_use *use = self->uses; use->part == ERG_PART_PROCESS; use++) {
-        if (use->device != idle->device)
-            continue;
-        uses.processes = uses.process_count++ == 0 ? use : uses.processes;
+    erg_rows own = erg__processes_on(frame, idle->device);
+    erg_gpu_uses uses = {self->uses + own.first, own.end - own.first, idle, idle + 1, idle + 2};
+    for (erg_use *use = self->uses + own.first; use < self->uses + own.end; use++) {
         use->device_row = row;
         give_gpu_energy(self, use, memory->gains_j[PROCESSES]);
     }

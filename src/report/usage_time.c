@@ -1,4 +1,5 @@
 /* Whose a GPU's time is. The frame that ends a step stands for all of it. */
+#include "core/rows.h"
 #include "report/usage_parts.h"
 
 /* A whole GPU, or under MIG a GPU instance: compute instances within one share its memory. */
@@ -6,13 +7,13 @@ typedef struct {
     const erg_gpu_uses *uses;
     const erg_frame *frame;
     bool is_mig;
+    erg_rows instances; /* of the whole GPU */
     int64_t gpu_instance;
 } room;
 
 static const erg_value *instance_row(const room *self, size_t row)
 {
-    const erg_value *instance = erg__row(self->frame, ERG_INSTANCES, row);
-    return instance[ERG_INSTANCE_GPU].integer == self->uses->idle->device ? instance : NULL;
+    return erg__row(self->frame, ERG_INSTANCES, row);
 }
 
 /* Where the driver withholds the GPU instance, each MIG device is taken for one. */
@@ -25,9 +26,9 @@ static int64_t gpu_instance_of(const erg_value *instance)
 static bool is_inside(const room *self, const erg_value *process)
 {
     erg_value index = process[ERG_PROCESS_INSTANCE];
-    for (size_t row = 0; self->is_mig && row < erg__rows(self->frame, ERG_INSTANCES); row++) {
+    for (size_t row = self->instances.first; row < self->instances.end; row++) {
         const erg_value *instance = instance_row(self, row);
-        if (instance && erg__known(index) && instance[ERG_INSTANCE_INDEX].integer == index.integer)
+        if (erg__known(index) && instance[ERG_INSTANCE_INDEX].integer == index.integer)
             return gpu_instance_of(instance) == self->gpu_instance;
     }
     return !self->is_mig;
@@ -86,9 +87,8 @@ static void share_whole(const erg_gpu_uses *uses, const erg_frame *frame, double
 
 static bool is_first_of_its_room(const room *self, size_t row)
 {
-    for (size_t earlier = 0; earlier < row; earlier++)
-        if (instance_row(self, earlier) &&
-            gpu_instance_of(instance_row(self, earlier)) == self->gpu_instance)
+    for (size_t earlier = self->instances.first; earlier < row; earlier++)
+        if (gpu_instance_of(instance_row(self, earlier)) == self->gpu_instance)
             return false;
     return true;
 }
@@ -97,11 +97,11 @@ static bool is_first_of_its_room(const room *self, size_t row)
 static double share_instances(const erg_gpu_uses *uses, const erg_frame *frame, double seconds)
 {
     erg_value whole = uses->idle->device_row[ERG_GPU_MEMORY_TOTAL];
-    room part = {uses, frame, true, 0};
+    room part = {uses, frame, true, erg__instances_on(frame, uses->idle->device), 0};
     double left_s = seconds;
-    for (size_t row = 0; row < erg__rows(frame, ERG_INSTANCES); row++) {
+    for (size_t row = part.instances.first; row < part.instances.end; row++) {
         const erg_value *instance = instance_row(&part, row);
-        if (!instance || !erg__known(instance[ERG_INSTANCE_MEMORY_TOTAL]) || !erg__known(whole) ||
+        if (!erg__known(instance[ERG_INSTANCE_MEMORY_TOTAL]) || !erg__known(whole) ||
             whole.integer <= 0)
             continue;
         part.gpu_instance = gpu_instance_of(instance);

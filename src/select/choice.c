@@ -1,6 +1,7 @@
 #include "select/choice.h"
 
 #include "core/overlap.h"
+#include "core/rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,14 +89,11 @@ static bool add_candidate(erg_choice *choice, const erg_value *gpu, const erg_va
 /* A divided GPU stands for its MIG devices. */
 static bool add_gpu(const erg_frame *frame, const erg_value *gpu, erg_choice *choice)
 {
-    size_t before = choice->count;
-    for (size_t i = 0; i < erg__rows(frame, ERG_INSTANCES); i++) {
-        const erg_value *instance = erg__row(frame, ERG_INSTANCES, i);
-        if (instance[ERG_INSTANCE_GPU].integer == gpu[ERG_GPU_INDEX].integer &&
-            !add_candidate(choice, gpu, instance))
+    erg_rows rows = erg__instances_on(frame, gpu[ERG_GPU_INDEX].integer);
+    for (size_t i = rows.first; i < rows.end; i++)
+        if (!add_candidate(choice, gpu, erg__row(frame, ERG_INSTANCES, i)))
             return false;
-    }
-    return choice->count > before || add_candidate(choice, gpu, NULL);
+    return rows.end > rows.first || add_candidate(choice, gpu, NULL);
 }
 
 static void inherit(const erg_visible *visible, erg_candidate *candidate)
@@ -119,11 +117,11 @@ static void inherit(const erg_visible *visible, erg_candidate *candidate)
 
 /* ---- Judging ---- */
 
+/* Of a process on its GPU. */
 static bool runs_on(const erg_value *process, const erg_candidate *candidate)
 {
     erg_value instance = process[ERG_PROCESS_INSTANCE];
-    return process[ERG_PROCESS_GPU].integer == gpu_index(candidate) &&
-           (erg__known(instance) ? instance.integer : -1) == instance_index(candidate);
+    return (erg__known(instance) ? instance.integer : -1) == instance_index(candidate);
 }
 
 static bool is_discounted(const erg_criteria *criteria, const erg_value *process)
@@ -140,7 +138,8 @@ static void count_as_free(const erg_frame *frame, const erg_criteria *criteria,
     erg_value *used = &candidate->used_bytes, *unused = &candidate->figures[ERG_FREE_MEMORY];
     if (!erg__known(*used) || !erg__known(*unused))
         return;
-    for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++) {
+    erg_rows rows = erg__processes_on(frame, gpu_index(candidate));
+    for (size_t i = rows.first; i < rows.end; i++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, i);
         erg_value memory = process[ERG_PROCESS_GPU_MEMORY];
         if (!runs_on(process, candidate) || !is_discounted(criteria, process) ||
@@ -160,7 +159,8 @@ static bool is_exclusively_used(const erg_frame *frame, const erg_criteria *crit
     bool used = false;
     if (!begins(candidate->gpu[ERG_GPU_COMPUTE_MODE], "exclusive"))
         return false;
-    for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++) {
+    erg_rows rows = erg__processes_on(frame, gpu_index(candidate));
+    for (size_t i = rows.first; i < rows.end; i++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, i);
         if (!runs_on(process, candidate))
             continue;

@@ -1,4 +1,5 @@
 /* The words about a GPU that its row and its card share. */
+#include "core/rows.h"
 #include "core/text.h"
 #include "tui/panels.h"
 
@@ -95,20 +96,6 @@ void erg__add_gpu_state(erg_view *view, int rank, const erg_value *gpu)
     add_latest_xid(view, gpu);
 }
 
-/* Processes are in the order of their GPUs. */
-static int first_process_on(const erg_view *view, int64_t gpu)
-{
-    int low = 0, high = erg__count(view, ERG_PROCESSES);
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (erg__at(view, ERG_PROCESSES, middle)[ERG_PROCESS_GPU].integer < gpu)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool is_among(const char *user, const char *const *users, int count)
 {
     for (int i = 0; i < count; i++)
@@ -120,11 +107,10 @@ static bool is_among(const char *user, const char *const *users, int count)
 void erg__add_users(erg_view *view, int rank, const erg_value *gpu, const erg_value *instance)
 {
     const char *users[MOST_USERS + 1];
-    int count = 0, row = first_process_on(view, gpu[ERG_GPU_INDEX].integer);
-    for (; row < erg__count(view, ERG_PROCESSES) && count <= MOST_USERS; row++) {
-        const erg_value *process = erg__at(view, ERG_PROCESSES, row);
-        if (!erg__same_number(process[ERG_PROCESS_GPU], gpu[ERG_GPU_INDEX]))
-            break;
+    int count = 0;
+    erg_rows rows = erg__processes_on(view->frame, gpu[ERG_GPU_INDEX].integer);
+    for (size_t row = rows.first; row < rows.end && count <= MOST_USERS; row++) {
+        const erg_value *process = erg__row(view->frame, ERG_PROCESSES, row);
         if (instance &&
             !erg__same_number(process[ERG_PROCESS_INSTANCE], instance[ERG_INSTANCE_INDEX]))
             continue;

@@ -39,49 +39,43 @@ void erg__indices_sort(erg_indices *indices, int first, int count, erg_precedes 
     }
 }
 
-/* Where it is, or would be. */
-static size_t place_of(const erg_ids *ids, const char *id, bool *found)
+static uint64_t hash_of(const char *id)
 {
-    size_t low = 0, high = ids->count;
-    *found = false;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int sign = strncmp(ids->at[middle], id, ERG_ID_SIZE - 1);
-        *found = *found || sign == 0;
-        if (sign < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return erg__hash(0, id, (size_t)erg__min((int)strlen(id), ERG_ID_SIZE - 1));
+}
+
+static size_t place_of(const erg_ids *ids, const char *id)
+{
+    size_t at = ids->count > 0 ? erg__index_find(&ids->places, hash_of(id)) : ERG_NO_PLACE;
+    return at < ids->count && strncmp(ids->at[at], id, ERG_ID_SIZE - 1) == 0 ? at : ERG_NO_PLACE;
 }
 
 bool erg__ids_have(const erg_ids *ids, const char *id)
 {
-    bool found;
-    place_of(ids, id, &found);
-    return found;
+    return place_of(ids, id) != ERG_NO_PLACE;
 }
 
 bool erg__ids_set(erg_ids *ids, const char *id, bool member)
 {
-    bool found;
-    size_t at = place_of(ids, id, &found);
-    if (found == member)
+    size_t at = place_of(ids, id);
+    if ((at != ERG_NO_PLACE) == member)
         return true;
     if (!member) {
-        memmove(ids->at + at, ids->at + at + 1, (--ids->count - at) * sizeof *ids->at);
-        return true;
+        memmove(ids->at[at], ids->at[--ids->count], sizeof *ids->at);
+        return erg__index_put(&ids->places, hash_of(ids->at[at]), at);
     }
-    if (!ERG_RESERVE(ids->at, ids->capacity, ids->count + 1))
+    if (ids->count == 0)
+        erg__index_clear(&ids->places);
+    if (!ERG_RESERVE(ids->at, ids->capacity, ids->count + 1) ||
+        !erg__index_put(&ids->places, hash_of(id), ids->count))
         return false;
-    memmove(ids->at + at + 1, ids->at + at, (ids->count++ - at) * sizeof *ids->at);
-    erg__copy_text(ids->at[at], ERG_ID_SIZE, id);
+    erg__copy_text(ids->at[ids->count++], ERG_ID_SIZE, id);
     return true;
 }
 
 void erg__ids_free(erg_ids *ids)
 {
     free(ids->at);
+    erg__index_free(&ids->places);
     *ids = (erg_ids){0};
 }

@@ -3,6 +3,7 @@
 #define ERG_TUI_SETS_H
 
 #include "core/buffer.h"
+#include "core/index.h"
 
 typedef struct {
     int *at; /* with as many spare after them */
@@ -22,8 +23,9 @@ void erg__indices_sort(erg_indices *indices, int first, int count, erg_precedes 
 enum { ERG_ID_SIZE = 64 };
 
 typedef struct {
-    char (*at)[ERG_ID_SIZE]; /* in order */
-    size_t count, capacity;
+    char (*at)[ERG_ID_SIZE];
+    size_t count, capacity; /* setting the first to 0 empties it */
+    erg_index places;       /* where each is, or last was */
 } erg_ids;
 
 bool erg__ids_have(const erg_ids *ids, const char *id);

@@ -48,9 +48,10 @@ double child_cpu_time_s(uint32_t pid)
     if (NtQuerySystemInformation(SystemProcessInformation, snapshot, sizeof snapshot, &length) != 0)
         return -1;
     erg_nt_process child;
-    return erg__nt_find_process(snapshot, length, pid, &child)
-               ? (double)(child.user_time + child.kernel_time) / 1e7
-               : -1;
+    for (size_t at = 0; erg__nt_next_process(snapshot, length, &at, &child);)
+        if (child.pid == pid)
+            return (double)(child.user_time + child.kernel_time) / 1e7;
+    return -1;
 }
 
 #else

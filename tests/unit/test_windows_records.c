@@ -20,6 +20,14 @@ TEST(dates_count_from_1601)
     assert_true(erg__nt_wall_ns(INT64_MAX) > 0);
 }
 
+static bool find_process(const void *snapshot, size_t length, uint32_t pid, erg_nt_process *into)
+{
+    for (size_t offset = 0; erg__nt_next_process(snapshot, length, &offset, into);)
+        if (into->pid == pid)
+            return true;
+    return false;
+}
+
 TEST(a_snapshot_is_walked_by_its_offsets_and_never_beyond)
 {
     enum { SECOND = 250, THIRD = 700, LENGTH = THIRD + sizeof(erg_nt_process) };
@@ -30,10 +38,10 @@ TEST(a_snapshot_is_walked_by_its_offsets_and_never_beyond)
     memcpy(snapshot, &records[0], sizeof found);
     memcpy(snapshot + SECOND, &records[1], sizeof found);
     memcpy(snapshot + THIRD, &records[2], sizeof found);
-    assert_true(erg__nt_find_process(snapshot, LENGTH, 12, &found));
+    assert_true(find_process(snapshot, LENGTH, 12, &found));
     assert_int_equal(found.created, 77);
-    assert_false(erg__nt_find_process(snapshot, LENGTH, 16, &found));
-    assert_false(erg__nt_find_process(snapshot, LENGTH - 1, 12, &found));
+    assert_false(find_process(snapshot, LENGTH, 16, &found));
+    assert_false(find_process(snapshot, LENGTH - 1, 12, &found));
     free(snapshot);
 }
 

@@ -7,9 +7,11 @@ static bool make_room(erg_attribution *self, const erg_frame *frame)
 {
     size_t gpus = erg__rows(frame, ERG_GPUS), processes = erg__rows(frame, ERG_PROCESSES);
     /* A process has an account for each of its rows, and one for the CPUs. */
+    size_t accounts = self->account_count + 2 * processes;
     if (!ERG_RESERVE(self->gpus, self->gpu_capacity, gpus) ||
         !ERG_RESERVE(self->bookings, self->booking_capacity, processes) ||
-        !ERG_RESERVE(self->accounts, self->account_capacity, self->account_count + 2 * processes))
+        !ERG_RESERVE(self->accounts, self->account_capacity, accounts) ||
+        !erg__index_reserve(&self->account_places, accounts))
         return false;
     while (self->gpu_count < gpus)
         self->gpus[self->gpu_count++] = (erg_ledger){0};
@@ -47,6 +49,7 @@ void erg__attribution_free(erg_attribution *self)
     erg__totals_free(self);
     free(self->gpus);
     free(self->accounts);
+    erg__index_free(&self->account_places);
     free(self->bookings);
     memset(self, 0, sizeof *self);
 }

@@ -4,6 +4,7 @@
 #define ERG_MODEL_ENERGY_ATTRIBUTION_H
 
 #include "core/frame.h"
+#include "core/index.h"
 #include "model/energy/ledger.h"
 
 /* What a process has used on one GPU or MIG device, or on the CPUs. */
@@ -43,9 +44,10 @@ typedef struct {
     size_t gpu_count, gpu_capacity;
     erg_package_memory packages[ERG_MAX_PACKAGES];
 
-    erg_account *accounts; /* the first `sorted_count` by key */
-    size_t account_count, sorted_count, account_capacity;
-    erg_total *totals; /* in order */
+    erg_account *accounts;
+    size_t account_count, account_capacity;
+    erg_index account_places; /* by key */
+    erg_total *totals;        /* in order */
     size_t total_count, total_capacity;
 
     /* For each process row of the present frame. */

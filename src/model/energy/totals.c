@@ -29,10 +29,15 @@ static int compare(const erg_total *total, int by, erg_value key)
     return erg__known(key) ? strcmp(total->key, key.text) : 0;
 }
 
-/* NULL if memory has run out. It lasts until the next is asked for. */
-static erg_total *find(erg_attribution *self, int by, erg_value key)
+static int compare_totals(const erg_total *a, const erg_total *b)
 {
-    size_t low = 0, high = self->total_count;
+    return compare(a, b->by, (erg_value){b->key_status, .text = b->key});
+}
+
+/* Among the first `count`, which are in order; or NULL. */
+static erg_total *find(const erg_attribution *self, size_t count, int by, erg_value key)
+{
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         int order = compare(&self->totals[middle], by, key);
@@ -43,18 +48,16 @@ static erg_total *find(erg_attribution *self, int by, erg_value key)
         else
             high = middle;
     }
-    const char *text = erg__known(key) ? key.text : "";
-    char *copy = malloc(strlen(text) + 1);
-    if (!copy || !ERG_RESERVE(self->totals, self->total_capacity, self->total_count + 1)) {
-        free(copy);
-        self->failed = true;
-        return NULL;
-    }
-    erg_total *total = &self->totals[low];
-    memmove(total + 1, total, (self->total_count++ - low) * sizeof *total);
-    *total = (erg_total){by, memcpy(copy, text, strlen(text) + 1), .key_status = key.status,
-                         .power_w = erg__real(0)};
-    return total;
+    return NULL;
+}
+
+/* Unread where the process is in no total of that kind. */
+static erg_value key_of(const erg_value *process, int by)
+{
+    erg_value name = process[kinds[by].shown], id = process[kinds[by].id];
+    if (!erg__known(name) && !kinds[by].counts_unknown)
+        return erg__missing(ERG_UNREAD);
+    return erg__known(id) ? id : erg__known(name) ? name : erg__missing(ERG_HIDDEN);
 }
 
 /* A sum that has been known stays so, and is marked where it lacks something. */
@@ -79,36 +82,91 @@ static void book(erg_total *total, const erg_value *process, const struct erg_bo
             erg__known(power_w) ? erg__real(total->power_w.real + power_w.real) : power_w;
 }
 
-static erg_total *longest_gone(erg_attribution *self, int64_t now_ns)
+static int by_key_oldest_first(const void *left, const void *right)
 {
-    erg_total *oldest = NULL;
-    size_t ended = 0;
-    for (erg_total *total = self->totals; total < self->totals + self->total_count; total++) {
-        if (total->seen_ns == now_ns || total->key_status != ERG_OK)
+    const erg_total *a = left, *b = right;
+    int order = compare_totals(a, b);
+    return order ? order : (a->seen_ns > b->seen_ns) - (a->seen_ns < b->seen_ns);
+}
+
+/* Puts them in order, and makes one of those that have the same key. */
+static void merge(erg_attribution *self)
+{
+    size_t kept = 0;
+    qsort(self->totals, self->total_count, sizeof *self->totals, by_key_oldest_first);
+    for (size_t i = 0; i < self->total_count; i++) {
+        const erg_total *part = &self->totals[i];
+        if (kept == 0 || compare_totals(&self->totals[kept - 1], part) != 0) {
+            self->totals[kept++] = *part;
             continue;
-        ended++;
-        oldest = !oldest || total->seen_ns < oldest->seen_ns ? total : oldest;
+        }
+        erg_total *sum = &self->totals[kept - 1];
+        sum->gpu_uj += part->gpu_uj;
+        sum->cpu_uj += part->cpu_uj;
+        sum->gpu_status = settle(sum->gpu_status, part->gpu_status);
+        sum->cpu_status = settle(sum->cpu_status, part->cpu_status);
+        sum->is_partial = sum->is_partial || part->is_partial;
+        free(part->key);
     }
-    return ended > MAX_ENDED ? oldest : NULL;
+    self->total_count = kept;
+}
+
+static bool append(erg_attribution *self, int by, erg_value key)
+{
+    const char *text = erg__known(key) ? key.text : "";
+    char *copy = malloc(strlen(text) + 1);
+    if (!copy || !ERG_RESERVE(self->totals, self->total_capacity, self->total_count + 1)) {
+        free(copy);
+        return false;
+    }
+    self->totals[self->total_count++] =
+        (erg_total){by, memcpy(copy, text, strlen(text) + 1), .key_status = key.status,
+                    .power_w = erg__real(0)};
+    return true;
+}
+
+/* Opens all of that kind that the frame lacks at once: to put each in its place would take the
+ * square of their number. */
+static void open_totals(erg_attribution *self, const erg_frame *frame, int by)
+{
+    size_t earlier = self->total_count;
+    for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES) && !self->failed; i++) {
+        erg_value key = key_of(erg__row(frame, ERG_PROCESSES, i), by);
+        bool repeats = self->total_count > earlier &&
+                       compare(&self->totals[self->total_count - 1], by, key) == 0;
+        if (key.status != ERG_UNREAD && !repeats && !find(self, earlier, by, key))
+            self->failed = !append(self, by, key);
+    }
+    if (self->total_count > earlier)
+        merge(self);
+}
+
+static bool has_ended(const erg_total *total, int64_t now_ns)
+{
+    return total->seen_ns != now_ns && total->key_status == ERG_OK;
+}
+
+static int by_oldest_first(const void *left, const void *right)
+{
+    const erg_total *a = left, *b = right;
+    return a->seen_ns != b->seen_ns ? (a->seen_ns < b->seen_ns ? -1 : 1) : compare_totals(a, b);
 }
 
 static void fold_the_long_gone(erg_attribution *self, int64_t now_ns)
 {
-    for (erg_total *oldest;
-         self->total_count > MAX_ENDED && (oldest = longest_gone(self, now_ns));) {
-        erg_total folded = *oldest;
-        free(oldest->key);
-        memmove(oldest, oldest + 1,
-                (size_t)(self->totals + --self->total_count - oldest) * sizeof *oldest);
-        erg_total *rest = find(self, folded.by, erg__missing(ERG_GONE));
-        if (!rest)
-            return;
-        rest->gpu_uj += folded.gpu_uj;
-        rest->cpu_uj += folded.cpu_uj;
-        rest->gpu_status = settle(rest->gpu_status, folded.gpu_status);
-        rest->cpu_status = settle(rest->cpu_status, folded.cpu_status);
-        rest->is_partial = rest->is_partial || folded.is_partial;
+    size_t ended = 0;
+    for (size_t i = 0; i < self->total_count; i++)
+        ended += has_ended(&self->totals[i], now_ns);
+    if (ended <= MAX_ENDED)
+        return;
+    qsort(self->totals, self->total_count, sizeof *self->totals, by_oldest_first);
+    for (erg_total *total = self->totals; ended > MAX_ENDED; total++) {
+        if (has_ended(total, now_ns)) {
+            total->key_status = ERG_GONE;
+            ended--;
+        }
     }
+    merge(self);
 }
 
 /* What was booked in the monitor's first second counts once that second is over. */
@@ -144,11 +202,14 @@ void erg__add_totals(erg_attribution *self, erg_frame *frame)
     for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++) {
         const erg_value *process = erg__row(frame, ERG_PROCESSES, i);
         for (int by = 0; by < (int)ERG_LENGTH(kinds); by++) {
-            erg_value name = process[kinds[by].shown], id = process[kinds[by].id];
-            if (!erg__known(name) && !kinds[by].counts_unknown)
+            erg_value name = process[kinds[by].shown], key = key_of(process, by);
+            if (key.status == ERG_UNREAD)
                 continue;
-            id = erg__known(id) ? id : name;
-            erg_total *total = find(self, by, erg__known(id) ? id : erg__missing(ERG_HIDDEN));
+            erg_total *total = find(self, self->total_count, by, key);
+            if (!total) {
+                open_totals(self, frame, by);
+                total = find(self, self->total_count, by, key);
+            }
             if (!total)
                 continue;
             erg__copy_text(total->name, sizeof total->name, erg__known(name) ? name.text : "");

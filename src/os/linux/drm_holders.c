@@ -36,6 +36,7 @@ typedef struct {
     uint32_t pid;
     erg_status status; /* of the last look at its descriptors */
     int64_t cpu_ns;    /* just before that; negative if unknown */
+    uint32_t first_holding, holding_count;
 } known_process;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
 struct erg_holders {
     process_list known, listed;
     erg_holdings holdings;
+    bool has_gaps;      /* some holdings are forgotten, and have the PID 0 */
     erg_status listing; /* whether /proc shows everybody */
     erg_file last_pid_file;
     uint64_t last_pid;
@@ -63,21 +65,21 @@ static int64_t cpu_ns_of(uint32_t pid)
     return erg__linux_clock_ns(clock);
 }
 
-static void forget_holdings(erg_holders *self, uint32_t pid)
+static void forget_holdings(erg_holders *self, const known_process *process)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < self->holdings.count; i++)
-        if (self->holdings.items[i].pid != pid)
-            self->holdings.items[kept++] = self->holdings.items[i];
-    self->holdings.count = kept;
+    for (size_t i = 0; i < process->holding_count; i++)
+        self->holdings.items[process->first_holding + i].pid = 0;
+    self->has_gaps = self->has_gaps || process->holding_count > 0;
 }
 
 static void inspect(erg_holders *self, known_process *process, int64_t cpu_ns)
 {
     process->cpu_ns = cpu_ns;
-    forget_holdings(self, process->pid);
+    forget_holdings(self, process);
     erg__doorbell_extend(&self->bell, process->pid);
+    process->first_holding = (uint32_t)self->holdings.count;
     process->status = erg__linux_add_holdings(&self->holdings, process->pid);
+    process->holding_count = (uint32_t)self->holdings.count - process->first_holding;
 }
 
 /* NULL if memory has run out. */
@@ -100,6 +102,24 @@ static known_process *find_or_add(process_list *list, uint32_t pid)
     memmove(list->items + low + 1, list->items + low, (list->count++ - low) * sizeof *list->items);
     list->items[low] = (known_process){pid, .cpu_ns = -1};
     return &list->items[low];
+}
+
+/* Once for a whole sweep: to do it for each process would take the square of their number. */
+static void close_gaps(erg_holders *self)
+{
+    erg_holding *items = self->holdings.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < self->holdings.count; i++) {
+        if (items[i].pid == 0)
+            continue;
+        bool is_first = kept == 0 || items[kept - 1].pid != items[i].pid;
+        known_process *process = is_first ? find_or_add(&self->known, items[i].pid) : NULL;
+        if (process)
+            process->first_holding = (uint32_t)kept;
+        items[kept++] = items[i];
+    }
+    self->holdings.count = kept;
+    self->has_gaps = false;
 }
 
 static void list_one(const char *name, void *context)
@@ -133,7 +153,7 @@ static void relist(erg_holders *self)
         if (i < now.count && now.items[i].pid == earlier.items[old].pid)
             now.items[i] = earlier.items[old];
         else
-            forget_holdings(self, earlier.items[old].pid);
+            forget_holdings(self, &earlier.items[old]);
     }
     self->known = now;
     self->listed = earlier;
@@ -237,6 +257,8 @@ erg_status erg__os_holders_find(erg_holders *holders, const erg_holding **found,
         holders->status = judge(holders);
         holders->looked_ns = erg__os_monotonic_ns();
     }
+    if (holders->has_gaps)
+        close_gaps(holders);
     *found = holders->holdings.items;
     *count = holders->holdings.count;
     return holders->status;

@@ -115,7 +115,9 @@ static uint64_t find_boot_id(const char *host_name)
 
 static void close_machine(erg_machine *machine)
 {
-    free(((erg_windows_machine *)machine)->snapshot);
+    erg_windows_machine *self = (erg_windows_machine *)machine;
+    erg__index_free(&self->snapshot_offsets);
+    free(self->snapshot);
     free(machine);
 }
 

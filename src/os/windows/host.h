@@ -2,6 +2,7 @@
 #ifndef ERG_OS_WINDOWS_HOST_H
 #define ERG_OS_WINDOWS_HOST_H
 
+#include "core/index.h"
 #include "os/machine.h"
 #include "os/nt.h"
 #include "os/windows/port.h"
@@ -22,6 +23,7 @@ typedef struct {
     erg_status snapshot_status;
     char *snapshot;
     size_t snapshot_length, snapshot_capacity;
+    erg_index snapshot_offsets; /* by PID */
     erg_instant snapshot_at;
 } erg_windows_machine;
 

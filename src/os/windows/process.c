@@ -41,23 +41,41 @@ erg_status erg__windows_take_snapshot(erg_windows_machine *self)
     return ERG_FAILED;
 }
 
+static erg_status index_snapshot(erg_windows_machine *self)
+{
+    erg_nt_process found;
+    erg__index_clear(&self->snapshot_offsets);
+    for (size_t at = 0, next = 0;
+         erg__nt_next_process(self->snapshot, self->snapshot_length, &next, &found); at = next)
+        if (!erg__index_put(&self->snapshot_offsets, found.pid, at))
+            return ERG_FAILED;
+    return ERG_OK;
+}
+
+static bool has_snapshot(erg_windows_machine *self)
+{
+    if (self->snapshot_status == ERG_UNREAD) {
+        erg_status status = erg__windows_take_snapshot(self);
+        self->snapshot_status = status == ERG_OK ? index_snapshot(self) : status;
+    }
+    return self->snapshot_status == ERG_OK;
+}
+
 static erg_status find(erg_windows_machine *self, uint32_t pid, erg_nt_process *found)
 {
-    if (self->snapshot_status == ERG_UNREAD)
-        self->snapshot_status = erg__windows_take_snapshot(self);
-    if (self->snapshot_status != ERG_OK)
+    if (!has_snapshot(self))
         return self->snapshot_status;
-    return erg__nt_find_process(self->snapshot, self->snapshot_length, pid, found) ? ERG_OK
-                                                                                   : ERG_GONE;
+    size_t at = erg__index_find(&self->snapshot_offsets, pid);
+    bool is_there = at != ERG_NO_PLACE &&
+                    erg__nt_next_process(self->snapshot, self->snapshot_length, &at, found);
+    return is_there ? ERG_OK : ERG_GONE;
 }
 
 void erg__windows_list_processes(erg_machine *machine, erg_process_visitor *visit, void *context)
 {
     erg_windows_machine *self = (erg_windows_machine *)machine;
     erg_nt_process found;
-    if (self->snapshot_status == ERG_UNREAD)
-        self->snapshot_status = erg__windows_take_snapshot(self);
-    for (size_t at = 0; self->snapshot_status == ERG_OK &&
+    for (size_t at = 0; has_snapshot(self) &&
                         erg__nt_next_process(self->snapshot, self->snapshot_length, &at, &found);)
         if (found.pid != 0)
             visit(context, (uint32_t)found.pid, (uint32_t)found.parent_pid, found.created);

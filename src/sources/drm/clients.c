@@ -105,15 +105,29 @@ static void follow_use(const erg_card *card, erg_drm_client *client, int64_t now
 }
 
 /* Old kernels give no id, and no figures that could be counted twice. */
+static uint64_t key_of(const erg_fdinfo *info, uint32_t pid)
+{
+    return info->has_id ? info->id : ~(uint64_t)pid;
+}
+
+static bool begin_round(struct erg_card_clients *self)
+{
+    erg__index_clear(&self->places);
+    for (size_t i = 0; i < self->count; i++)
+        if (!erg__index_put(&self->places, key_of(&self->items[i].info, self->items[i].holder.pid),
+                            i))
+            return false;
+    return true;
+}
+
 static erg_drm_client *client_for(struct erg_card_clients *self, const erg_fdinfo *info,
                                   uint32_t pid)
 {
-    for (erg_drm_client *client = self->items; client && client < self->items + self->count;
-         client++)
-        if (client->info.has_id == info->has_id &&
-            (info->has_id ? client->info.id == info->id : client->holder.pid == pid))
-            return client;
-    if (!ERG_RESERVE(self->items, self->capacity, self->count + 1))
+    size_t place = erg__index_find(&self->places, key_of(info, pid));
+    if (place != ERG_NO_PLACE)
+        return &self->items[place];
+    if (!ERG_RESERVE(self->items, self->capacity, self->count + 1) ||
+        !erg__index_put(&self->places, key_of(info, pid), self->count))
         return NULL;
     self->items[self->count] = (erg_drm_client){0};
     return &self->items[self->count++];
@@ -258,6 +272,8 @@ void erg__card_read_clients(erg_drm *drm, erg_card *card, erg_gpu_sample *into)
         return;
     if (card->has_slept)
         card->clients->count = 0;
+    if (!begin_round(card->clients))
+        return;
     size_t count = 0;
     erg_status status = copy_holdings(drm, card, &count);
     into->list_limit = status == ERG_DENIED ? not_ours : status == ERG_HIDDEN ? not_visible : NULL;
@@ -304,6 +320,8 @@ void erg__card_free_clients(erg_card *card)
     if (!card->clients)
         return;
     free(card->clients->items);
+    erg__index_free(&card->clients->places);
+    erg__index_free(&card->clients->holders);
     free(card->clients->holdings);
     free(card->clients->users.items);
     free(card->clients);

@@ -2,6 +2,7 @@
 #ifndef ERG_SOURCES_DRM_CLIENTS_H
 #define ERG_SOURCES_DRM_CLIENTS_H
 
+#include "core/index.h"
 #include "sources/drm/card.h"
 
 /* What the cards share. */
@@ -27,6 +28,8 @@ typedef struct {
 struct erg_card_clients {
     erg_drm_client *items; /* by PID, once a round is over */
     size_t count, capacity;
+    erg_index places;  /* of the items, during a round */
+    erg_index holders; /* the PID for each pasid, while the list for compute is added */
     erg_holding *holdings;
     size_t holding_capacity;
     erg_compute_users users;

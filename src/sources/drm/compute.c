@@ -7,27 +7,44 @@
 /* A descriptor also counts page tables and the like. */
 #define SLACK_BYTES (64 * ERG_MIB)
 
-static erg_client *process_with(erg_gpu_sample *sample, uint32_t pid)
+static int by_claim(const void *left, const void *right)
 {
-    for (size_t i = 0; i < sample->client_count; i++)
-        if (sample->clients[i].claim.pid == pid && sample->clients[i].claim.space == ERG_PIDS_OURS)
-            return &sample->clients[i];
-    return NULL;
+    return erg__claim_order(&((const erg_client *)left)->claim,
+                            &((const erg_client *)right)->claim);
+}
+
+/* The first of the process's clients, or if it has none, of a later one's. */
+static size_t first_client_of(const struct erg_card_clients *clients, uint32_t pid)
+{
+    size_t low = 0, high = clients->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (clients->items[middle].holder.pid < pid)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool is_client_of(const struct erg_card_clients *clients, size_t place, uint32_t pid)
+{
+    return place < clients->count && clients->items[place].holder.pid == pid;
 }
 
 static bool holds_kfd(const erg_card *card, uint32_t pid)
 {
-    for (size_t i = 0; i < card->clients->count; i++)
-        if (card->clients->items[i].holder.pid == pid && card->clients->items[i].holder.holds_kfd)
+    for (size_t i = first_client_of(card->clients, pid); is_client_of(card->clients, i, pid); i++)
+        if (card->clients->items[i].holder.holds_kfd)
             return true;
     return false;
 }
 
 static bool has_drawn(const erg_card *card, uint32_t pid)
 {
-    for (size_t i = 0; i < card->clients->count; i++)
+    for (size_t i = first_client_of(card->clients, pid); is_client_of(card->clients, i, pid); i++)
         for (int engine = 0; engine < ERG_ENGINE_COUNT; engine++)
-            if (card->clients->items[i].holder.pid == pid && engine != ERG_ENGINE_COMPUTE &&
+            if (engine != ERG_ENGINE_COMPUTE &&
                 card->clients->items[i].info.engines[engine].busy > 0)
                 return true;
     return false;
@@ -46,7 +63,7 @@ static uint32_t by_elimination(const erg_card *card, const erg_gpu_sample *sampl
     const erg_compute_users *users = &card->clients->users;
     const erg_client *only = NULL;
     size_t ours = 0;
-    for (size_t i = 0; i < sample->client_count; i++) {
+    for (size_t i = 0; users->count == 1 && i < sample->client_count; i++) {
         const erg_client *process = &sample->clients[i];
         if (process->claim.space == ERG_PIDS_OURS && is_substantial(process) &&
             holds_kfd(card, process->claim.pid)) {
@@ -54,7 +71,7 @@ static uint32_t by_elimination(const erg_card *card, const erg_gpu_sample *sampl
             ours++;
         }
     }
-    if (users->count != 1 || ours != 1 || !erg__known(user->bytes))
+    if (ours != 1 || !erg__known(user->bytes))
         return 0;
     int64_t apart = llabs(only->memory_bytes.integer - user->bytes.integer);
     return apart <= SLACK_BYTES + user->bytes.integer / 20 ? only->claim.pid : 0;
@@ -67,10 +84,8 @@ static erg_claim claim_of(const erg_drm *drm, const erg_card *card, const erg_gp
     erg_machine *machine = drm->system->machine;
     if (!drm->system->in_pid_namespace)
         return claim;
-    uint32_t pid = 0;
-    for (size_t i = 0; user->pasid && i < card->clients->count; i++)
-        if (card->clients->items[i].info.pasid == user->pasid)
-            pid = card->clients->items[i].holder.pid;
+    size_t holder = erg__index_find(&card->clients->holders, user->pasid);
+    uint32_t pid = holder == ERG_NO_PLACE ? 0 : (uint32_t)holder;
     if (!pid && machine->own_pid) {
         erg_value own = machine->own_pid(machine, user->host_pid);
         pid = erg__known(own) && holds_kfd(card, (uint32_t)own.integer) ? (uint32_t)own.integer : 0;
@@ -93,11 +108,14 @@ static void merge(const erg_card *card, erg_client *process, const erg_compute_u
     *use = erg__known(user->use_percent) ? erg__busier(user->use_percent, *use) : user->use_percent;
 }
 
+/* The first `listed` of the sample's clients are those with descriptors, which are in order. */
 static bool add_user(const erg_drm *drm, const erg_card *card, const erg_compute_user *user,
-                     erg_gpu_sample *into)
+                     size_t listed, erg_gpu_sample *into)
 {
     erg_claim claim = claim_of(drm, card, into, user);
-    erg_client *process = claim.space == ERG_PIDS_OURS ? process_with(into, claim.pid) : NULL;
+    erg_client *process = listed == 0 ? NULL
+                                      : bsearch(&(erg_client){.claim = claim}, into->clients,
+                                                listed, sizeof *process, by_claim);
     if (process) {
         merge(card, process, user);
         return true;
@@ -126,10 +144,16 @@ static bool settle_unmatched(const erg_card *card, erg_client *process, bool may
     return true;
 }
 
-static int by_claim(const void *left, const void *right)
+static bool find_holders(struct erg_card_clients *clients)
 {
-    return erg__claim_order(&((const erg_client *)left)->claim,
-                            &((const erg_client *)right)->claim);
+    erg__index_clear(&clients->holders);
+    for (size_t i = 0; i < clients->count; i++) {
+        const erg_drm_client *client = &clients->items[i];
+        if (client->info.pasid &&
+            !erg__index_put(&clients->holders, client->info.pasid, client->holder.pid))
+            return false;
+    }
+    return true;
 }
 
 erg_status erg__card_add_compute(const erg_drm *drm, erg_card *card, erg_gpu_sample *into)
@@ -137,8 +161,10 @@ erg_status erg__card_add_compute(const erg_drm *drm, erg_card *card, erg_gpu_sam
     erg_compute_users *users = &card->clients->users;
     users->count = 0;
     erg_status status = card->driver->list_compute(card, drm->system->sysfs, users);
-    for (size_t i = 0; i < users->count; i++)
-        if (!add_user(drm, card, &users->items[i], into))
+    if (!find_holders(card->clients))
+        return ERG_FAILED;
+    for (size_t i = 0, listed = into->client_count; i < users->count; i++)
+        if (!add_user(drm, card, &users->items[i], listed, into))
             status = ERG_FAILED;
 
     bool may_be_unmatched = status != ERG_OK;
