@@ -29,7 +29,8 @@ typedef struct query {
 static unsigned walk(call *c, const query *q, char *out)
 {
     unsigned count = 0;
-    for (size_t i = 0; i < c->scenario->counts[KIND_PROCESS]; i++) {
+    for (size_t i = c->scenario->processes[c->gpu].first; i < c->scenario->processes[c->gpu].end;
+         i++) {
         const setting *process = scenario_record(c->scenario, KIND_PROCESS, i);
         entry found;
         if (process[PROCESS_GPU].number != (uint64_t)c->gpu || !q->describe(c, q, process, &found))

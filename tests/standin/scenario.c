@@ -144,6 +144,18 @@ static char *read_file(const char *path)
     return text;
 }
 
+static void locate_processes(scenario *into)
+{
+    for (size_t i = 0; i < into->counts[KIND_PROCESS]; i++) {
+        uint64_t gpu = scenario_record(into, KIND_PROCESS, i)[PROCESS_GPU].number;
+        if (gpu >= MAX_GPUS)
+            continue;
+        if (into->processes[gpu].end == 0)
+            into->processes[gpu].first = i;
+        into->processes[gpu].end = i + 1;
+    }
+}
+
 void scenario_load(scenario *into, const char *path)
 {
     free(into->text);
@@ -152,6 +164,7 @@ void scenario_load(scenario *into, const char *path)
     *into = (scenario){.text = read_file(path), .loaded_at_us = os_monotonic_us()};
     for (char *cursor = into->text; *cursor;)
         parse_line(into, cut(&cursor, '\n'));
+    locate_processes(into);
 
     if (into->counts[KIND_GPU] > MAX_GPUS)
         scenario_reject("more than 64 GPUs", path);

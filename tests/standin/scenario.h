@@ -76,6 +76,9 @@ typedef struct {
     char *text;
     setting *records[KINDS];
     size_t counts[KINDS];
+    struct {
+        size_t first, end;
+    } processes[MAX_GPUS]; /* a GPU's records lie between these, so a call need not walk all */
     uint64_t loaded_at_us;
 } scenario;
 
