@@ -149,6 +149,7 @@ def test_mig_unsupported_off_and_on(machine, children, ergtop):
     row = rows_by_pid(frame)[job.pid]
     assert (row["gpu"], row["instance"], row["gpu_memory_percent"]) == (2, 1, 50)
     assert why(row, "sm_percent") == "unsupported"
+    assert machine.calls("Utilization", divided) == 0, "some drivers would answer 0%"
 
 
 def test_mig_is_repartitioned_while_we_run(machine, ergtop):

@@ -334,7 +334,8 @@ class Rig:
             self.set_faults(cases, stretch)
             stretches.append([self.stepper.frame(at_s) for at_s in times_s])
             after_stretch()
-        self.set_faults({gpu: case for gpu, case in cases.items() if gpu is None}, MID_RUN)
+        if None in cases and cases[None].is_of("Shutdown", "EventSetFree"):
+            self.set_faults(cases, MID_RUN)
         self.stepper.end_run()
         return {
             gpu: [[drivers_part(frame.get(gpu, {})) for frame in frames] for frames in stretches]
@@ -445,3 +446,17 @@ def test_each_error_in_starting_is_explained_and_the_driver_taken_up_later(rig):
                 check_recovery(changes)
                 check_energy(rig.healthy[0][START][2], changes, set())
             rig.stepper.end_run()
+
+
+@pytest.mark.parametrize("step_s", [3600, -3600])
+def test_a_step_of_the_wall_clock_moves_only_the_times_of_day(rig, step_s):
+    rig = rig(busy, held)
+    rig.machine.forget_xids()
+    rig.set_faults({}, START)
+    first_s, *later_s = STRETCHES_S[START]
+    rig.stepper.frame(first_s)
+    rig.stepper.step_wall_clock(step_s)
+    for at_s, healthy in zip(later_s, rig.healthy[0][START][1:], strict=True):
+        changes = {gpu: drivers_part(values) for gpu, values in rig.stepper.frame(at_s).items()}
+        assert {plain(key) for gpu in changes.values() for key in gpu} == {"processes.start_time"}
+        assert {time - healthy[key] for key, time in changes[0].items()} == {step_s * 10**9}

@@ -1,5 +1,6 @@
 """The energy meter in the shared library, on the stand-in driver."""
 
+import os
 import re
 import subprocess
 import sys
@@ -7,12 +8,14 @@ import sys
 import psutil
 import pytest
 from harness import cards
+from harness.namespaces import needs
 from harness.powercap import Powercap
 from harness.program import BUILD, ROOT, wait_for
 from harness.python import LIBRARY
 from harness.standin import Error
 from harness.traces import Trace
 from test_check_gpu import smi_on
+from test_cpu_energy import wait_until_read
 from test_gpu_states import set_power
 
 SETUP = """
@@ -279,6 +282,29 @@ def test_cpu_packages(client, three):
         assert reasons(result, "dram") == [None, "unsupported"]
         assert column(client.open(cpus=[1]).estimate(), "package", "cpus") == [1]
     assert client.attempt(cpus=[5]).startswith("cannot read the energy of CPU package 5")
+
+
+def test_a_window_holds_several_wraps_of_a_cpus_counter(client):
+    zone = Powercap(client.sysfs).zone("0", "package-0", range_uj=10 * 10**6)
+    os.utime(zone.file, (0, 0))
+    needs(zone.file.read_text() and zone.file.stat().st_atime > 0, "access times on files")
+    client.open(gpus=[])
+
+    def spend(joules):
+        zone.add(joules)
+        for _ in range(2):  # so that the first reading has been taken in
+            wait_until_read(zone)
+
+    def is_whole():
+        spend(0.001)
+        client.run("window = begin()")
+        for joules in (0.001, 7, 7, 7, 7, 0.001):
+            spend(joules)
+        client.run("window.end()")
+        spend(0.001)
+        return client.ask("window.result().energy_j") == pytest.approx(28, abs=0.1)
+
+    wait_for(is_whole)  # a pause of the machine can put a step outside the window
 
 
 def test_wrong_options_are_explained(client):

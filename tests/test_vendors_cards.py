@@ -6,6 +6,7 @@ import shutil
 import pytest
 from harness import cards
 from harness.frames import said, why
+from harness.standin import Error
 from harness.sysfs_gpus import (
     GIB,
     LAYOUTS,
@@ -153,6 +154,15 @@ def test_all_vendors_side_by_side_and_nvidia_keeps_its_indices(machine, ergtop, 
     for gpu in gpus[4:]:
         assert {key: gpu[key] for key in expected} == expected
         assert gpu["throttle_reasons"] == ["power_cap"]
+
+
+def test_nvidias_driver_fails_alone(machine, ergtop, sysfs):
+    machine.add(cards.h100())
+    machine.fail(Error.UNKNOWN, "nvmlInit")
+    sysfs.radeon()
+    frame = ergtop.frame(status=1)
+    assert [(gpu["vendor"], gpu["util_percent"]) for gpu in frame["gpus"]] == [("amd", 37)]
+    assert "NVIDIA driver will not start" in said(frame)
 
 
 def test_a_machine_without_nvidia_hears_nothing_of_it(machine, ergtop, sysfs):

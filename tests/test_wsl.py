@@ -10,6 +10,7 @@ from harness.frames import said, why
 from harness.namespaces import POWERLESS
 from harness.program import ROOT, wait_for
 from harness.standin import GIB, Error
+from harness.sysfs_gpus import Sysfs
 from harness.terminal import MODERN, Terminal
 
 DEVICE = "/dev/dxg"
@@ -205,6 +206,18 @@ def test_what_the_driver_refuses_under_wsl_costs_only_itself(wsl, machine, gpu, 
     assert (frame["gpus"][0]["state"], frame["gpus"][0]["temperature_c"]) == ("ok", 40)
     assert why(frame["processes"][0], "sm_percent") == "failed"
     assert "6.0 GiB on GPU 0" in said(frame, 0)
+
+
+def test_another_vendors_broken_card_costs_nvidias_nothing(wsl, gpu, ergtop):
+    card = Sysfs(ergtop.env()["ERGTOP_SYSFS"]).radeon()
+    for path in card.folder.rglob("*"):
+        if path.is_file() and path.name != "uevent":
+            path.write_bytes(b"\xff")
+    frame = ergtop.frame()
+    nvidia, amd = frame["gpus"]
+    assert (frame["host"]["platform"], amd["util_percent"]) == ("wsl", None)
+    assert (nvidia["state"], nvidia["temperature_c"]) == ("ok", 40)
+    assert is_bare_xwayland(frame["processes"][0])
 
 
 def test_names_are_read_in_the_c_locale_whatever_the_host_program_uses(wsl, gpu, ergtop):

@@ -139,7 +139,8 @@ static bool add_gpu(erg_roster *self, const erg_gpu_sample *gpu, int index, int 
                     erg_buffer *why)
 {
     erg_value mig = gpu->values[ERG_GPU_MIG_MODE];
-    erg_sensor sensor = {ERG_SENSOR_GPU, index, .shared = erg__known(mig) && mig.integer};
+    bool is_divided = erg__known(mig) ? mig.integer : gpu->instance_count > 0;
+    erg_sensor sensor = {ERG_SENSOR_GPU, index, .shared = is_divided};
     sensor.uuid_status = copy_text(sensor.uuid, sizeof sensor.uuid, constant(gpu, ERG_GPU_UUID));
     sensor.name_status = copy_text(sensor.name, sizeof sensor.name, constant(gpu, ERG_GPU_NAME));
     copy_text(sensor.includes, sizeof sensor.includes, gpu->values[ERG_GPU_POWER_INCLUDES]);

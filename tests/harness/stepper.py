@@ -1,5 +1,6 @@
 """A monitor on a clock that the test moves: the other end of tests/stepper/stepper.c."""
 
+import functools
 import json
 import select
 import subprocess
@@ -16,6 +17,10 @@ class SettledMachine(Machine):
     """Its GPUs are written out once, so that their counters are the same in every run."""
 
     _written = None
+
+    def __post_init__(self):
+        super().__post_init__()
+        self._functions = functools.cache(self._functions)
 
     def forget_xids(self):
         self._xids.clear()
@@ -37,6 +42,9 @@ class Stepper:
     def frame(self, at_s):
         """By GPU: the whole frame if it is the first for that time, else how it differs."""
         return {int(gpu): values for gpu, values in self._ask(f"frame {at_s * 1000:.0f}").items()}
+
+    def step_wall_clock(self, seconds):
+        self._ask(f"step {seconds}")
 
     def end_run(self):
         self._ask("close")

@@ -2,6 +2,7 @@
  * an earlier run. The arguments are the monitor's options, and each line of input is one of:
  *
  *     frame MS    the frame at that time, of a monitor that is opened at time 0 if none is open
+ *     step S      moves the wall clock by that many seconds
  *     close       ends the run
  *
  * Each is answered by a line of JSON, {GPU: {"TABLE.ROW.KEY": VALUE}}, with "-1" for rows about
@@ -107,7 +108,7 @@ static struct {
     const erg_frame *frame;
 } firsts[MAX_TIMES];
 
-static void step(json_t *answer, erg_monitor *monitor, long at_ms)
+static void take_frame(json_t *answer, erg_monitor *monitor, long at_ms)
 {
     /* A time that is asked for again gets a new frame too. */
     int64_t soonest_ns = still_clock_now_ns() + 1, at_ns = at_ms * ERG_NS_PER_MS;
@@ -137,13 +138,15 @@ int main(int argc, char **argv)
     erg_monitor *monitor = NULL;
     for (char line[64], why[256]; fgets(line, sizeof line, stdin);) {
         json_t *answer = json_object();
-        if (strncmp(line, "frame ", 6) != 0) {
+        if (strncmp(line, "step ", 5) == 0) {
+            still_clock_step(strtol(line + 5, NULL, 10));
+        } else if (strncmp(line, "frame ", 6) != 0) {
             erg_monitor_close(monitor);
             monitor = NULL;
             still_clock_set(0);
         } else if (monitor ||
                    (monitor = erg_monitor_open((const char *const *)argv + 1, why, sizeof why))) {
-            step(answer, monitor, strtol(line + 6, NULL, 10));
+            take_frame(answer, monitor, strtol(line + 6, NULL, 10));
         } else {
             fprintf(stderr, "%s\n", why);
             abort();

@@ -32,6 +32,11 @@ int64_t still_clock_now_ns(void)
     return passed_ns;
 }
 
+void still_clock_step(int64_t seconds)
+{
+    stopped_s[CLOCK_REALTIME] += seconds;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 EXPORTED int clock_gettime(clockid_t clock, struct timespec *now)
 {

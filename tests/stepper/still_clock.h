@@ -15,4 +15,7 @@ void still_clock_stop(void);
 void still_clock_set(int64_t ns);
 int64_t still_clock_now_ns(void);
 
+/* Moves the wall clock alone, as an administrator can. */
+void still_clock_step(int64_t seconds);
+
 #endif

@@ -46,7 +46,8 @@ typedef struct {
     const nv_driver *driver;
     void *handle;
     char texts[NV_TEXTS][NV_TEXT_BYTES]; /* each is written once, as samples point to them */
-    bool mig_on, has_own_memory, lacks_instant_power;
+    bool mig_on, has_own_memory;
+    int64_t instant_power_due_ns;
 
     int64_t now_ns; /* when this reading began */
     bool lost;      /* a call of this reading said so */

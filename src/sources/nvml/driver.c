@@ -3,7 +3,6 @@
 #include "core/feed.h"
 #include "core/parse.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const char *cure_for(int code)
@@ -44,18 +43,9 @@ static erg_status explain(const erg_system *system, const nv_call *call, int cod
 static void read_versions(nv_driver *driver)
 {
     nv_device system = {.driver = driver};
-    erg_status status =
-        erg__nvml_ask_text(&system, NV_CALL_DRIVER_VERSION, NULL, driver->version_text);
-    driver->version = status == ERG_OK ? erg__text(driver->version_text) : erg__missing(status);
-
-    erg_value cuda =
-        erg__nvml_ask_number(&system, (nv_call){.function = NV_CALL_CUDA_VERSION}, 999999);
-    driver->cuda_version = cuda;
-    if (erg__known(cuda)) {
-        snprintf(driver->cuda_version_text, sizeof driver->cuda_version_text, "%d.%d",
-                 (int)(cuda.integer / 1000), (int)(cuda.integer % 1000 / 10));
-        driver->cuda_version = erg__text(driver->cuda_version_text);
-    }
+    driver->version = erg__nvml_ask_version(&system, NV_CALL_DRIVER_VERSION, driver->version_text);
+    driver->cuda_version =
+        erg__nvml_ask_version(&system, NV_CALL_CUDA_VERSION, driver->cuda_version_text);
 }
 
 /* docs/platforms.md has the table. An unreadable version counts as the oldest. */

@@ -4,6 +4,8 @@
 /* The interface is 64 bits wide, but says nothing of the register behind it. */
 #define NARROW_COUNTER_UJ ((UINT64_C(1) << 32) * 1000)
 
+#define INSTANT_POWER_PAUSE_NS ERG_NS_PER_S
+
 static void read_counter(nv_device *device, erg_sensors *into)
 {
     uint64_t figure = UINT64_MAX;
@@ -26,14 +28,16 @@ static erg_value read_field(nv_device *device, uint32_t id, uint32_t scope)
  * may lack the field, it is instantaneous. */
 static erg_value read_milliwatts(nv_device *device)
 {
-    if (!device->lacks_instant_power) {
+    if (device->now_ns >= device->instant_power_due_ns) {
         erg_value instant = read_field(device, NV_FIELD_POWER_INSTANT_MW, NV_SCOPE_GPU);
         if (erg__known(instant))
             return instant;
+        device->instant_power_due_ns = device->now_ns + INSTANT_POWER_PAUSE_NS;
     }
     erg_value plain =
         erg__nvml_ask_number(device, (nv_call){.function = NV_CALL_POWER}, NV_MAX_MILLIWATTS);
-    device->lacks_instant_power = erg__known(plain);
+    if (!erg__known(plain))
+        device->instant_power_due_ns = 0;
     return plain;
 }
 
