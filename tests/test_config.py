@@ -120,8 +120,9 @@ PLAIN = "# mine\n\nlight = yes\ngpu-util-thresh = 20 60\nidle-power = 11.5\n"
         "idle-power = 1\ngpu_util_thresh = [20, 60]\nidle_power: '11.5'",
         "--light\n--idle-power 11.5 ; as on the command line",
         "idle-power\xa0=\xa0\u201c11.5\u201d",
+        "idle-power = \u201c11.5\u201d".encode("cp1252"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_as_people_save_it(idle, config, text):
     assert idle(*config(text)) == 11.5
@@ -160,6 +161,12 @@ def test_paths_start_from_the_file_or_from_home(ergtop, config, tmp_path):
     env = {"HOME": tmp_path}
     for value in ('"my #1 prices.csv"', "'~/my #1 prices.csv'", "0.25"):
         assert ergtop.frame(*config(f"price = {value}"), env=env)["price_per_kwh"] == 0.25
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Škoda™.csv", "cp1252"), ("💶.csv", "utf-16")])
+def test_a_path_keeps_its_letters(ergtop, config, tmp_path, name, encoding):
+    (tmp_path / name).write_text("00:00,0.25")
+    assert ergtop.frame(*config(f"price = {name}".encode(encoding)))["price_per_kwh"] == 0.25
 
 
 def test_run_takes_its_settings_with_or_without_flags(ergtop, config):

@@ -342,6 +342,17 @@ def test_a_huge_terminal_and_a_huge_paste(ergtop):
         assert terminal.ends() == 0
 
 
+FILTER_BYTES = limit("A typed filter")
+
+
+def test_a_typed_filter(ergtop):
+    with contextlib.closing(Terminal(200, 30)) as terminal:
+        terminal.start([*ergtop.prefix, ergtop.path, "--demo"], ergtop.env(MODERN)).shows("quit")
+        terminal.press("\\" + "x" * 1000 + "\x7fy")
+        terminal.shows("xy")
+        assert re.search("x+y", terminal.text)[0] == "y".rjust(FILTER_BYTES, "x")
+
+
 # ---- The server ----
 
 REQUEST_BYTES = limit("A request's line and headers")

@@ -244,6 +244,14 @@ def test_a_bad_token_file_stops_it(ergtop, tmp_path, content, cause):
     assert cause in ergtop.run("serve", *flags, status=2).stderr
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_token_file_as_notepad_and_powershell_save_it(serve, tmp_path, encoding):
+    (tmp_path / "token").write_text(f"\r\n{TOKEN} \r\n\r\n", encoding)
+    server = serve("--demo", "--token-file", tmp_path / "token")
+    server.token = TOKEN
+    assert server.frame()["simulated"]
+
+
 def test_an_empty_variable_is_not_taken_for_no_token(ergtop):
     result = ergtop.run("serve", "--listen", "127.0.0.1:0", env={"ERGTOP_TOKEN": ""}, status=2)
     assert "ERGTOP_TOKEN is empty" in result.stderr

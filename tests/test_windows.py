@@ -149,7 +149,7 @@ def test_the_system_is_asked_for_the_command_line_first(machine, children, ergto
 def test_a_long_command_line_is_cut_between_characters(machine, children, ergtop):
     machine.add(cards.h100()).add_process(children.sleeping("é", "€" * 20000))
     command = ergtop.frame("--sample", 0)["processes"][0]["command"]
-    assert 16380 < len(command.encode()) <= 16384 and command.endswith("€")
+    assert 16380 < len(command[:-3].encode()) <= 16384 and command.endswith("€...")
 
 
 def test_a_protected_process_keeps_its_row(machine, children, ergtop):

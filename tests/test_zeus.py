@@ -418,3 +418,7 @@ def test_sums_over_an_old_power_log(start, tmp_path):
     ]
     assert session("avg_power(log, 0, 2)") == 150
     assert "fewer than two samples" in session("attempt(energy, log, 4)")
+    for encoding in ("utf-8-sig", "utf-16"):
+        saved = ["", "TIME, power", lines[0], ",", *lines[1:], "2022-04-0", ""]
+        (tmp_path / "log").write_text("\r\n".join(saved), encoding)
+        assert session("energy(log)") == 800

@@ -11,7 +11,11 @@ enum { BYTE_ORDER_MARK = 0xfeff, REPLACEMENT = 0xfffd, DOS_END_OF_FILE = 0x1a };
 /* Each reads one character and moves on. The bytes are followed by a zero. */
 static int32_t next_narrow(const unsigned char **at)
 {
-    enum { EURO_1252 = 0x80, EN_DASH_1252 = 0x96 };
+    /* Where Windows-1252 is not Latin-1. Its en dash is what a word processor made of a hyphen. */
+    static const uint16_t from_0x80[] = {
+        0x20ac, 0xfffd, 0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
+        0x2039, 0x152,  0xfffd, 0x17d,  0xfffd, 0xfffd, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        '-',    0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0xfffd, 0x17e,  0x178};
     int32_t codepoint = **at;
     if (codepoint < 0x80)
         return *(*at)++;
@@ -19,17 +23,24 @@ static int32_t next_narrow(const unsigned char **at)
     *at += erg__decode((const char *)*at, &codepoint);
     if (codepoint >= 0)
         return codepoint;
-    if (byte == EURO_1252 || byte == EN_DASH_1252)
-        return byte == EURO_1252 ? 0x20ac : '-';
-    return byte < 0xa0 ? REPLACEMENT : byte;
+    return byte < 0xa0 ? from_0x80[byte - 0x80] : byte;
 }
 
-/* Nothing beyond the basic plane means anything to us, so pairs are not joined. */
-static int32_t next_wide(const unsigned char **at, bool big_endian)
+static int32_t unit_at(const unsigned char *at, bool big_endian)
 {
-    int32_t unit = (*at)[big_endian] | (*at)[!big_endian] << 8;
+    return at[big_endian] | at[!big_endian] << 8;
+}
+
+static int32_t next_wide(const unsigned char **at, const unsigned char *end, bool big_endian)
+{
+    enum { FIRST_HALF = 0xd800, SECOND_HALF = 0xdc00, BITS = 0x3ff };
+    int32_t unit = unit_at(*at, big_endian);
     *at += 2;
-    return unit >= 0xd800 && unit <= 0xdfff ? REPLACEMENT : unit;
+    int32_t next = *at + 1 < end ? unit_at(*at, big_endian) : 0;
+    if ((unit & ~BITS) != FIRST_HALF || (next & ~BITS) != SECOND_HALF)
+        return unit >= FIRST_HALF && unit <= (SECOND_HALF | BITS) ? REPLACEMENT : unit;
+    *at += 2;
+    return 0x10000 + ((unit & BITS) << 10 | (next & BITS));
 }
 
 bool erg__put_decoded(erg_buffer *out, const char *bytes, size_t length)
@@ -46,7 +57,7 @@ bool erg__put_decoded(erg_buffer *out, const char *bytes, size_t length)
             codepoint = at[-1];
             continue;
         }
-        codepoint = wide ? next_wide(&at, big) : next_narrow(&at);
+        codepoint = wide ? next_wide(&at, end, big) : next_narrow(&at);
         if (codepoint == 0)
             return false;
         utf8proc_uint8_t encoded[4];

@@ -63,6 +63,14 @@ static bool fold_keys(json_t *object, erg_buffer *why)
     return fine;
 }
 
+/* Or 0. Zeus takes a number in quotes too. */
+static double number_in(const json_t *value)
+{
+    double number = json_number_value(value);
+    return json_is_string(value) && !erg__parse_decimal(json_string_value(value), &number) ? 0
+                                                                                           : number;
+}
+
 static bool read_figure(const json_t *entry, size_t at, const profile_key *key, double *figure,
                         erg_buffer *why)
 {
@@ -73,10 +81,7 @@ static bool read_figure(const json_t *entry, size_t at, const profile_key *key, 
                         key->ours);
         return false;
     }
-    *figure = json_number_value(value);
-    /* Zeus takes a number in quotes too. */
-    if (json_is_string(value) && !erg__parse_decimal(json_string_value(value), figure))
-        *figure = 0;
+    *figure = number_in(value);
     if (*figure >= 1e-9 && *figure <= key->most)
         return true;
     erg__put_format(why, "measurements[%zu].%s has to be a number of %s above 0", at, name,
@@ -112,7 +117,7 @@ static bool read_entry(erg_profile *profile, json_t *entry, erg_buffer *why)
 static bool read_gpus(erg_profile *profile, const json_t *root, erg_buffer *why)
 {
     const json_t *given = json_object_get(root, "gpu_count");
-    double count = json_number_value(given);
+    double count = number_in(given);
     profile->gpus = json_array_size(json_object_get(root, "gpus"));
     if (!given || json_is_null(given))
         return true;
@@ -141,7 +146,12 @@ static bool read_root(erg_profile *profile, const json_t *root, erg_buffer *why)
             return false;
     const char *goal = json_string_value(json_object_get(root, "goal"));
     erg__copy_text(profile->goal, sizeof profile->goal, goal ? goal : "");
-    profile->is_partial = json_is_false(json_object_get(root, "complete"));
+    const json_t *complete = json_object_get(root, "complete");
+    if (complete && !json_is_boolean(complete) && !json_is_null(complete)) {
+        erg__put(why, "complete has to be true or false");
+        return refuse_value(complete, why);
+    }
+    profile->is_partial = json_is_false(complete);
     profile->has_notices = json_array_size(json_object_get(root, "notices")) > 0;
     return read_gpus(profile, root, why);
 }

@@ -144,6 +144,12 @@ TEST(profiles_are_read_as_people_save_them)
     assert_true(erg__profile_parse(&profile, wide, 2 * sizeof ours, NULL));
     assert_true(profile.count == 1 && profile.gpus == 3);
     assert_memory_equal(profile.measured, &expected, sizeof expected);
+
+    const char typed[] = "\n\n{\"GPU_Count\": \"4\", \"Complete\": false,\r\r\"MEASUREMENTS\": "
+                         "[{\"Power_Limit\": 250, \"Energy_J\": 4500, \"Time\": 10.5}]}";
+    assert_true(erg__profile_parse(&profile, typed, strlen(typed), NULL));
+    assert_true(profile.count == 1 && profile.gpus == 4 && profile.is_partial);
+    assert_memory_equal(profile.measured, &expected, sizeof expected);
 }
 
 #define FINE "{\"power_limit\": 250, \"energy\": 1, \"time\": 1}"
@@ -155,6 +161,8 @@ TEST(a_malformed_profile_is_refused_with_the_place)
         {"{\r\n\"measurements\": [\r\n" FINE ",\r\n]}", "line 4, column 1"},
         {"[{\"time\": NaN}]", "line 1, column 13"},
         {"[{\"time\": 1, \"time\": 2}]", "duplicate"},
+        {"[{\"time\": 1, \"Time\": 2}]", "the key \"time\" twice"},
+        {"{\"complete\": \"false\", \"measurements\": [" FINE "]}", "true or false, not \"false\""},
         {"{}", "no \"measurements\""},
         {"{\"measurements\": []}", "a list of 1 to 1024 objects, not []"},
         {"[" FINE ", 7]", "measurements[1] has to be an object, not 7"},

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SNAPSHOT_BYTES = 1 << 19, MAX_TRIES = 6, MAX_COMMAND_BYTES = 16384 };
+enum { FIRST_SNAPSHOT_BYTES = 1 << 19, MAX_TRIES = 6 };
 enum { COMMAND_LINE_INFORMATION = 60, TELEMETRY_INFORMATION = 64 };
 
 #define LENGTH_MISMATCH ((NTSTATUS)0xC0000004)
@@ -205,16 +205,13 @@ erg_status erg__windows_put_command(HANDLE process, uint32_t pid, erg_buffer *in
 /* Windows keeps the line as it was typed, and each program splits it in its own way. */
 static void describe_command(HANDLE process, uint32_t pid, erg_description *into)
 {
-    command_line answer;
-    erg_status status = read_command(process, pid, &answer);
-    if (status != ERG_OK) {
-        erg__describe_missing(into, ERG_PROCESS_COMMAND, status);
-        return;
-    }
-    char text[MAX_COMMAND_BYTES + 1];
-    erg__windows_copy_wide(text, sizeof text, answer.line.Buffer,
-                           answer.line.Length / sizeof *answer.line.Buffer);
-    erg__describe(into, ERG_PROCESS_COMMAND, text);
+    erg_buffer text = {0};
+    erg_status status = erg__windows_put_command(process, pid, &text);
+    if (status == ERG_OK && !text.failed)
+        erg__describe_command(into, erg__buffer_text(&text), text.length);
+    else
+        erg__describe_missing(into, ERG_PROCESS_COMMAND, text.failed ? ERG_FAILED : status);
+    erg__buffer_free(&text);
 }
 
 static void describe_user(HANDLE process, erg_description *into)
