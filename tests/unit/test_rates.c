@@ -87,12 +87,19 @@ TEST(files_of_many_makers_give_the_same_price)
         "14:00-14:59,0.25\n15:00-13:59,1\n",
         "1 PM,2 PM,1\n2 PM,1 PM,0.25\n",
         "time (UTC+2),price\n15:00,0.25\n16:00,1\n",
-        "Saved 2026-03-26 09:00 EST\nTimes are UTC\ntime,price\n13:00,0.25\n14:00,1\n",
-        "Downloaded\n2026-03-26 09:00 UTC\ntime,price\n14:00,0.25\n15:00,1\n",
-        "Dies ist eine Liste\nZeit;Preis\n14:00;0,25\n15:00;1\n",
     };
     for (size_t i = 0; i < ERG_LENGTH(files); i++)
         expect_price(files[i], "2026-03-25 13:10", 0.25);
+}
+
+TEST(a_title_names_the_zone_only_where_it_speaks_of_the_rows)
+{
+    expect_price("Saved 2026-03-26 09:00 EST\nTimes are UTC\ntime,price\n13:00,0.25\n14:00,1\n",
+                 "2026-03-25 13:10", 0.25);
+    expect_price("Downloaded\n2026-03-26 09:00 UTC\ntime,price\n14:00,0.25\n15:00,1\n",
+                 "2026-03-25 13:10", 0.25);
+    expect_price("Dies ist eine Liste\nZeit;Preis\n14:00;0,25\n15:00;1\n", "2026-03-25 13:10",
+                 0.25);
 }
 
 TEST(one_file_can_hold_both_rates)
@@ -381,6 +388,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_of_many_makers_give_the_same_price),
+        cmocka_unit_test(a_title_names_the_zone_only_where_it_speaks_of_the_rows),
         cmocka_unit_test(one_file_can_hold_both_rates),
         cmocka_unit_test(other_rows_or_the_heading_settle_what_one_row_leaves_open),
         cmocka_unit_test(no_rate_is_assumed_outside_the_rows_or_in_a_gap),
