@@ -5,6 +5,8 @@
 
 #include "core/value.h"
 
+#include <string.h>
+
 /* Whose numbering a driver's PID follows. */
 typedef enum {
     ERG_PIDS_OURS,  /* our own PID namespace's */
@@ -33,6 +35,14 @@ typedef enum {
 } erg_place;
 
 /* By PID first, as strcmp does. Equal claims mean one process. */
-int erg__claim_order(const erg_claim *a, const erg_claim *b);
+static inline int erg__claim_order(const erg_claim *a, const erg_claim *b)
+{
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
+    if (a->space != b->space)
+        return a->space < b->space ? -1 : 1;
+    int by_name = a->name[0] || b->name[0] ? strcmp(a->name, b->name) : 0;
+    return by_name ? by_name : (a->twin > b->twin) - (a->twin < b->twin);
+}
 
 #endif

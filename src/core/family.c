@@ -72,14 +72,18 @@ static bool may_be_in_a_job(const erg_process_sample *process)
            !is_notebook(command.text);
 }
 
-static bool launches(const erg_process_sample *parent, const erg_process_sample *child)
+static bool may_launch(const erg_process_sample *parent)
 {
     erg_value name = erg__described(parent->description, ERG_PROCESS_NAME);
+    return parent->pid > 1 && erg__known(name) && !is_host_of_jobs(name.text) &&
+           may_be_in_a_job(parent);
+}
+
+static bool have_one_user(const erg_process_sample *parent, const erg_process_sample *child)
+{
     erg_value user = erg__described(parent->description, ERG_PROCESS_USER);
     erg_value childs_user = erg__described(child->description, ERG_PROCESS_USER);
-    return parent->pid > 1 && erg__known(name) && !is_host_of_jobs(name.text) && erg__known(user) &&
-           erg__known(childs_user) && strcmp(user.text, childs_user.text) == 0 &&
-           may_be_in_a_job(parent) && may_be_in_a_job(child);
+    return erg__known(user) && erg__known(childs_user) && strcmp(user.text, childs_user.text) == 0;
 }
 
 static void count_launches(erg_process_sample *processes, size_t count)
@@ -89,7 +93,10 @@ static void count_launches(erg_process_sample *processes, size_t count)
     for (erg_process_sample *child = processes; child < processes + count; child++) {
         const erg_process_sample *parent =
             erg__is_on_a_gpu_here(child) ? erg__parent(processes, count, child) : NULL;
-        child->launcher = parent && launches(parent, child) ? parent : NULL;
+        /* One that has launched a sibling need not be judged again. */
+        bool launched = parent && (parent->launched_count > 0 || may_launch(parent)) &&
+                        have_one_user(parent, child) && may_be_in_a_job(child);
+        child->launcher = launched ? parent : NULL;
         if (!child->launcher)
             continue;
         erg_process_sample *launcher = &processes[parent - processes];

@@ -67,9 +67,13 @@ static bool matches(const char *word, size_t length, const char *pattern, size_t
 
 bool erg__word_is(const char *word, size_t length, const char *list)
 {
-    for (size_t size; (size = strcspn(list, " ")) > 0; list += size + (list[size] == ' '))
-        if (matches(word, length, list, size))
+    for (const char *end = list; *list && *list != ' '; list = end += *end == ' ') {
+        while (*end && *end != ' ')
+            end++;
+        if ((*list == '*' || (length > 0 && *list == *word)) &&
+            matches(word, length, list, (size_t)(end - list)))
             return true;
+    }
     return false;
 }
 

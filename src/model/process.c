@@ -110,9 +110,9 @@ static void put_claim(const erg_client *client, erg_value total_bytes, erg_value
 /* The ranks of a job repeat most of their texts, so a row shares those of the one above it. */
 static erg_value keep_text(erg_frame *frame, int id, erg_value text)
 {
-    size_t rows = erg__rows(frame, ERG_PROCESSES);
     if (!erg__known(text))
         return text;
+    size_t rows = erg__rows(frame, ERG_PROCESSES);
     erg_value above = rows > 1 ? erg__row(frame, ERG_PROCESSES, rows - 2)[id] : (erg_value){0};
     bool same = erg__known(above) && strcmp(above.text, text.text) == 0;
     return same ? above : erg__frame_text(frame, text.text);
@@ -148,10 +148,20 @@ static void put_launcher(erg_model *model, const erg_sample *sample,
             row[ERG_PROCESS_LAUNCHER_COMMAND] = erg__missing(ERG_NONE);
         return;
     }
+    /* The row above is mostly a sibling's. One PID here names one process. */
+    size_t rows = erg__rows(frame, ERG_PROCESSES);
+    const erg_value *above = rows > 1 ? erg__row(frame, ERG_PROCESSES, rows - 2) : NULL;
+    if (above && erg__known(above[ERG_PROCESS_LAUNCHER_PID]) &&
+        above[ERG_PROCESS_LAUNCHER_PID].integer == launcher->pid) {
+        for (int id = ERG_PROCESS_LAUNCHER_ID; id <= ERG_PROCESS_LAUNCHER_COMMAND; id++)
+            row[id] = above[id];
+        return;
+    }
     erg_value command = erg__described(launcher->description, ERG_PROCESS_COMMAND);
     row[ERG_PROCESS_LAUNCHER_ID] = erg__process_id(model, sample, launcher, frame);
     row[ERG_PROCESS_LAUNCHER_PID] = erg__integer(launcher->pid);
-    row[ERG_PROCESS_LAUNCHER_COMMAND] = keep_text(frame, ERG_PROCESS_LAUNCHER_COMMAND, command);
+    row[ERG_PROCESS_LAUNCHER_COMMAND] =
+        erg__known(command) ? erg__frame_text(frame, command.text) : command;
 }
 
 void erg__put_process_row(erg_model *model, const erg_sample *sample,

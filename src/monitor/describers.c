@@ -12,6 +12,13 @@
 #define FIRST_PAUSE_NS (5 * ERG_NS_PER_S)
 #define LONGEST_PAUSE_NS (30 * ERG_NS_PER_S)
 
+static int64_t bounded_pause_ns(int64_t pause_ns)
+{
+    return pause_ns < FIRST_PAUSE_NS     ? FIRST_PAUSE_NS
+           : pause_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS
+                                         : pause_ns;
+}
+
 static void describe_as(erg_order *order, erg_status reason)
 {
     erg__description_clear(&order->description, reason);
@@ -19,11 +26,12 @@ static void describe_as(erg_order *order, erg_status reason)
     order->description.ppid = order->process.ppid;
 }
 
-erg_order *erg__order_new(const erg_process *process)
+erg_order *erg__order_new(const erg_process *process, int64_t age_ns)
 {
     erg_order *order = calloc(1, sizeof *order);
     if (order) {
         order->process = *process;
+        order->first_pause_ns = bounded_pause_ns(age_ns);
         describe_as(order, ERG_STALLED);
     }
     return order;
@@ -55,8 +63,9 @@ void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns)
 static void deliver(erg_order *order, erg_status status, const erg_description *answer)
 {
     bool same = status == ERG_OK && erg__description_equals(&order->description, answer);
-    order->pause_ns = same ? order->pause_ns * 3 : FIRST_PAUSE_NS;
-    order->pause_ns = order->pause_ns < LONGEST_PAUSE_NS ? order->pause_ns : LONGEST_PAUSE_NS;
+    bool first = status == ERG_OK && !order->answered;
+    order->pause_ns =
+        first ? order->first_pause_ns : bounded_pause_ns(same ? order->pause_ns * 3 : 0);
     if (status == ERG_OK)
         erg__description_copy(&order->description, answer);
     else if (!order->answered)

@@ -13,6 +13,7 @@ typedef struct erg_order {
     bool answered;
 
     int64_t placed_ns, pause_ns; /* until it is due again: longer while nothing changes */
+    int64_t first_pause_ns;      /* longer for a process that was old already */
     bool pending, cancelled;
     struct erg_order *next;
 } erg_order;
@@ -35,7 +36,7 @@ struct erg_describers {
 };
 
 /* NULL if memory has run out. */
-erg_order *erg__order_new(const erg_process *process);
+erg_order *erg__order_new(const erg_process *process, int64_t age_ns);
 
 /* Frees it, at once or when its describer returns. Accepts NULL. */
 void erg__order_cancel(erg_order *order);

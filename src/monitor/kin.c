@@ -59,9 +59,14 @@ static relative *parent_of(const erg_kin *kin, const relative *child)
 
 static void find_shared_parents(erg_kin *kin, const erg_process_sample *processes, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (erg__is_on_a_gpu_here(&processes[i]) && processes[i].description->ppid > 1)
-            collect(kin, processes[i].description->ppid, 0, 0);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ppid = erg__is_on_a_gpu_here(&processes[i]) ? processes[i].description->ppid : 0;
+        /* Siblings mostly stand together, and two of them are enough. */
+        bool has_two = kin->all_count >= 2 && kin->all[kin->all_count - 1].pid == ppid &&
+                       kin->all[kin->all_count - 2].pid == ppid;
+        if (ppid > 1 && !has_two)
+            collect(kin, ppid, 0, 0);
+    }
     sort(kin);
     for (size_t i = 1; i < kin->all_count; i++)
         if (kin->all[i].pid == kin->all[i - 1].pid &&

@@ -18,6 +18,9 @@ typedef struct {
     /* The first frame does not wait for what only a slow helper can tell. For screens. */
     bool in_a_hurry;
 
+    /* Among many processes, each one's host memory may be a few seconds old. For screens. */
+    bool memory_in_turns;
+
     /* Samples are taken only for erg__monitor_sample, and rates span at most the interval. */
     bool on_demand;
 

@@ -2,7 +2,10 @@
 
 /* For the GPUs that still answer, after another has used up the deadline. */
 #define SECOND_CHANCE_NS (400 * ERG_NS_PER_MS)
+/* Once a monitor runs, nobody notices a frame that comes this much later. */
+#define MOST_LEEWAY_NS (50 * ERG_NS_PER_MS)
 #define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
+#define LONGEST_ROUND_OF_TURNS_NS (5 * ERG_NS_PER_S)
 
 static bool wants(const erg_sampler *self, erg_table_id table)
 {
@@ -120,6 +123,8 @@ static void sample_on_schedule(erg_sampler *self)
     }
     for (bool first = true; erg__crew_sleep(&self->crew, due_ns); first = false) {
         if (!first) {
+            self->gpus.leeway_ns =
+                interval_ns / 20 < MOST_LEEWAY_NS ? interval_ns / 20 : MOST_LEEWAY_NS;
             erg__gpus_tend(&self->gpus);
             until_ns = erg__os_monotonic_ns() + erg__gpus_patience_ns(&self->gpus);
         }
@@ -184,6 +189,8 @@ void erg__sampler_run(erg_sampler *sampler)
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
         sampler->model.cost.rates[kind] = sampler->options.rates[kind];
     sampler->gpus.skip = sampler->options.skip_gpu;
+    if (sampler->options.memory_in_turns)
+        sampler->tracker.most_turns = LONGEST_ROUND_OF_TURNS_NS / sampler->options.interval_ns;
 
     sampler->cpu_energy = erg__cpu_energy_open(&sampler->system);
     uv_mutex_lock(&sampler->crew.lock);

@@ -4,8 +4,20 @@
 
 #include <stdlib.h>
 
+/* Reading its memory is half of what a process costs. This many are read in every sample. */
+enum { PROCESSES_PER_TURN = 128 };
+
+/* What one pass over the processes reads. */
+typedef struct {
+    int64_t boot_ns;
+    bool clocks_only;
+    bool newcomers_only; /* the others were read a moment ago */
+    uint64_t turn, turns;
+} pass;
+
 typedef struct erg_listing {
     const erg_claim *claim;
+    uint32_t pid; /* the claim's, at hand for sorting */
     bool current; /* not merely what a GPU said before it fell silent */
     bool computes;
 } listing;
@@ -16,12 +28,19 @@ typedef struct erg_tracked {
     const char *why;
     erg_process process;
     erg_order *order;
-    bool ended;
+    erg_process_counters counters;
 } tracked;
+
+static bool has_ended(const tracked *entry)
+{
+    return entry->counters.cpu_ns.status == ERG_GONE;
+}
 
 static int by_claim_current_first(const void *left, const void *right)
 {
     const listing *a = left, *b = right;
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
     int order = erg__claim_order(a->claim, b->claim);
     order = order ? order : b->current - a->current;
     /* NVML's word needs the stricter check, so that is the one that is kept. */
@@ -36,14 +55,16 @@ static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
         if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + gpu->client_count))
             return SIZE_MAX;
         for (size_t j = 0; j < gpu->client_count; j++)
-            tracker->listings[count++] = (listing){&gpu->clients[j].claim, gpu->state == ERG_OK,
-                                                   erg__computes(&gpu->clients[j])};
+            tracker->listings[count++] =
+                (listing){&gpu->clients[j].claim, gpu->clients[j].claim.pid, gpu->state == ERG_OK,
+                          erg__computes(&gpu->clients[j])};
     }
     if (!ERG_RESERVE(tracker->listings, tracker->listing_capacity, count + tracker->kin.count))
         return SIZE_MAX;
     listing *listings = tracker->listings;
     for (size_t i = 0; i < tracker->kin.count; i++)
-        listings[count++] = (listing){&tracker->kin.claims[i], true, false};
+        listings[count++] =
+            (listing){&tracker->kin.claims[i], tracker->kin.claims[i].pid, true, false};
     if (count > 1)
         qsort(listings, count, sizeof *listings, by_claim_current_first);
     for (size_t i = 0; i < count; i++) {
@@ -78,11 +99,12 @@ static void discard(erg_machine *machine, tracked *entry)
 }
 
 /* Opens whatever the claim means now, and keeps the ended process if that is nothing. */
-static void open_claim(erg_machine *machine, tracked *entry)
+static void open_claim(erg_machine *machine, tracked *entry, int64_t boot_ns)
 {
     tracked found = {.claim = entry->claim};
     found.status = machine->open_process(machine, &found.claim, &found.process, &found.why);
-    if (found.status == ERG_OK && !(found.order = erg__order_new(&found.process))) {
+    int64_t age_ns = boot_ns - found.process.start_boot_ns;
+    if (found.status == ERG_OK && !(found.order = erg__order_new(&found.process, age_ns))) {
         release(machine, &found);
         found.status = ERG_FAILED;
     }
@@ -92,35 +114,51 @@ static void open_claim(erg_machine *machine, tracked *entry)
     *entry = found;
 }
 
-static void read_counters(erg_machine *machine, tracked *entry, bool clocks_only,
-                          erg_process_sample *into)
+/* Out of its turn a process keeps its figure of memory, unless its clock is not the one we knew. */
+static void read_counters(erg_machine *machine, tracked *entry, const pass *now)
 {
-    *into = (erg_process_sample){entry->claim, entry->status, entry->why, entry->process.place,
-                                 .pid = entry->claim.pid};
-    if (entry->status != ERG_OK)
+    if (entry->status != ERG_OK || has_ended(entry))
         return;
-    into->pid = entry->process.pid;
-    into->start_boot_ns = entry->process.start_boot_ns;
-    into->birth = entry->process.birth;
-    if (entry->ended)
-        into->counters.cpu_ns.status = into->counters.rss_bytes.status = ERG_GONE;
+    erg_process_counters before = entry->counters, *after = &entry->counters;
+    bool skips = !now->clocks_only && erg__known(before.rss_bytes) &&
+                 (entry->claim.pid + now->turn) % now->turns != 0;
+    *after = (erg_process_counters){0};
+    machine->read_process(machine, &entry->process, now->clocks_only || skips, after);
+    if (!skips || after->rss_bytes.status != ERG_UNREAD)
+        return;
+    if (after->cpu_ns.status == ERG_OK && after->cpu_ns.count >= before.cpu_ns.count)
+        after->rss_bytes = before.rss_bytes;
     else
-        machine->read_process(machine, &entry->process, clocks_only, &into->counters);
-    entry->ended = into->counters.cpu_ns.status == ERG_GONE;
+        machine->read_process(machine, &entry->process, false, after);
 }
 
-static void follow(erg_machine *machine, bool current, tracked *entry, bool clocks_only,
-                   erg_process_sample *into)
+static void follow(erg_machine *machine, bool current, tracked *entry, const pass *now)
 {
-    read_counters(machine, entry, clocks_only, into);
-    if (current && (entry->status != ERG_OK || entry->ended)) {
-        open_claim(machine, entry);
-        read_counters(machine, entry, clocks_only, into);
+    if (has_ended(entry))
+        entry->counters =
+            (erg_process_counters){.cpu_ns.status = ERG_GONE, .rss_bytes.status = ERG_GONE};
+    read_counters(machine, entry, now);
+    if (current && (entry->status != ERG_OK || has_ended(entry))) {
+        open_claim(machine, entry, now->boot_ns);
+        read_counters(machine, entry, now);
     }
 }
 
+static erg_process_sample sample_of(const tracked *entry, bool computes)
+{
+    erg_process_sample sample = {entry->claim,         entry->status,    entry->why,
+                                 entry->process.place, entry->claim.pid, .computes = computes};
+    if (entry->status == ERG_OK) {
+        sample.pid = entry->process.pid;
+        sample.start_boot_ns = entry->process.start_boot_ns;
+        sample.birth = entry->process.birth;
+        sample.counters = entry->counters;
+    }
+    return sample;
+}
+
 static bool read_all(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
-                     bool clocks_only)
+                     const pass *reading)
 {
     size_t count = gather(tracker, gpus, gpu_count);
     if (count == SIZE_MAX ||
@@ -139,8 +177,10 @@ static bool read_all(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
         now[kept] = found ? earlier[old++] : create(listed->claim);
         if (!now[kept])
             continue;
-        follow(machine, listed->current, now[kept], clocks_only, &tracker->samples[kept]);
-        tracker->samples[kept++].computes = listed->computes;
+        if (!found || !reading->newcomers_only)
+            follow(machine, listed->current, now[kept], reading);
+        tracker->samples[kept] = sample_of(now[kept], listed->computes);
+        kept++;
     }
     while (old < tracker->count)
         discard(machine, earlier[old++]);
@@ -163,7 +203,7 @@ static void describe_all(erg_tracker *tracker)
             continue;
         tracker->samples[i].description = &order->description;
         if (erg__described(&order->description, ERG_PROCESS_USER).status == ERG_STALLED ||
-            (!tracker->tracked[i]->ended && now_ns - order->placed_ns >= order->pause_ns))
+            (!has_ended(tracker->tracked[i]) && now_ns - order->placed_ns >= order->pause_ns))
             erg__order_place(&tracker->describers, order, now_ns);
     }
     erg__describers_run(&tracker->describers);
@@ -173,15 +213,22 @@ static void describe_all(erg_tracker *tracker)
 int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
                           bool clocks_only, bool whole_tree)
 {
+    erg_machine *machine = tracker->describers.machine;
+    uint64_t turns = (tracker->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
+    turns = turns < tracker->most_turns ? turns : tracker->most_turns;
+    pass reading = {machine->now(machine).boot_ns, clocks_only, false, tracker->samples_taken++,
+                    turns > 0 ? turns : 1};
+
     /* Who the kin are shows only once the others have been read, and at the start a launcher's
      * children only once it has. Mostly they are as before. */
     for (int searches = tracker->kin.count == 0 && whole_tree ? 2 : 1;; searches--) {
-        if (!read_all(tracker, gpus, gpu_count, clocks_only))
+        if (!read_all(tracker, gpus, gpu_count, &reading))
             return 0;
+        reading.newcomers_only = true;
         int64_t read_ns = erg__os_monotonic_ns();
         describe_all(tracker);
-        if (searches > 0 && !erg__kin_find(&tracker->kin, tracker->describers.machine,
-                                           tracker->samples, tracker->count, whole_tree))
+        if (searches > 0 &&
+            !erg__kin_find(&tracker->kin, machine, tracker->samples, tracker->count, whole_tree))
             return 0;
         if (searches == 0 || !tracker->kin.changed)
             return read_ns;

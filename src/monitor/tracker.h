@@ -6,9 +6,13 @@
 #include "monitor/describers.h"
 #include "monitor/kin.h"
 
-/* Set `describers.crew` and `describers.machine`, and zero the rest. */
+/* Set `describers.crew`, `describers.machine` and `most_turns`, and zero the rest. */
 typedef struct {
     erg_describers describers;
+
+    /* Among many processes, each one's memory is read in only one of up to this many samples. */
+    uint64_t most_turns;
+    uint64_t samples_taken;
 
     /* Both by claim, in step. */
     erg_process_sample *samples;

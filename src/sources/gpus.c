@@ -177,8 +177,12 @@ static void read_job(void *argument)
     uv_mutex_unlock(&gpus->crew->lock);
 }
 
+/* A thread that has started its driver has nothing else to do, and saves making another. */
 static erg_worker *idle_worker(erg_gpus *gpus)
 {
+    for (size_t i = 0; i < gpus->source_count; i++)
+        if (gpus->sources[i].started && !erg__worker_busy(&gpus->sources[i].worker))
+            return &gpus->sources[i].worker;
     for (size_t i = 0; i < gpus->count; i++)
         if (!erg__worker_busy(&gpus->slots[i]->worker))
             return &gpus->slots[i]->worker;
@@ -243,13 +247,16 @@ bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int6
         last_round_ns += slot->took_ns;
     }
     /* Where the driver is quick, waking a thread for each GPU costs more than reading them all. */
-    if (last_round_ns < ALONE_NS) {
+    int64_t alone_ns = gpus->leeway_ns > ALONE_NS ? gpus->leeway_ns : ALONE_NS;
+    if (last_round_ns < alone_ns) {
         send_workers(gpus, 1);
-        erg__crew_wait(gpus->crew, erg__os_monotonic_ns() + ALONE_NS);
+        erg__crew_wait(gpus->crew, erg__os_monotonic_ns() + alone_ns);
     }
     send_workers(gpus, gpus->count);
     bool all_answered = wait_for_readings(gpus, priming, until_ns);
     int64_t boot_ns = gpus->machine->now(gpus->machine).boot_ns;
+    for (size_t i = 0; i < gpus->source_count; i++)
+        erg__worker_give_up(&gpus->sources[i].worker);
     for (size_t i = 0; i < gpus->count; i++) {
         erg__worker_give_up(&gpus->slots[i]->worker);
         if (!gpus->skip[i])
@@ -306,14 +313,14 @@ void erg__gpus_close(erg_gpus *gpus)
 
     for (size_t i = 0; i < gpus->count; i++)
         erg__worker_join(&gpus->slots[i]->worker);
+    for (size_t i = 0; i < gpus->source_count; i++)
+        erg__worker_join(&gpus->sources[i].worker);
     for (size_t i = 0; i < gpus->count; i++) {
         erg__gpu_sample_free(&gpus->slots[i]->read);
         erg__gpu_sample_free(&gpus->slots[i]->shown);
         free(gpus->slots[i]);
     }
-    for (size_t i = 0; i < gpus->source_count; i++) {
-        erg__worker_join(&gpus->sources[i].worker);
+    for (size_t i = 0; i < gpus->source_count; i++)
         if (gpus->sources[i].state)
             gpus->sources[i].source->close(gpus->sources[i].state);
-    }
 }

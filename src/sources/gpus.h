@@ -25,6 +25,8 @@ typedef struct {
     erg_machine *machine;
     const bool *skip; /* by index */
 
+    int64_t leeway_ns; /* how long a reading may take before more threads are worth their cost */
+
     erg_source_slot sources[ERG_MAX_SOURCES];
     erg_source_sample source_samples[ERG_MAX_SOURCES];
     size_t source_count;

@@ -55,13 +55,23 @@ static const char *key_of(const erg_grouping *self, int row)
     return erg__text_or_empty(process[ERG_PROCESS_JOB]);
 }
 
+/* Siblings mostly share one copy of the text. */
+static int compare_keys(const char *a, const char *b)
+{
+    return a == b ? 0 : strcmp(a, b);
+}
+
+/* Within a group, the rows of one process come together. */
 static bool key_precedes(const void *context, int a, int b)
 {
-    const char *key = key_of(context, a);
-    int sign = strcmp(key, key_of(context, b));
-    if (sign == 0 && *key)
-        sign = strcmp(erg__id_of(row_of(context, a)), erg__id_of(row_of(context, b)));
-    return sign < 0;
+    const erg_grouping *self = context;
+    int sign = compare_keys(self->keys[a], self->keys[b]);
+    if (sign != 0 || !*self->keys[a])
+        return sign < 0;
+    const erg_value *one = row_of(self, a), *other = row_of(self, b);
+    if (one[ERG_PROCESS_PID].integer != other[ERG_PROCESS_PID].integer)
+        return one[ERG_PROCESS_PID].integer < other[ERG_PROCESS_PID].integer;
+    return strcmp(erg__id_of(one), erg__id_of(other)) < 0;
 }
 
 /* A job with one launcher goes by that; any other group by its first process's command. */
@@ -74,8 +84,8 @@ static void name_group(const erg_grouping *self, erg_group *group)
         const erg_value *member = erg__member(self, group, i);
         if (!erg__known(member[ERG_PROCESS_LAUNCHER_ID]))
             continue;
-        several = launched && strcmp(launched[ERG_PROCESS_LAUNCHER_ID].text,
-                                     member[ERG_PROCESS_LAUNCHER_ID].text) != 0;
+        several = launched && compare_keys(launched[ERG_PROCESS_LAUNCHER_ID].text,
+                                           member[ERG_PROCESS_LAUNCHER_ID].text) != 0;
         launched = member;
     }
     values[ERG_PROCESS_PID] = erg__missing(ERG_NONE);
@@ -110,10 +120,12 @@ static bool add_group(erg_grouping *self, int first, int count, const char *key)
 static bool find_groups(erg_grouping *self)
 {
     erg_indices *members = &self->members;
+    for (int at = 0; at < members->count; at++)
+        self->keys[members->at[at]] = key_of(self, members->at[at]);
     erg__indices_sort(members, 0, members->count, key_precedes, self);
     for (int first = 0, end = 0; first < members->count; first = end) {
-        const char *key = key_of(self, members->at[first]);
-        while (end < members->count && strcmp(key_of(self, members->at[end]), key) == 0)
+        const char *key = self->keys[members->at[first]];
+        while (end < members->count && compare_keys(self->keys[members->at[end]], key) == 0)
             end++;
         bool several = strcmp(erg__id_of(row_of(self, members->at[first])),
                               erg__id_of(row_of(self, members->at[end - 1]))) != 0;
@@ -192,14 +204,17 @@ static bool find_members(erg_grouping *self, erg_process_list *list)
     self->launchers.count = 0;
     self->group_count = 0;
     bool room = erg__list_reset(list, 2 * rows) && erg__indices_reset(&self->members, rows) &&
-                erg__indices_reset(&self->tops, rows);
+                erg__indices_reset(&self->tops, rows) &&
+                erg__reserve(&self->keys, &self->key_capacity, rows, sizeof(char *));
+    const char *launcher = NULL;
     for (int row = 0; room && row < (int)rows; row++) {
         const erg_value *process = row_of(self, row);
         erg__list_keep_tag(list, erg__id_of(process));
         if (passes(process, self->filter))
             self->members.at[self->members.count++] = row;
-        if (erg__known(process[ERG_PROCESS_LAUNCHER_ID]))
-            room = erg__ids_set(&self->launchers, process[ERG_PROCESS_LAUNCHER_ID].text, true);
+        erg_value id = process[ERG_PROCESS_LAUNCHER_ID];
+        if (erg__known(id) && id.text != launcher)
+            room = erg__ids_set(&self->launchers, launcher = id.text, true);
     }
     return room;
 }
@@ -231,5 +246,6 @@ void erg__grouping_free(erg_grouping *self)
     erg__indices_free(&self->members);
     erg__indices_free(&self->tops);
     free(self->groups);
+    free(self->keys);
     *self = (erg_grouping){0};
 }

@@ -39,6 +39,8 @@ typedef struct {
     erg_indices members; /* rows of the frame that pass the filter, group after group */
     erg_indices tops;    /* a row that is in no group, or the complement of a group's number */
     erg_ids launchers;
+    const char **keys; /* by row: what it is grouped by */
+    size_t key_capacity;
     erg_group *groups;
     size_t group_capacity;
     int group_count, unfolded_lines;

@@ -32,6 +32,10 @@ static erg_value combined(int id, erg_value a, erg_value b)
 static void add_value(erg_summary *summary, int id, erg_value part)
 {
     erg_value *whole = &summary->values[id];
+    /* Most of a row is texts that its siblings share, or that already differ. */
+    bool same = whole->status == part.status && whole->integer == part.integer;
+    if (rules[id] == AGREED && (same || whole->status == ERG_NONE))
+        return;
     if (erg__known(*whole) && erg__known(part)) {
         *whole = combined(id, *whole, part);
     } else if (rules[id] == AGREED) {
