@@ -352,7 +352,7 @@ class Rig:
                 yield f"{case}, on a {kind.__name__} GPU: {str(error).splitlines()[0]}"
         last = {gpu: self.healthy[gpu][END][-1] | changes[gpu][END][-1] for gpu in changes}
         shared_j = sum(last[gpu]["gpus..process_energy_j"] for gpu in range(len(self.kinds)))
-        if last[-1]["totals.user.gpu_energy_j"] != pytest.approx(shared_j):
+        if last[-1].get("totals.user.gpu_energy_j", 0) != pytest.approx(shared_j):
             yield f"the user's total is not the processes' {shared_j} J"
 
 
@@ -414,15 +414,14 @@ OF_THE_DRIVER = [
 ]
 
 
-def test_each_error_in_each_call_on_the_driver(rig):
-    rig = rig(busy)
-    problems = []
-    for call in (call for call in OF_THE_DRIVER if calls.newest(call) not in STARTING):
-        assert rig.times_of(call), f"ergtop does not call {call} here"
-        for when in rig.times_of(call):
-            for error in Error:
-                problems += rig.problems({None: Case(call, error, when, busy)})
-    assert_none(problems)
+@pytest.mark.parametrize("call", [c for c in OF_THE_DRIVER if calls.newest(c) not in STARTING])
+def test_each_error_in_a_call_on_the_driver(rig, call):
+    # In a container the driver's version decides whose PIDs it gives, so without it none is ours.
+    kind = free if call == "nvmlSystemGetDriverVersion" else busy
+    rig = rig(kind)
+    cases = [Case(call, error, when, kind) for when in rig.times_of(call) for error in Error]
+    assert cases, "ergtop does not make that call here"
+    assert_none([problem for case in cases for problem in rig.problems({None: case})])
 
 
 def test_each_error_in_starting_is_explained_and_the_driver_taken_up_later(rig):
