@@ -5,7 +5,7 @@ utkuozdemir/nvidia_gpu_exporter (MIT). Energy and NVLink traffic are not in the 
 numbers are masked there, so those are made up.
 """
 
-from harness.scenario import MIB, Gpu, Mig, Throttle
+from harness.scenario import MIB, PLAIN_FIGURES, Gpu, Mig, Throttle
 
 WDDM = 0
 
@@ -145,24 +145,22 @@ REAL = (h100, h100_mig, rtx_4080_super, rtx_2080_super_wddm)
 def distinct(**overrides):
     """No real card: it answers everything, and no two figures that could be swapped are equal."""
     return Gpu(
-        name="NVIDIA Distinct 24GB", serial="1320000000042", architecture=7,
+        name="NVIDIA Distinct 24GB", serial="1320000000042",
         pci_device_id=0x223110DE, pci_subsystem_id=0x147E10DE, compute_major=8, compute_minor=6,
         memory_total_bytes=24564 * MIB, memory_reserved_bytes=311 * MIB,
         memory_used_bytes=9001 * MIB, bar1_total_bytes=32768 * MIB, bar1_used_bytes=123 * MIB,
         util_percent=87, memory_util_percent=43, encoder_percent=21, decoder_percent=13,
-        temperature_c=67, shutdown_c=98, slowdown_c=95, fan_percent=55, pstate=5,
+        temperature_c=67, shutdown_c=98, slowdown_c=95,
         throttle_reasons=Throttle.POWER_CAP | Throttle.SYNC_BOOST,
         graphics_clock_mhz=1710, sm_clock_mhz=1695, memory_clock_mhz=7601, video_clock_mhz=1485,
         max_graphics_clock_mhz=2115, max_sm_clock_mhz=2100, max_memory_clock_mhz=8001,
         max_video_clock_mhz=1950, power_mw=187_250, instant_power_mw=191_500,
         memory_power_mw=31_750, min_limit_mw=105_000, max_limit_mw=260_000,
         power_limit_mw=230_000, enforced_limit_mw=225_000, energy_mj=123_456_789_000,
-        pcie_tx_kib_s=34_567, pcie_rx_kib_s=456_789, pcie_generation=3, pcie_width=8,
-        max_pcie_generation=4, max_pcie_width=16,
+        pcie_tx_kib_s=34_567, pcie_rx_kib_s=456_789,
         nvlink_count=12, nvlink_tx_kib_s=1_200_000, nvlink_rx_kib_s=3_600_000,
         nvlink_tx_kib=5_000_000_000, nvlink_rx_kib=7_000_000_000,
         ecc_corrected=17, ecc_uncorrected=2,
         lifetime_ecc_corrected=171, lifetime_ecc_uncorrected=19,
-        compute_mode=3, persistence_mode=1, display_active=0, display_mode=1, driver_model=1,
-        mig_mode=0, max_mig_devices=7,
+        driver_model=1, mig_mode=0, max_mig_devices=7, **PLAIN_FIGURES,
     ).set(**overrides)  # fmt: skip

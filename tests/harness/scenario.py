@@ -5,7 +5,9 @@ A value is a number or text in NVML's own unit, None (the driver answers NOT_SUP
 
 import enum
 import os
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, fields, make_dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 MIB = 1 << 20
@@ -188,15 +190,26 @@ RATES = {
 }
 
 
+# The settings that the stand-in's own table gives a GPU, and their values on cards.distinct().
+PLAIN_FIGURES = {
+    key.lower(): int(value)
+    for key, value in re.findall(
+        r"FIGURE\((\w+),.* (\d+)\)", (Path(__file__).parents[1] / "standin/scenario.h").read_text()
+    )
+}
+PlainFigures = make_dataclass(
+    "PlainFigures", [(key, Number, None) for key in PLAIN_FIGURES], bases=(Device,), eq=False
+)
+
+
 @dataclass(eq=False)
-class Gpu(Device):
+class Gpu(PlainFigures):
     serial: Text = None
     bus_id: Text = None
     pci_device_id: int = 0
     pci_subsystem_id: int = 0
     compute_major: Number = None
     compute_minor: Number = None
-    architecture: Number = None
     util_percent: Number = None
     memory_util_percent: Number = None
     encoder_percent: Number = None
@@ -204,8 +217,6 @@ class Gpu(Device):
     temperature_c: Number = None
     shutdown_c: Number = None
     slowdown_c: Number = None
-    fan_percent: Number = None
-    pstate: Number = None
     throttle_reasons: Number = None
     graphics_clock_mhz: Number = None
     sm_clock_mhz: Number = None
@@ -227,10 +238,6 @@ class Gpu(Device):
     power_trace: Text = None  # the path of a Trace, for the counter and instant power to follow
     pcie_tx_kib_s: Number = None
     pcie_rx_kib_s: Number = None
-    pcie_generation: Number = None
-    pcie_width: Number = None
-    max_pcie_generation: Number = None
-    max_pcie_width: Number = None
     nvlink_count: Number = None
     nvlink_tx_kib_s: Number = None  # summed over the links
     nvlink_rx_kib_s: Number = None
@@ -240,10 +247,6 @@ class Gpu(Device):
     ecc_uncorrected: Number = None
     lifetime_ecc_corrected: Number = None
     lifetime_ecc_uncorrected: Number = None
-    compute_mode: Number = None
-    persistence_mode: Number = None
-    display_active: Number = None
-    display_mode: Number = None
     driver_model: Number = None
     withholds_memory: bool = False  # of processes, as under WDDM and WSL
     mig_mode: Number = None

@@ -53,23 +53,15 @@ static void put_setting(call *c, void *out, size_t size, int key)
         return call_end(&c); \
     }
 
+#define FIGURE_GETTER(key, function, type, distinct) NUMBER_GETTER(function, type, DEVICE_##key)
+
+PLAIN_FIGURES(FIGURE_GETTER)
 TEXT_GETTER(nvmlDeviceGetName, DEVICE_NAME)
 TEXT_GETTER(nvmlDeviceGetUUID, DEVICE_UUID)
 TEXT_GETTER(nvmlDeviceGetSerial, DEVICE_SERIAL)
-NUMBER_GETTER(nvmlDeviceGetArchitecture, nvmlDeviceArchitecture_t, DEVICE_ARCHITECTURE)
-NUMBER_GETTER(nvmlDeviceGetFanSpeed, unsigned, DEVICE_FAN_PERCENT)
-NUMBER_GETTER(nvmlDeviceGetPerformanceState, nvmlPstates_t, DEVICE_PSTATE)
 NUMBER_GETTER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, DEVICE_THROTTLE_REASONS)
 NUMBER_GETTER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long,
               DEVICE_THROTTLE_REASONS)
-NUMBER_GETTER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, DEVICE_PCIE_GENERATION)
-NUMBER_GETTER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, DEVICE_PCIE_WIDTH)
-NUMBER_GETTER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, DEVICE_MAX_PCIE_GENERATION)
-NUMBER_GETTER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, DEVICE_MAX_PCIE_WIDTH)
-NUMBER_GETTER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, DEVICE_COMPUTE_MODE)
-NUMBER_GETTER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, DEVICE_PERSISTENCE_MODE)
-NUMBER_GETTER(nvmlDeviceGetDisplayActive, nvmlEnableState_t, DEVICE_DISPLAY_ACTIVE)
-NUMBER_GETTER(nvmlDeviceGetDisplayMode, nvmlEnableState_t, DEVICE_DISPLAY_MODE)
 NUMBER_GETTER(nvmlDeviceGetMaxMigDeviceCount, unsigned, DEVICE_MAX_MIG_DEVICES)
 NUMBER_GETTER(nvmlDeviceGetGpuInstanceId, unsigned, DEVICE_GPU_INSTANCE)
 NUMBER_GETTER(nvmlDeviceGetComputeInstanceId, unsigned, DEVICE_COMPUTE_INSTANCE)

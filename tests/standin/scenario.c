@@ -14,8 +14,9 @@ typedef struct {
 
 #define TEXT(name) {#name, true},
 #define NUMBER(name) {#name, false},
+#define FIGURE(name, ...) {#name, false},
 static const key system_keys[] = {SYSTEM_KEYS(TEXT, NUMBER)};
-static const key device_keys[] = {DEVICE_KEYS(TEXT, NUMBER)};
+static const key device_keys[] = {DEVICE_KEYS(TEXT, NUMBER) PLAIN_FIGURES(FIGURE)};
 static const key process_keys[] = {PROCESS_KEYS(TEXT, NUMBER)};
 static const key xid_keys[] = {XID_KEYS(TEXT, NUMBER)};
 static const key fault_keys[] = {FAULT_KEYS(TEXT, NUMBER)};
