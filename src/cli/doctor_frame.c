@@ -1,14 +1,10 @@
 /* The findings that come from a frame. Of its texts, only notices and a GPU's model are used. */
 #include "cli/doctor.h"
+#include "core/predicates.h"
 #include "core/text.h"
 #include "sources/nvml/driver.h"
 
 #include <string.h>
-
-static bool is_word(erg_value value, const char *word)
-{
-    return erg__known(value) && strcmp(value.text, word) == 0;
-}
 
 static const char *text_or_reason(erg_value value)
 {
@@ -26,11 +22,11 @@ void erg__doctor_notices(erg_findings *findings, const erg_frame *frame)
 {
     for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++) {
         const erg_value *notice = erg__row(frame, ERG_NOTICES, i);
-        if (!is_word(notice[ERG_NOTICE_SOURCE], findings->source))
+        if (!erg__is_word(notice[ERG_NOTICE_SOURCE], findings->source))
             continue;
         erg_status status = ERG_FAILED;
         for (erg_status each = ERG_UNSUPPORTED; each < ERG_FAILED; each++)
-            if (is_word(notice[ERG_NOTICE_STATUS], erg_status_name(each)))
+            if (erg__is_word(notice[ERG_NOTICE_STATUS], erg_status_name(each)))
                 status = each;
         erg_value gpu = notice[ERG_NOTICE_GPU];
         erg_level level = erg__doctor_level(status);
@@ -76,8 +72,9 @@ static bool is_like(const erg_value *gpu, const erg_value *other)
 
 static void check_gpu(erg_findings *findings, const erg_value *gpu, const erg_value *previous)
 {
-    bool ok = is_word(gpu[ERG_GPU_STATE], "ok");
-    erg_level level = is_word(gpu[ERG_GPU_STATE], "asleep") ? ERG_LEVEL_NOTE : ERG_LEVEL_WARNING;
+    bool ok = erg__is_word(gpu[ERG_GPU_STATE], "ok");
+    erg_level level =
+        erg__is_word(gpu[ERG_GPU_STATE], "asleep") ? ERG_LEVEL_NOTE : ERG_LEVEL_WARNING;
     erg_buffer *text =
         erg__find(findings, "gpu", ok ? ERG_LEVEL_OK : level, "%s",
                   erg__known(gpu[ERG_GPU_NAME]) ? gpu[ERG_GPU_NAME].text : "Unnamed");
@@ -89,7 +86,7 @@ static void check_gpu(erg_findings *findings, const erg_value *gpu, const erg_va
         erg__put_format(text, ", %s", gpu[ERG_GPU_DRIVER_MODEL].text);
     if (erg__known(gpu[ERG_GPU_MIG_MODE]) && gpu[ERG_GPU_MIG_MODE].integer)
         erg__put(text, ", in MIG mode");
-    if (previous && is_word(previous[ERG_GPU_STATE], "ok") && is_like(gpu, previous))
+    if (previous && erg__is_word(previous[ERG_GPU_STATE], "ok") && is_like(gpu, previous))
         erg__put(text, "; figures as above");
     else
         for (size_t i = 0; i < ERG_LENGTH(reasons); i++)
@@ -100,7 +97,7 @@ static const erg_value *first_with_driver(const erg_frame *frame, const char *ve
 {
     for (size_t i = 0; i < erg__rows(frame, ERG_GPUS); i++) {
         const erg_value *gpu = erg__row(frame, ERG_GPUS, i);
-        if (is_word(gpu[ERG_GPU_VENDOR], vendor) && erg__known(gpu[ERG_GPU_DRIVER_VERSION]))
+        if (erg__is_word(gpu[ERG_GPU_VENDOR], vendor) && erg__known(gpu[ERG_GPU_DRIVER_VERSION]))
             return gpu;
     }
     return NULL;
@@ -118,7 +115,7 @@ void erg__doctor_gpus(erg_findings *findings, const erg_frame *frame, const char
     }
     for (size_t i = 0; i < erg__rows(frame, ERG_GPUS); i++) {
         const erg_value *gpu = erg__row(frame, ERG_GPUS, i);
-        if (!is_word(gpu[ERG_GPU_VENDOR], vendor))
+        if (!erg__is_word(gpu[ERG_GPU_VENDOR], vendor))
             continue;
         findings->gpu = (int)gpu[ERG_GPU_INDEX].integer;
         check_gpu(findings, gpu, previous);
@@ -200,8 +197,8 @@ static void check_places(erg_findings *findings, const erg_frame *frame)
     for (size_t place = 0; place < ERG_LENGTH(places); place++) {
         int count = 0;
         for (size_t i = 0; i < erg__rows(frame, ERG_PROCESSES); i++)
-            count +=
-                is_word(erg__row(frame, ERG_PROCESSES, i)[ERG_PROCESS_NAMESPACE], places[place][0]);
+            count += erg__is_word(erg__row(frame, ERG_PROCESSES, i)[ERG_PROCESS_NAMESPACE],
+                                  places[place][0]);
         if (count > 0)
             erg__put_format(text, "%s%d %s", text->length > 0 ? ", " : "", count, places[place][1]);
     }

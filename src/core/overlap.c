@@ -1,18 +1,10 @@
 #include "core/overlap.h"
 
-#include "core/slice.h"
-
-static bool names(erg_value words, const char *word)
-{
-    for (erg_slice rest = erg__slice(erg__known(words) ? words.text : ""); rest.length > 0;)
-        if (erg__slice_is(erg__slice_next(&rest, ';'), word))
-            return true;
-    return false;
-}
+#include "core/predicates.h"
 
 bool erg__names_cpu(erg_value includes)
 {
-    return names(includes, "cpu");
+    return erg__has_word(includes, "cpu");
 }
 
 bool erg__is_in_packages(const erg_frame *frame, const erg_value *gpu)
@@ -25,13 +17,13 @@ bool erg__is_in_packages(const erg_frame *frame, const erg_value *gpu)
 
 const char *erg__included_parts(erg_value includes)
 {
-    if (names(includes, "module"))
+    if (erg__has_word(includes, "module"))
         return "the whole module";
-    if (names(includes, "other_die"))
+    if (erg__has_word(includes, "other_die"))
         return "the card's other die";
-    if (names(includes, "cpu"))
-        return names(includes, "cv") ? "the CPU and the vision engines" : "the CPU";
-    return names(includes, "cv") ? "the vision engines" : "the SoC's other parts";
+    if (erg__has_word(includes, "cpu"))
+        return erg__has_word(includes, "cv") ? "the CPU and the vision engines" : "the CPU";
+    return erg__has_word(includes, "cv") ? "the vision engines" : "the SoC's other parts";
 }
 
 void erg__put_sharing(erg_buffer *out, const erg_value *gpu)

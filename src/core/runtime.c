@@ -69,11 +69,6 @@ erg_vendor erg__vendor_of(const erg_value *gpu)
                                            : ERG_NVIDIA;
 }
 
-const char *erg__vendor_name(erg_vendor vendor)
-{
-    return vendors[vendor ? vendor : ERG_NVIDIA].name;
-}
-
 const char *erg__vendor_variable(erg_vendor vendor)
 {
     return vendors[vendor ? vendor : ERG_NVIDIA].variable;

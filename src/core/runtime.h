@@ -31,7 +31,6 @@ erg_vendor erg__vendor_of(const erg_value *gpu);
 
 /* "nvidia", "amd" or "intel"; else the main vendor. */
 erg_vendor erg__vendor_named(const char *name);
-const char *erg__vendor_name(erg_vendor vendor);
 
 /* The variable that chooses among its GPUs. */
 const char *erg__vendor_variable(erg_vendor vendor);

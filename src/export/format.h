@@ -63,6 +63,9 @@ static inline bool erg__is_simulated(const erg_frame *frame)
     return erg__known(mark) && mark.integer;
 }
 
+/* The end of a GPU's name that tells models apart: "H100", "RTX 4090". */
+const char *erg__short_gpu_name(const char *name);
+
 /* A notice's message, safe to show. */
 void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *look);
 

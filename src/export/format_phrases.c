@@ -1,8 +1,17 @@
-/* The phrases of format.h, which speak of a whole row: a notice, a process, a GPU's verdict. */
+/* The phrases of format.h: a GPU's name and verdict, a notice, a process. */
+#include "core/predicates.h"
 #include "core/text.h"
 #include "export/format.h"
 
 #include <string.h>
+
+const char *erg__short_gpu_name(const char *name)
+{
+    erg_slice rest = erg__slice(name);
+    erg__slice_skip(&rest, "NVIDIA ");
+    erg__slice_skip(&rest, "GeForce ");
+    return rest.text;
+}
 
 void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *look)
 {
@@ -10,17 +19,12 @@ void erg__put_notice(erg_buffer *out, const erg_value *notice, const erg_look *l
                    look);
 }
 
-static bool is_word(erg_value value, const char *word)
-{
-    return erg__known(value) && strcmp(value.text, word) == 0;
-}
-
 static const char *whereabouts(const erg_frame *frame, const erg_value *process)
 {
     if (!erg__known(process[ERG_PROCESS_NAMESPACE]) ||
-        is_word(process[ERG_PROCESS_NAMESPACE], "ours"))
+        erg__is_word(process[ERG_PROCESS_NAMESPACE], "ours"))
         return NULL;
-    bool under_wsl = is_word(erg__row(frame, ERG_HOST, 0)[ERG_HOST_PLATFORM], "wsl");
+    bool under_wsl = erg__is_word(erg__row(frame, ERG_HOST, 0)[ERG_HOST_PLATFORM], "wsl");
     return under_wsl ? "outside this distro" : "outside this container";
 }
 
@@ -99,16 +103,16 @@ erg_tone erg__put_verdict(erg_buffer *out, const erg_frame *frame, const erg_val
         {ERG_GPU_ACTIVITY, "busy", "busy", ERG_TONE_PLAIN},
     };
     for (size_t i = 0; i < ERG_LENGTH(plain); i++) {
-        if (is_word(gpu[plain[i].metric], plain[i].value)) {
+        if (erg__is_word(gpu[plain[i].metric], plain[i].value)) {
             erg__put(out, plain[i].words);
             return plain[i].tone;
         }
     }
-    if (is_word(gpu[ERG_GPU_ACTIVITY], "slow")) {
+    if (erg__is_word(gpu[ERG_GPU_ACTIVITY], "slow")) {
         put_slow(out, gpu);
         return ERG_TONE_BAD;
     }
-    if (is_word(gpu[ERG_GPU_ACTIVITY], "held")) {
+    if (erg__is_word(gpu[ERG_GPU_ACTIVITY], "held")) {
         put_held(out, frame, gpu[ERG_GPU_ACTIVITY_TIME], look);
         return ERG_TONE_WARNING;
     }

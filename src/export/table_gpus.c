@@ -151,8 +151,7 @@ static erg_ink put_part(erg_sheet *sheet, const erg_value *gpu, erg_gpu_part par
     if (!erg__known(value))
         return erg__page_value(sheet, ERG_GPUS, gpu, parts[part].metric);
     if (part == NAME)
-        erg__put_visible(&sheet->text, past(past(value.text, "NVIDIA "), "GeForce "),
-                         sheet->look->ascii);
+        erg__put_visible(&sheet->text, erg__short_gpu_name(value.text), sheet->look->ascii);
     else if (part == BUS)
         erg__put_visible(&sheet->text, past(value.text, "00000000:"), sheet->look->ascii);
     else if (part == MEMORY)

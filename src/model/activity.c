@@ -1,5 +1,6 @@
 /* The verdict on a GPU: free, busy, held or slow. People take or clear a GPU on this word, so
  * where the evidence is incomplete there is none. */
+#include "core/predicates.h"
 #include "core/text.h"
 #include "model/parts.h"
 
@@ -36,15 +37,10 @@ static bool is_working(const erg_gpu_sample *gpu, const erg_value *row)
            is_work(row[ERG_GPU_DECODER]);
 }
 
-static bool is_true(erg_value value)
-{
-    return erg__known(value) && value.integer;
-}
-
 bool erg__is_more_than_overhead(const erg_sample *sample, const erg_gpu_sample *gpu, int64_t bytes)
 {
-    bool roomy = sample->platform != ERG_LINUX || is_true(gpu->values[ERG_GPU_DISPLAY_ACTIVE]) ||
-                 gpu->used_includes_reserved;
+    bool roomy = sample->platform != ERG_LINUX ||
+                 erg__is_true(gpu->values[ERG_GPU_DISPLAY_ACTIVE]) || gpu->used_includes_reserved;
     for (size_t i = 0; i < gpu->client_count; i++)
         roomy = roomy || (gpu->clients[i].kinds & ERG_KIND_GRAPHICS);
     return bytes > (roomy ? DESKTOP_OVERHEAD_BYTES : OVERHEAD_BYTES);
@@ -69,7 +65,7 @@ static erg_value is_occupied(const erg_sample *sample, const erg_gpu_sample *gpu
     if (gpu->clients_status != ERG_OK && !gpu->lists_all_work)
         return erg__missing(gpu->clients_status);
     bool sees_all = !sample->in_pid_namespace && sample->platform != ERG_WSL;
-    if (is_true(row[ERG_GPU_MEMORY_UNIFIED]))
+    if (erg__is_true(row[ERG_GPU_MEMORY_UNIFIED]))
         return sees_all ? erg__integer(false) : erg__missing(ERG_HIDDEN);
 
     erg_value used = row[ERG_GPU_MEMORY_USED], unlisted = row[ERG_GPU_MEMORY_UNLISTED];
@@ -94,7 +90,7 @@ static erg_value judge_vacant(const erg_gpu_sample *gpu, const erg_value *row)
         return erg__missing(ERG_DENIED);
     if (mode.status == ERG_FAILED || mode.status == ERG_DENIED)
         return mode;
-    if (is_true(row[ERG_GPU_MIG_MODE]) && gpu->instance_count == 0)
+    if (erg__is_true(row[ERG_GPU_MIG_MODE]) && gpu->instance_count == 0)
         return erg__missing(ERG_UNSUPPORTED);
     bool needs_no_figure = util.status == ERG_UNSUPPORTED && gpu->client_count == 0;
     return erg__known(util) || needs_no_figure ? erg__text("free") : util;
@@ -110,7 +106,7 @@ static erg_value judge(erg_activity_memory *memory, const erg_sample *sample,
     bool working = is_working(gpu, row);
     erg_value occupied = is_occupied(sample, gpu, row);
     bool vacant = erg__known(occupied) && !occupied.integer;
-    bool idle = !working && erg__known(row[ERG_GPU_UTIL]) && is_true(occupied);
+    bool idle = !working && erg__known(row[ERG_GPU_UTIL]) && erg__is_true(occupied);
     /* A list that cannot be read does not say that anybody has left. */
     uint64_t tenants = tenants_of(gpu);
     tenants = tenants || gpu->clients_status == ERG_OK ? tenants : memory->tenants;

@@ -203,7 +203,8 @@ static void copy_table(const erg_filter *filter, const erg_frame *from, erg_tabl
                               untested.count, untested.count > 1 ? "es" : "", untested.lacking);
 }
 
-void erg__filter_apply(const erg_filter *filter, const erg_frame *from, erg_frame *into)
+/* Fills an empty frame with what passes. */
+static void apply(const erg_filter *filter, const erg_frame *from, erg_frame *into)
 {
     into->sequence = from->sequence;
     into->at_ns = from->at_ns;
@@ -251,7 +252,7 @@ static erg_status next(erg_feed *feed, uint64_t after, int timeout_ms, const erg
 
     erg_frame *filtered = take_frame(self);
     if (filtered)
-        erg__filter_apply(self->filter, whole, filtered);
+        apply(self->filter, whole, filtered);
     erg_frame_release(whole);
     if (!filtered || !erg__frame_whole(filtered)) {
         erg_frame_release(filtered);

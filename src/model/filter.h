@@ -40,9 +40,6 @@ void erg__filter_fields(const erg_filter *filter, erg_fields *fields);
  * do. A driver that has not started shows nothing of the kind. */
 bool erg__filter_check(const erg_filter *filter, const erg_frame *frame, erg_buffer *why);
 
-/* Fills an empty frame with what passes. */
-void erg__filter_apply(const erg_filter *filter, const erg_frame *from, erg_frame *into);
-
 /* A feed that owns `inner` and borrows the filter; `inner` itself if there is nothing to filter.
  * If memory has run out it returns NULL, and `inner` is still the caller's. */
 erg_feed *erg__filter_open(erg_feed *inner, const erg_filter *filter);

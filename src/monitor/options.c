@@ -1,4 +1,5 @@
 /* The monitor's options, as both the program and the C API take them. */
+#include "core/option.h"
 #include "core/parse.h"
 #include "core/text.h"
 #include "monitor/monitor.h"
@@ -35,14 +36,6 @@ void erg__monitor_options_free(erg_monitor_options *options)
     }
 }
 
-static bool refuse(const char *expected, const char *value, erg_buffer *why)
-{
-    erg__put_format(why, "takes %s, not '", expected);
-    erg__put_visible(why, value, false);
-    erg__put_char(why, '\'');
-    return false;
-}
-
 static bool parse_seconds(const char *value, double least_s, int64_t *into_ns)
 {
     double seconds;
@@ -55,13 +48,13 @@ static bool parse_seconds(const char *value, double least_s, int64_t *into_ns)
 static bool set_interval(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     return parse_seconds(value, SHORTEST_INTERVAL_S, &options->interval_ns) ||
-           refuse("seconds from 0.1 to 86400", value, why);
+           erg__option_refuse("seconds from 0.1 to 86400", value, why);
 }
 
 static bool set_sample(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     return parse_seconds(value, 0, &options->sample_ns) ||
-           refuse("seconds from 0 to 86400", value, why);
+           erg__option_refuse("seconds from 0 to 86400", value, why);
 }
 
 static bool set_fields(erg_monitor_options *options, const char *value, erg_buffer *why)
@@ -81,7 +74,7 @@ static bool set_idle_power(erg_monitor_options *options, const char *value, erg_
 {
     double watts;
     if (!erg__parse_decimal(value, &watts) || watts > MOST_IDLE_W)
-        return refuse("watts from 0 to 10000", value, why);
+        return erg__option_refuse("watts from 0 to 10000", value, why);
     options->idle_power_w = erg__real(watts);
     return true;
 }
@@ -95,7 +88,7 @@ static void ignore(const char *name, void *context)
 static bool set_sysfs(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     if (erg__os_list(value, ignore, NULL) != ERG_OK)
-        return refuse("a folder that can be read", value, why);
+        return erg__option_refuse("a folder that can be read", value, why);
     options->sysfs = value;
     return true;
 }
@@ -103,7 +96,7 @@ static bool set_sysfs(erg_monitor_options *options, const char *value, erg_buffe
 static bool set_host_proc(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     if (erg__os_list(value, ignore, NULL) != ERG_OK)
-        return refuse("a folder that can be read", value, why);
+        return erg__option_refuse("a folder that can be read", value, why);
     options->host_proc = value;
     return true;
 }
@@ -113,8 +106,9 @@ static erg_rates *read_rates(erg_rate_kind kind, const char *path, erg_buffer *w
     erg_buffer bytes = {0}, cause = {0};
     erg_rates *rates = NULL;
     if (erg__os_read_input(path, LARGEST_FILE_BYTES, &bytes, &cause) != ERG_OK) {
-        refuse(kind == ERG_PRICE ? "a price per kWh or a CSV file" : "grams per kWh or a CSV file",
-               path, why);
+        erg__option_refuse(kind == ERG_PRICE ? "a price per kWh or a CSV file"
+                                             : "grams per kWh or a CSV file",
+                           path, why);
         erg__put_format(why, ": %s", erg__buffer_text(&cause));
     } else {
         erg__put_visible(why, path, false);
@@ -149,7 +143,7 @@ static bool set_carbon(erg_monitor_options *options, const char *value, erg_buff
 static bool set_pcm(erg_monitor_options *options, const char *value, erg_buffer *why)
 {
     if (!erg__pcm_address(value, &(erg_address){0}))
-        return refuse("HOST or HOST:PORT", value, why);
+        return erg__option_refuse("HOST or HOST:PORT", value, why);
     options->pcm = value;
     return true;
 }
@@ -166,7 +160,7 @@ static bool set_only(erg_monitor_options *options, const char *value, erg_buffer
         if (*at != ',')
             break;
     }
-    return refuse("the indices of GPUs, with commas", value, why);
+    return erg__option_refuse("the indices of GPUs, with commas", value, why);
 }
 
 static bool set_demo(erg_monitor_options *options, const char *value, erg_buffer *why)
@@ -210,6 +204,5 @@ bool erg__monitor_option(erg_monitor_options *options, const char *name, const c
         erg__put(why, value ? "takes no value" : "needs a value");
         return false;
     }
-    erg__put_format(why, "is not an option; the nearest is '%s'", nearest.best);
-    return false;
+    return erg__option_unknown(&nearest, why);
 }

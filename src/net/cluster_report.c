@@ -1,7 +1,6 @@
 /* A report from the accounts that `ergtop serve` gives Prometheus. No series ever falls, so a
  * piece's use is each series' last value less the one that was booked before. */
 #include "core/arithmetic.h"
-#include "core/parse.h"
 #include "core/times.h"
 #include "net/cluster_past.h"
 #include "net/cluster_read.h"
@@ -33,20 +32,6 @@ typedef struct {
     int late_nodes; /* ran unscraped from before the period until well into it */
 } reader;
 
-static bool read_device(const char *name, erg_account_facts *facts)
-{
-    for (facts->kind = 0; facts->kind < ERG_DEVICE_KINDS; facts->kind++) {
-        erg_slice rest = erg__slice(name);
-        uint64_t number;
-        if (erg__slice_skip(&rest, erg__device_names[facts->kind]) &&
-            erg__parse_unsigned(rest.text, &number) && number <= UINT16_MAX) {
-            facts->device = (int)number;
-            return true;
-        }
-    }
-    return false;
-}
-
 static erg_report_account device_account(erg_report *report, const erg_past_target *target,
                                          const erg_prom_series *series)
 {
@@ -54,7 +39,8 @@ static erg_report_account device_account(erg_report *report, const erg_past_targ
     while (facts.part < ERG_PART_COUNT &&
            strcmp(erg__prom_label(series, "part"), erg__part_names[facts.part]) != 0)
         facts.part++;
-    if (facts.part == ERG_PART_COUNT || !read_device(erg__prom_label(series, "device"), &facts))
+    if (facts.part == ERG_PART_COUNT ||
+        !erg__read_device_name(erg__prom_label(series, "device"), &facts))
         return (erg_report_account){0};
     bool is_gpu = facts.kind == ERG_DEVICE_GPU;
     facts.methods = !is_gpu && target->is_whole_host ? ERG_METHOD_WHOLE_HOST : 0;

@@ -1,4 +1,6 @@
 /* Adding up. The period is read piece by piece, each within one bin and under one given rate. */
+#include "core/parse.h"
+#include "core/slice.h"
 #include "core/text.h"
 #include "core/words.h"
 #include "report/report_parts.h"
@@ -58,6 +60,20 @@ static erg_report_row *row_of(erg_report *report, const erg_account_facts *facts
         row->bins_j = (double *)(row + 1);
     }
     return row;
+}
+
+bool erg__read_device_name(const char *name, erg_account_facts *facts)
+{
+    for (facts->kind = 0; facts->kind < ERG_DEVICE_KINDS; facts->kind++) {
+        erg_slice rest = erg__slice(name);
+        uint64_t number;
+        if (erg__slice_skip(&rest, erg__device_names[facts->kind]) &&
+            erg__parse_unsigned(rest.text, &number) && number <= UINT16_MAX) {
+            facts->device = (int)number;
+            return true;
+        }
+    }
+    return false;
 }
 
 static erg_report_device *device_of(erg_report *report, const erg_account_facts *facts)

@@ -62,6 +62,9 @@ typedef struct {
     const char *host; /* of a cluster's device: the key of an erg_report_host */
 } erg_account_facts;
 
+/* Sets the kind and the device from a name such as "gpu3". */
+bool erg__read_device_name(const char *name, erg_account_facts *facts);
+
 /* A node of a cluster. erg__key_of gives its name. */
 typedef struct {
     double recorded_s;

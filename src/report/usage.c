@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/lateness.h"
 #include "core/overlap.h"
+#include "core/predicates.h"
 #include "core/rows.h"
 #include "report/usage_parts.h"
 
@@ -101,7 +102,7 @@ static erg_use *add_device(erg_usage *self, erg_device_kind kind, const erg_valu
     bool unread = is_unread(sums_j[TOTAL]) || memory->lacks_a_start;
     if (kind == ERG_DEVICE_DRAM && sums_j[TOTAL].status == ERG_UNSUPPORTED)
         unread = false; /* most packages have no such sensor */
-    if (kind == ERG_DEVICE_GPU && erg__value_is(row[ERG_GPU_ENERGY_METHOD], "integrated"))
+    if (kind == ERG_DEVICE_GPU && erg__is_word(row[ERG_GPU_ENERGY_METHOD], "integrated"))
         unread = unread || self->is_late; /* only a counter keeps what nobody saw */
     follow_device(self, memory, sums_j, kinds[kind].sums);
     if (kind == ERG_DEVICE_GPU && erg__known(row[ERG_GPU_ENERGY_COUNTER])) {
@@ -164,8 +165,8 @@ static void give_gpu_energy(erg_usage *self, erg_use *use, double most_j)
     if (!memory)
         return;
     follow_process(self, memory, row[ERG_PROCESS_ENERGY], most_j);
-    bool unshared = erg__value_is(use->device_row[ERG_GPU_ATTRIBUTION], "none");
-    bool partial = erg__value_is_true(row[ERG_PROCESS_ENERGY_PARTIAL]);
+    bool unshared = erg__is_word(use->device_row[ERG_GPU_ATTRIBUTION], "none");
+    bool partial = erg__is_true(row[ERG_PROCESS_ENERGY_PARTIAL]);
     if (!unshared || (erg__known(memory->gain_j) && memory->gain_j.real > 0))
         use->amounts[ERG_GPU_J] = memory->gain_j;
     if (unshared || self->is_late || is_unread(row[ERG_PROCESS_ENERGY]) ||

@@ -4,8 +4,6 @@
 
 #include "report/usage.h"
 
-#include <string.h>
-
 /* One GPU's uses in a step. */
 typedef struct {
     erg_use *processes;
@@ -20,15 +18,5 @@ void erg__take_from_packages(erg_usage *usage);
 
 /* usage_time.c */
 void erg__share_gpu_time(const erg_gpu_uses *uses, const erg_frame *frame, double seconds);
-
-static inline bool erg__value_is(erg_value value, const char *word)
-{
-    return erg__known(value) && strcmp(value.text, word) == 0;
-}
-
-static inline bool erg__value_is_true(erg_value value)
-{
-    return erg__known(value) && value.integer;
-}
 
 #endif

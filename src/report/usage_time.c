@@ -1,4 +1,5 @@
 /* Whose a GPU's time is. The frame that ends a step stands for all of it. */
+#include "core/predicates.h"
 #include "core/rows.h"
 #include "report/usage_parts.h"
 
@@ -37,7 +38,7 @@ static bool is_inside(const room *self, const erg_value *process)
 /* A desktop is on the GPU beside whoever computes, and pays nothing for it. */
 static bool is_tenant(const room *self, const erg_use *use, bool with_graphics)
 {
-    return (with_graphics || !erg__value_is(use->process_row[ERG_PROCESS_TYPE], "G")) &&
+    return (with_graphics || !erg__is_word(use->process_row[ERG_PROCESS_TYPE], "G")) &&
            is_inside(self, use->process_row);
 }
 
@@ -70,10 +71,10 @@ static bool divide(const room *self, double seconds, bool with_graphics)
 static erg_use *heir(const erg_gpu_uses *uses)
 {
     erg_value activity = uses->idle->device_row[ERG_GPU_ACTIVITY];
-    if (erg__value_is(activity, "free") || activity.status == ERG_ASLEEP)
+    if (erg__is_word(activity, "free") || activity.status == ERG_ASLEEP)
         return uses->idle;
-    return erg__value_is(activity, "busy") || erg__value_is(activity, "held") ? uses->unattributed
-                                                                              : uses->unseen;
+    return erg__is_word(activity, "busy") || erg__is_word(activity, "held") ? uses->unattributed
+                                                                            : uses->unseen;
 }
 
 static void share_whole(const erg_gpu_uses *uses, const erg_frame *frame, double seconds)
@@ -128,16 +129,16 @@ static void mark_held(erg_use *use)
     erg_value activity = use->device_row[ERG_GPU_ACTIVITY];
     if (erg__known(activity))
         use->amounts[ERG_HELD_S] = use->amounts[ERG_GPU_S];
-    if (erg__known(use->amounts[ERG_HELD_S]) && !erg__value_is(activity, "held"))
+    if (erg__known(use->amounts[ERG_HELD_S]) && !erg__is_word(activity, "held"))
         use->amounts[ERG_HELD_S] = erg__real(0);
 }
 
 void erg__share_gpu_time(const erg_gpu_uses *uses, const erg_frame *frame, double seconds)
 {
     const erg_value *gpu = uses->idle->device_row;
-    if (!erg__value_is(gpu[ERG_GPU_STATE], "ok"))
+    if (!erg__is_word(gpu[ERG_GPU_STATE], "ok"))
         heir(uses)->amounts[ERG_GPU_S] = erg__real(seconds);
-    else if (erg__value_is_true(gpu[ERG_GPU_MIG_MODE]))
+    else if (erg__is_true(gpu[ERG_GPU_MIG_MODE]))
         share_divided(uses, frame, seconds);
     else
         share_whole(uses, frame, seconds);

@@ -1,6 +1,7 @@
 #include "select/choice.h"
 
 #include "core/overlap.h"
+#include "core/predicates.h"
 #include "core/rows.h"
 
 #include <stdlib.h>
@@ -27,11 +28,6 @@ void erg__choice_fields(const erg_criteria *criteria, erg_fields *fields)
         erg__fields_add(fields, ERG_PROCESSES, ERG_PROCESS_USER);
 }
 
-static bool reads(erg_value value, const char *text)
-{
-    return erg__known(value) && strcmp(value.text, text) == 0;
-}
-
 static bool begins(erg_value value, const char *text)
 {
     return erg__known(value) && strncmp(value.text, text, strlen(text)) == 0;
@@ -52,7 +48,7 @@ static int64_t instance_index(const erg_candidate *candidate)
 /* Radeons, Arcs and Jetsons fall asleep whenever they have no work, and a job wakes them. */
 static bool is_resting(const erg_value *gpu)
 {
-    return reads(gpu[ERG_GPU_STATE], "asleep") && erg__known(gpu[ERG_GPU_RUNTIME_INDICES]);
+    return erg__is_word(gpu[ERG_GPU_STATE], "asleep") && erg__known(gpu[ERG_GPU_RUNTIME_INDICES]);
 }
 
 /* A card's memory is emptied as it falls asleep. */
@@ -109,10 +105,10 @@ static void inherit(const erg_visible *visible, erg_candidate *candidate)
     candidate->position += visible->count;
     /* If the list could mean it, what hides its name is the better reason. */
     bool could_be = visible->unidentified[gpu_index(candidate) % ERG_MAX_GPUS];
-    candidate->obstacle = !could_be                                     ? ERG_NOT_INHERITED
-                          : !reads(candidate->gpu[ERG_GPU_STATE], "ok") ? ERG_OUT_OF_ORDER
-                          : !erg__known(candidate->uuid)                ? ERG_NO_UUID
-                                                                        : ERG_NOT_INHERITED;
+    candidate->obstacle = !could_be                                            ? ERG_NOT_INHERITED
+                          : !erg__is_word(candidate->gpu[ERG_GPU_STATE], "ok") ? ERG_OUT_OF_ORDER
+                          : !erg__known(candidate->uuid)                       ? ERG_NO_UUID
+                                                                               : ERG_NOT_INHERITED;
 }
 
 /* ---- Judging ---- */
@@ -127,7 +123,7 @@ static bool runs_on(const erg_value *process, const erg_candidate *candidate)
 static bool is_discounted(const erg_criteria *criteria, const erg_value *process)
 {
     for (size_t i = 0; i < criteria->free_user_count; i++)
-        if (reads(process[ERG_PROCESS_USER], criteria->free_users[i]))
+        if (erg__is_word(process[ERG_PROCESS_USER], criteria->free_users[i]))
             return true;
     return false;
 }
@@ -211,9 +207,9 @@ static erg_obstacle judge(const erg_frame *frame, const erg_criteria *criteria,
                           erg_candidate *candidate)
 {
     const erg_value *gpu = candidate->gpu;
-    if (reads(gpu[ERG_GPU_RUNTIME_INDICES], ""))
+    if (erg__is_word(gpu[ERG_GPU_RUNTIME_INDICES], ""))
         return ERG_NOT_FOR_RUNTIME;
-    if (!reads(gpu[ERG_GPU_STATE], "ok") && !is_resting(gpu))
+    if (!erg__is_word(gpu[ERG_GPU_STATE], "ok") && !is_resting(gpu))
         return ERG_OUT_OF_ORDER;
     if (!candidate->instance && !is_resting(gpu) && may_be_divided(gpu))
         return ERG_NO_INSTANCES;
@@ -221,7 +217,7 @@ static erg_obstacle judge(const erg_frame *frame, const erg_criteria *criteria,
     if (((criteria->needs_uuid && !has_fixed_index) || candidate->instance) &&
         !erg__known(candidate->uuid))
         return ERG_NO_UUID;
-    if (reads(gpu[ERG_GPU_COMPUTE_MODE], "prohibited"))
+    if (erg__is_word(gpu[ERG_GPU_COMPUTE_MODE], "prohibited"))
         return ERG_PROHIBITED;
     count_as_free(frame, criteria, candidate);
     if (!is_within_limits(criteria, candidate))
@@ -339,7 +335,8 @@ static bool is_still_starting(const erg_frame *frame)
 {
     for (size_t i = 0; i < erg__rows(frame, ERG_NOTICES); i++) {
         const erg_value *notice = erg__row(frame, ERG_NOTICES, i);
-        if (!erg__known(notice[ERG_NOTICE_GPU]) && reads(notice[ERG_NOTICE_STATUS], "stalled"))
+        if (!erg__known(notice[ERG_NOTICE_GPU]) &&
+            erg__is_word(notice[ERG_NOTICE_STATUS], "stalled"))
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 /* Gathering frames into minutes. Lengths come from the monotonic clock, and only their place from
  * the wall clock, so a step of that moves totals but neither makes nor loses any. */
 #include "core/overlap.h"
+#include "core/predicates.h"
 #include "core/text.h"
 #include "report/report_parts.h"
 #include "report/usage_parts.h"
@@ -51,13 +52,13 @@ static unsigned methods_of(const erg_use *use)
 {
     const erg_value *row = use->device_row;
     if (use->kind != ERG_DEVICE_GPU)
-        return erg__value_is_true(row[ERG_CPU_WHOLE_HOST]) ? ERG_METHOD_WHOLE_HOST : 0;
+        return erg__is_true(row[ERG_CPU_WHOLE_HOST]) ? ERG_METHOD_WHOLE_HOST : 0;
     unsigned sharing = use->is_in_packages      ? ERG_METHOD_IN_PACKAGES
                        : erg__includes_cpu(row) ? ERG_METHOD_WITH_CPU
                        : erg__shares_power(row) ? ERG_METHOD_WITH_OTHERS
                                                 : 0;
     return sharing |
-           (erg__value_is(row[ERG_GPU_ENERGY_METHOD], "integrated") ? ERG_METHOD_INTEGRATED : 0);
+           (erg__is_word(row[ERG_GPU_ENERGY_METHOD], "integrated") ? ERG_METHOD_INTEGRATED : 0);
 }
 
 static erg_kept_account *account_of(erg_minutes *self, const erg_use *use)
@@ -136,7 +137,7 @@ static void extend(erg_minutes *self, const erg_frame *frame, piece part, erg_br
         .to_ms = erg__floor_div(part.to_ns, ERG_NS_PER_MS),
         .after = self->stretch_count == 0 ? ERG_BREAK_START : after,
         .devices = (int)(erg__rows(frame, ERG_GPUS) + erg__rows(frame, ERG_CPUS)),
-        .simulated = erg__value_is_true(row[ERG_FRAME_SIMULATED]),
+        .simulated = erg__is_true(row[ERG_FRAME_SIMULATED]),
         .has_rate = {erg__known(part.rates[ERG_PRICE]), erg__known(part.rates[ERG_CARBON])},
     };
     erg__copy_text(next.host, sizeof next.host, erg__known(host) ? host.text : "");

@@ -1,8 +1,7 @@
 /* A recording as the source of a report. Each period is covered by the coarsest rows that fit, so
  * a month costs little more than a day. Nothing in the file is trusted. */
 #include "core/index.h"
-#include "core/parse.h"
-#include "core/slice.h"
+#include "core/predicates.h"
 #include "core/text.h"
 #include "report/report_parts.h"
 #include "store/totals_parts.h"
@@ -28,14 +27,6 @@ static int find_word(const char *word, const char *const *words, int count)
         if (words[i] && strcmp(word, words[i]) == 0)
             return i;
     return -1;
-}
-
-static bool lists(const char *words, const char *word)
-{
-    for (erg_slice rest = erg__slice(words); rest.length > 0;)
-        if (erg__slice_is(erg__slice_next(&rest, ';'), word))
-            return true;
-    return false;
 }
 
 static bool list(erg_report_source *source, erg_report *report, erg_buffer *why)
@@ -65,20 +56,6 @@ static bool list(erg_report_source *source, erg_report *report, erg_buffer *why)
     return erg__db_fine(db, why);
 }
 
-static bool read_device(const char *text, erg_account_facts *facts)
-{
-    for (facts->kind = 0; facts->kind < ERG_DEVICE_KINDS; facts->kind++) {
-        erg_slice rest = erg__slice(text);
-        uint64_t number;
-        if (erg__slice_skip(&rest, erg__device_names[facts->kind]) &&
-            erg__parse_unsigned(rest.text, &number) && number <= INT16_MAX) {
-            facts->device = (int)number;
-            return true;
-        }
-    }
-    return false;
-}
-
 static const char *text_or_null(erg_db *db, sqlite3_stmt *row, int column)
 {
     return db->api->column_type(row, column) == SQLITE_NULL ? NULL : erg__db_text(db, row, column);
@@ -87,16 +64,18 @@ static const char *text_or_null(erg_db *db, sqlite3_stmt *row, int column)
 static bool read_facts(erg_db *db, sqlite3_stmt *row, erg_by by, erg_account_facts *facts)
 {
     int part = find_word(erg__db_text(db, row, ERG_ACCOUNT_PART), erg__part_names, ERG_PART_COUNT);
-    if (part < 0 || !read_device(erg__db_text(db, row, ERG_ACCOUNT_DEVICE), facts))
+    if (part < 0 || !erg__read_device_name(erg__db_text(db, row, ERG_ACCOUNT_DEVICE), facts))
         return false;
     facts->part = (erg_part)part;
     facts->uuid = text_or_null(db, row, ERG_ACCOUNT_UUID);
     facts->name = text_or_null(db, row, ERG_ACCOUNT_NAME);
     for (int i = 0; i < ERG_METHODS; i++)
-        if (lists(erg__db_text(db, row, ERG_ACCOUNT_METHOD), erg__method_words[i]))
+        if (erg__has_word(erg__text(erg__db_text(db, row, ERG_ACCOUNT_METHOD)),
+                          erg__method_words[i]))
             facts->methods |= 1U << i;
     const char *key = by == ERG_BY_GPU ? NULL : text_or_null(db, row, (int)by);
-    bool hidden = lists(erg__db_text(db, row, ERG_ACCOUNT_HIDDEN), erg__by_names[by]);
+    bool hidden =
+        erg__has_word(erg__text(erg__db_text(db, row, ERG_ACCOUNT_HIDDEN)), erg__by_names[by]);
     facts->key = key ? erg__text(key) : erg__missing(hidden ? ERG_HIDDEN : ERG_NONE);
     return true;
 }

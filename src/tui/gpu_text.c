@@ -5,18 +5,13 @@
 
 enum { WARM_C = 80, HOT_C = 87, MOST_USERS = 3, MOST_FREE_NAMED = 8 };
 
-static const char *after(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
-}
-
 void erg__add_gpu_name(erg_view *view, erg_style style, int rank, const erg_value *gpu)
 {
     if (!erg__known(gpu[ERG_GPU_NAME])) {
         erg__add_value(view, style, rank, ERG_GPUS, gpu, ERG_GPU_NAME);
         return;
     }
-    const char *name = after(after(gpu[ERG_GPU_NAME].text, "NVIDIA "), "GeForce ");
+    const char *name = erg__short_gpu_name(gpu[ERG_GPU_NAME].text);
     erg__put_visible(erg__span(&view->line, style, rank), name, view->look.ascii);
 }
 

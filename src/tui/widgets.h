@@ -2,23 +2,14 @@
 #ifndef ERG_TUI_WIDGETS_H
 #define ERG_TUI_WIDGETS_H
 
+#include "core/predicates.h"
 #include "tui/view.h"
 
 #include <string.h>
 
-static inline bool erg__is_true(erg_value value)
-{
-    return erg__known(value) && value.integer != 0;
-}
-
 static inline bool erg__same_number(erg_value a, erg_value b)
 {
     return erg__known(a) && erg__known(b) && a.integer == b.integer;
-}
-
-static inline bool erg__is_word(erg_value value, const char *word)
-{
-    return erg__known(value) && strcmp(value.text, word) == 0;
 }
 
 /* Whether a GPU's energy is made from its power readings, for want of a counter. */

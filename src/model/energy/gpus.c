@@ -1,5 +1,6 @@
 /* A GPU's energy above idle, split among its processes by their use. */
 #include "core/overlap.h"
+#include "core/predicates.h"
 #include "model/energy/attribution.h"
 #include "model/parts.h"
 
@@ -18,14 +19,9 @@ typedef struct {
     int64_t rest; /* the weight of the one process that has no figure of its own */
 } division;
 
-static bool is_word(erg_value value, const char *word)
-{
-    return erg__known(value) && strcmp(value.text, word) == 0;
-}
-
 static erg_work work_of(const erg_value *row)
 {
-    if (is_word(row[ERG_GPU_ACTIVITY], "free"))
+    if (erg__is_word(row[ERG_GPU_ACTIVITY], "free"))
         return ERG_VACANT;
     if (!erg__known(row[ERG_GPU_UTIL]))
         return ERG_UNKNOWN_WORK;
