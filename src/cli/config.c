@@ -239,8 +239,19 @@ static erg_status read_text(erg_buffer *cause)
     return status;
 }
 
+static void forget(void)
+{
+    for (; config.count > 0; config.count--) {
+        erg__buffer_free(&config.settings[config.count - 1].place);
+        erg__buffer_free(&config.settings[config.count - 1].path);
+    }
+    erg__buffer_free(&config.path);
+    erg__buffer_free(&config.text);
+}
+
 static bool load(const char *named, erg_buffer *why)
 {
+    forget();
     if (named)
         erg__put(&config.path, named);
     config.source = named ? NAMED : USUAL;

@@ -36,9 +36,11 @@ static size_t put_character(erg_buffer *out, const char *text)
         erg__put(out, "\\n");
     } else if (*text == '"' || *text == '\\') {
         erg__put_bytes(out, (const char[]){'\\', *text}, 2);
-    } else {
-        erg__put_repeat(out, '\\', codepoint < 0 || erg__is_invisible(codepoint));
+    } else if (codepoint < 0 || erg__is_invisible(codepoint)) {
+        erg__put_char(out, '\\');
         erg__put_visible(out, alone, false);
+    } else {
+        erg__put(out, alone);
     }
     return length;
 }

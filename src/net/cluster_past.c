@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     span *all;
     size_t count, capacity;
-    int64_t step_s;
+    erg_prom_times asked;
 } spans;
 
 /* After a refusal, returns whether there is a smaller query to try. */
@@ -74,12 +74,14 @@ static bool add_span(spans *list, span more, int64_t slack_ms)
     return true;
 }
 
+/* A proxy may round the times to its steps. One further out would be read up from, day by day. */
 static bool take_steps(void *context, const erg_prom_series *series)
 {
     spans *scraped = context;
-    int64_t at_s;
+    int64_t at_s, step_s = scraped->asked.step_s;
     for (size_t i = 0; erg__prom_point(series, i, &at_s); i++)
-        if (!add_span(scraped, (span){(at_s - scraped->step_s) * 1000, at_s * 1000},
+        if (at_s >= scraped->asked.from_s - step_s && at_s <= scraped->asked.to_s + step_s &&
+            !add_span(scraped, (span){(at_s - step_s) * 1000, at_s * 1000},
                       ERG_PROM_SCRAPE_S * INT64_C(1000)))
             return false;
     return true;
@@ -88,11 +90,11 @@ static bool take_steps(void *context, const erg_prom_series *series)
 /* The steps of that length in which any node was scraped. A slice has few enough of them. */
 static bool find_scrapes(erg_cluster_past *self, int64_t step_s, spans *scraped, erg_buffer *why)
 {
-    scraped->step_s = step_s;
     for (int64_t from_s = self->from_s; from_s < self->to_s;) {
         int64_t most = erg__later(self->slice_s * MOST_POINTS / ERG_DAY_S, 1);
         int64_t steps = erg__earlier((self->to_s - from_s + step_s - 1) / step_s, most);
         erg_prom_times times = {from_s + step_s, from_s + steps * step_s, step_s};
+        scraped->asked = times;
         erg__prom_put(self->prom,
                       "count(last_over_time({__name__=\"ergtop_interval_seconds\"$M}[$T]))",
                       step_s);

@@ -12,13 +12,21 @@ static bool is_named(const char *folded, const char *name)
     return erg__fold(other, sizeof other, name) && strcmp(folded, other) == 0;
 }
 
+/* Folding is for what people type, and passes over what cannot be seen. */
+static bool is_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
 /* Any port will do: it is another at the near end of an ssh tunnel. */
 bool erg__host_is_ours(const erg_server_options *options, const char *header)
 {
     char text[NAME_BYTES], *name = text;
     if (!header)
         return true;
-    if (!erg__fold(text, sizeof text, header))
+    if (!is_ascii(header) || !erg__fold(text, sizeof text, header))
         return false;
     char *colon = strrchr(text, ':');
     if (colon && !colon[1 + strspn(colon + 1, ERG_DIGITS)])

@@ -79,8 +79,10 @@ erg_status erg__proxy_find(const char *path, const erg_dial *dial, int *id, erg_
         const char *address = json_string_value(json_object_get(gpu, "pci_address"));
         char key[ERG_KEY_BYTES];
         erg__spell_key(key, address ? address : "");
-        if (strcmp(key, dial->key) == 0)
-            *id = (int)json_integer_value(json_object_get(gpu, "id"));
+        const json_t *given = json_object_get(gpu, "id");
+        json_int_t number = json_is_integer(given) ? json_integer_value(given) : -1;
+        if (strcmp(key, dial->key) == 0 && number >= 0 && number < ERG_MAX_GPUS)
+            *id = (int)number;
     }
     json_decref(body);
     if (status != ERG_OK || *id >= 0)

@@ -55,6 +55,8 @@ erg_status erg__proc_parse_stat(const char *text, int64_t tick_ns, erg_proc_stat
                        fields[field] > (uint64_t)(INT64_MAX / 2 / tick_ns)))
             return ERG_FAILED;
     }
+    if (fields[PARENT] > INT32_MAX)
+        return ERG_FAILED;
     if (strchr("ZX", name_end[2]) && fields[THREADS] <= 1)
         return ERG_GONE;
 

@@ -9,7 +9,7 @@
 /* The columns of `stat`, numbered as in proc(5). */
 enum { STATE = 3, USER = 14, SYSTEM = 15, START = 22 };
 
-typedef enum { AS_IS, TICKS, PAGES, KIB } unit;
+typedef enum { AS_IS, SIGNED, TICKS, PAGES, KIB } unit;
 
 /* The sum of the numbers that stand `column` words after each label, or with no label after the
  * start of the file. With no file, it is that column of `stat`. */
@@ -23,7 +23,7 @@ typedef struct {
 static const place places[ERG_VITAL_COUNT] = {
     [ERG_VITAL_PPID] = {NULL, 4, AS_IS, {NULL}},
     [ERG_VITAL_THREADS] = {NULL, 20, AS_IS, {NULL}},
-    [ERG_VITAL_NICE] = {NULL, 19, AS_IS, {NULL}},
+    [ERG_VITAL_NICE] = {NULL, 19, SIGNED, {NULL}},
     [ERG_VITAL_LAST_CPU] = {NULL, 39, AS_IS, {NULL}},
     [ERG_VITAL_USER_TIME] = {NULL, USER, TICKS, {NULL}},
     [ERG_VITAL_SYSTEM_TIME] = {NULL, SYSTEM, TICKS, {NULL}},
@@ -69,7 +69,7 @@ static erg_value in_unit(bool negative, uint64_t number, unit given)
                     : given == PAGES ? sysconf(_SC_PAGESIZE)
                     : given == KIB   ? 1024
                                      : 1;
-    if (number > (uint64_t)(INT64_MAX / 2 / scale))
+    if (number > (uint64_t)(INT64_MAX / 2 / scale) || (negative && given != SIGNED))
         return erg__missing(ERG_FAILED);
     return erg__integer((int64_t)number * (negative ? -scale : scale));
 }

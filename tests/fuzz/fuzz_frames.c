@@ -1,0 +1,185 @@
+/* What --connect gets from another machine: a stream of events, and a frame in each. */
+#include "core/redact.h"
+#include "core/soundness.h"
+#include "core/text.h"
+#include "export/csv.h"
+#include "export/json.h"
+#include "export/prometheus.h"
+#include "export/table.h"
+#include "fuzz.h"
+#include "model/filter.h"
+#include "net/event_reader.h"
+#include "net/frame_json.h"
+#include "spelled_frame.h"
+#include "tui_scene.h"
+
+static bool take_event(void *heard, const char *name, const erg_buffer *data)
+{
+    erg__put_format(heard, "%s %zu ", name, data->length);
+    erg__put_bytes(heard, erg__buffer_text(data), data->length);
+    return true;
+}
+
+static erg_buffer hear_in_pieces(const char *bytes, size_t length, size_t piece)
+{
+    erg_buffer heard = {0};
+    erg_event_reader reader = {.take = take_event, .context = &heard};
+    for (size_t at = 0; at < length; at += piece)
+        CHECK(erg__event_reader_give(&reader, bytes + at,
+                                     piece < length - at ? piece : length - at) == ERG_OK);
+    erg__event_reader_free(&reader);
+    return heard;
+}
+
+static bool is_same_text(const erg_buffer *a, const erg_buffer *b)
+{
+    return a->length == b->length &&
+           memcmp(erg__buffer_text(a), erg__buffer_text(b), a->length) == 0;
+}
+
+static bool run_events(char *bytes, size_t length)
+{
+    erg_buffer at_once = hear_in_pieces(bytes, length, length);
+    for (size_t piece = 1; piece < length; piece = piece * 3 + 1) {
+        erg_buffer heard = hear_in_pieces(bytes, length, piece);
+        CHECK(is_same_text(&heard, &at_once));
+        erg__buffer_free(&heard);
+    }
+    bool any = at_once.length > 0;
+    erg__buffer_free(&at_once);
+    return any;
+}
+
+/* ---- Frames. One that is let in must do for every view. ---- */
+
+/* NULL if it is refused. */
+static erg_frame *read_frame(const char *bytes, size_t length, const erg_fields *fields)
+{
+    erg_frame_pool pool = {0};
+    erg_frame *frame = erg__frame_take(&pool);
+    erg__frame_pool_free(&pool);
+    erg_buffer why = {0};
+    if (check_outcome(erg__frame_from_json(frame, bytes, length, ERG_NS_PER_S, fields, &why), &why))
+        return frame;
+    erg_frame_release(frame);
+    return NULL;
+}
+
+static void check_json_again(const erg_frame *frame, const erg_fields *all)
+{
+    erg_buffer json = {0};
+    erg__put_json(&json, frame, all);
+    erg_frame *again = read_frame(json.data, json.length, all);
+    CHECK(again);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        CHECK(erg__rows(again, table) == erg__rows(frame, table));
+    erg_frame_release(again);
+    check_json(&json);
+}
+
+static void check_exports(const erg_frame *frame, const erg_fields *all)
+{
+    erg_buffer out = {0};
+    erg_exposition metrics = {.out = &out};
+    erg__put_prometheus(&metrics, frame, all);
+    erg__put_prometheus_nvitop(&metrics, frame, &(erg_host_io){0}, NULL);
+    erg__exposition_free(&metrics);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        erg__put_csv_rows(&out, frame, table, all);
+    CHECK(erg__is_valid(erg__buffer_text(&out)));
+    erg__buffer_clear(&out);
+
+    erg_page page = {.usual = {[ERG_HOST] = true, [ERG_GPUS] = true, [ERG_PROCESSES] = true}};
+    erg_sheet sheet = {.out = &out, .look = &(erg_look){0}, .width = 100};
+    erg__put_page(&sheet, frame, &page);
+    erg__put_page(&sheet, frame, &(erg_page){.fields = *all});
+    erg__sheet_free(&sheet);
+    check_printable(&out);
+}
+
+static void check_filtered(const erg_frame *frame)
+{
+    erg_frame_pool pool = {0};
+    erg_buffer why = {0};
+    erg_filter filter = {.only_visible = true, .cuda_devices = "0", .compute = true};
+    erg_frame *filtered = erg__frame_take(&pool);
+    erg__filter_apply(&filter, frame, filtered);
+    const erg_frame *served = erg__without_arguments(filtered, &pool);
+    CHECK(erg__frame_is_sound(served, &why));
+    erg_frame_release(served);
+    erg_frame_release(filtered);
+    erg__frame_pool_free(&pool);
+}
+
+static void check_screens(const erg_frame *frame, size_t variety)
+{
+    static const char *const ways[] = {"f", "cg", "t", "d", "w", "n", "E", "\t\r"};
+    scene s;
+    scene_open(&s, scene_options());
+    CHECK(erg__view_accept(&s.view, erg__frame_retain(frame)));
+    scene_press(&s, ways[variety % ERG_LENGTH(ways)]);
+    CHECK(is_printable(scene_draw(&s, 130, 40)));
+    scene_close(&s);
+}
+
+static bool run_frame(char *bytes, size_t length)
+{
+    erg_fields all = spell_fields("all");
+    erg_buffer why = {0};
+    erg__put_refusal(&why, &(erg_buffer){.data = bytes, .length = length});
+    erg__buffer_free(&why);
+    erg_frame *frame = read_frame(bytes, length, &all);
+    if (!frame)
+        return false;
+    check_json_again(frame, &all);
+    check_exports(frame, &all);
+    check_filtered(frame);
+    check_screens(frame, erg__hash(0, bytes, length));
+    erg_frame_release(frame);
+    return true;
+}
+
+static erg_value plain_value(const erg_metric *metric)
+{
+    if (erg__holds_text(metric))
+        return erg__text(strcmp(metric->key, "state") == 0 ? "ok" : "1");
+    if (metric->type == ERG_TYPE_REAL)
+        return erg__real(2.5);
+    return erg__integer(metric->type == ERG_TYPE_TIME ? INT64_C(1772373731) * ERG_NS_PER_S : 1);
+}
+
+/* Every key of every table, so that a new metric is covered without a word here. */
+static void put_full_frame(erg_buffer *out)
+{
+    erg_frame_pool pool = {0};
+    erg_frame *frame = erg__frame_take(&pool);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        erg_value *row = erg__frame_add_row(frame, table);
+        for (int id = 0; id < (int)erg__tables[table].width; id++)
+            row[id] = plain_value(erg__metric(table, id));
+    }
+    erg_fields all = spell_fields("all");
+    erg__put_json(out, frame, &all);
+    erg_frame_release(frame);
+    erg__frame_pool_free(&pool);
+}
+
+const fuzz_target frame_targets[] = {
+    {"event_stream", run_events,
+     SEEDS(SEED("id: 1\ndata: {}\n\n:\n\nevent: error\r\ndata:a\r\ndata\r\n\r\ndata: b\r\r")),
+     .brief_runs = 3000, .is_binary = true},
+    {"remote_frame", run_frame,
+     SEEDS(SEED("{\"schema\":1,\"time\":\"2026-03-01T14:02:11.250Z\",\"simulated\":false,\n"
+                "\"host\":{\"name\":\"node7\",\"memory_total_bytes\":6400,\"cpu_percent\":12.5},\n"
+                "\"gpus\":[{\"index\":0,\"name\":\"H100\",\"state\":\"ok\",\"activity\":\"busy\",\n"
+                "\"util_percent\":97,\"memory_used_bytes\":10,\"memory_total_bytes\":80,\n"
+                "\"power_w\":640.5,\"power_limit_w\":700,\"throttle_reasons\":[\"power_cap\"],\n"
+                "\"fan_percent\":null,\"missing\":{\"fan_percent\":\"unsupported\"}}],\n"
+                "\"processes\":[\n"
+                "{\"id\":\"7-a\",\"gpu\":0,\"pid\":7,\"local\":true,\"type\":\"compute\",\n"
+                "\"user\":\"ana\",\"command\":\"python a.py\",\"gpu_memory_bytes\":8}],\n"
+                "\"tree\":[{\"id\":\"7-a\",\"pid\":7,\"ppid\":1},{\"id\":\"1-b\",\"pid\":1}],\n"
+                "\"server\":{\"age_s\":0.25,\"interval_s\":1.0}}")),
+     .brief_runs = 250, .put_seed = put_full_frame},
+    {0},
+};
