@@ -97,17 +97,39 @@ static void check_exports(const erg_frame *frame, const erg_fields *all)
     check_printable(&out);
 }
 
+typedef struct {
+    erg_feed feed;
+    const erg_frame *frame;
+} still_feed;
+
+static erg_status give_frame(erg_feed *feed, uint64_t after, int timeout_ms,
+                             const erg_frame **frame)
+{
+    (void)after, (void)timeout_ms;
+    *frame = erg__frame_retain(((still_feed *)feed)->frame);
+    return ERG_OK;
+}
+
+static bool close_feed(erg_feed *feed)
+{
+    (void)feed;
+    return true;
+}
+
 static void check_filtered(const erg_frame *frame)
 {
     erg_frame_pool pool = {0};
     erg_buffer why = {0};
     erg_filter filter = {.only_visible = true, .cuda_devices = "0", .compute = true};
-    erg_frame *filtered = erg__frame_take(&pool);
-    erg__filter_apply(&filter, frame, filtered);
+    still_feed whole = {{.next = give_frame, .close = close_feed}, frame};
+    erg_feed *feed = erg__filter_open(&whole.feed, &filter);
+    const erg_frame *filtered = NULL;
+    CHECK(feed && feed->next(feed, 0, 0, &filtered) == ERG_OK);
     const erg_frame *served = erg__without_arguments(filtered, &pool);
     CHECK(erg__frame_is_sound(served, &why));
     erg_frame_release(served);
     erg_frame_release(filtered);
+    feed->close(feed);
     erg__frame_pool_free(&pool);
 }
 
