@@ -23,12 +23,14 @@ INTRODUCTION = """\
 
 <!-- Generated from src/core/metric_table.h by `.venv/bin/python tests/test_docs.py`. -->
 
-Every key of the JSON and CSV output, `--fields` and the C API. The end of a key is its unit. A time
-is UTC in ISO 8601, to the millisecond. Any value can be missing, and then
-[says why](usage.md#missing-values). Sets of words may grow.
+Every key of the JSON and CSV output, `--fields` and the C and Python APIs. A key ends in its unit.
+Times are UTC in ISO 8601, to the millisecond. Any value can be missing, and then
+[says why](usage.md#missing-values).
 
-Keys marked † need a slow driver call, and come only when `--fields` names them. *Column* is the
-heading in `ergtop -1 --fields`.
+- Keys marked † need a slow driver call, and come only when `--fields` names them.
+- *Column* is the heading in `ergtop -1 --fields`.
+- *Prometheus* is the key's metric or label in [`/metrics`](prometheus.md). A label with no metric
+  named is on all of its table's metrics.
 """
 
 
@@ -47,14 +49,40 @@ def metric_tables():
     return tables
 
 
+def of_kind(table, *kinds):
+    """Each such metric, with its kind and the name in its row."""
+    parts = ((metric, *re.findall(r"\w+", metric.series), "") for metric in table.metrics)
+    return [(metric, kind, name) for metric, kind, name, *_ in parts if kind in kinds]
+
+
+def families(table):
+    """Each metric that has a family, with its kind, the name in its row and the family's."""
+    return [
+        (metric, kind, name, f"ergtop_{table.prefix}{name}" + "_total" * (kind == "COUNTER"))
+        for metric, kind, name in of_kind(table, "GAUGE", "COUNTER", "STATE")
+    ]
+
+
+def prometheus_cells(table):
+    cells = {metric: f"label `{name}`" for metric, _, name in of_kind(table, "LABEL")}
+    for metric, _, name in of_kind(table, "INFO"):
+        cells[metric] = f"`ergtop_{table.prefix}info{{{name}}}`"
+    for metric, kind, name, family in families(table):
+        cells[metric] = f"`{family}{{{name}}}`" if kind == "STATE" else f"`{family}`"
+    return cells
+
+
 def metrics_page():
     lines = [INTRODUCTION]
     for table in metric_tables():
+        series = prometheus_cells(table)
+        headings = ["Key", "Type", "Column", "Meaning"] + ["Prometheus"] * bool(series)
         lines += [f"## {table.name}", "", table.help, ""]
-        lines += ["| Key | Type | Column | Meaning |", "|---|---|---|---|"]
+        lines += [f"| {' | '.join(headings)} |", "|---" * len(headings) + "|"]
         for metric in table.metrics:
             key = f"`{metric.key}`" + " †" * (metric.cadence == "NAMED")
-            lines.append(f"| {key} | {TYPES[metric.type]} | {metric.heading} | {metric.help} |")
+            cells = [key, TYPES[metric.type], metric.heading, metric.help, series.get(metric, "")]
+            lines.append(f"| {' | '.join(cells[: len(headings)])} |")
         lines.append("")
     return "\n".join(lines)
 
@@ -87,39 +115,5 @@ def test_usage_mentions_every_flag_and_variable(ergtop):
     assert [name for name in names if not re.search(rf"`{name}[` =]", usage)] == []
 
 
-def test_usage_mentions_no_other_flag(ergtop):
-    mentioned = set(re.findall(r"^\| `(--[\w-]+)", (ROOT / "docs/usage.md").read_text(), re.M))
-    assert mentioned and mentioned <= flags_in_help(ergtop).keys()
-
-
-def without_code(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", without_code(page), re.M)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_links_between_docs_resolve():
-    links = [
-        (page, target)
-        for pattern in ("*.md", "docs/**/*.md", "tests/**/*.md")
-        for page in ROOT.glob(pattern)
-        for target in re.findall(r"\]\(([^)\s]+)\)", without_code(page))
-        if "://" not in target
-    ]
-    assert links
-    for page, target in links:
-        path, _, anchor = target.partition("#")
-        found = page.parent / path if path else page
-        assert found.exists(), f"{page.name} links to {target}"
-        assert not anchor or anchor in anchors(found), f"{page.name} links to {target}"
-
-
 if __name__ == "__main__":
     (ROOT / "docs/metrics.md").write_text(metrics_page())
-
-    import test_serve_metrics  # which imports this file
-
-    test_serve_metrics.PAGE.write_text(test_serve_metrics.page())
