@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import measuring
 from harness import cards
@@ -30,6 +31,7 @@ NVITOP = str(Path(sys.executable).with_name("nvitop"))
 NVTOP = str(BUILT / "bench/nvtop")
 
 GPUS = 8
+FEW_PROCESSES = 64
 # Compact layouts leave out a GPU's name, so each is told by its power limit.
 LIMITS_W = range(701, 701 + GPUS)
 # A screen of 60 rows has room for few processes beside 8 GPUs.
@@ -56,18 +58,33 @@ HEADINGS = {
     "calls_per_s": "Driver calls/s",
     "refreshes_per_s": "Refreshes/s",
     "output_kib_per_s": "Output, KiB/s",
-    "start_wall_ms": "Start-up wall, ms",
+    "start_wall_ms": "First frame, ms",
     "start_cpu_ms": "Start-up CPU, ms",
 }
 # Ours, the peer, the figure, and the highest ratio allowed.
-TARGETS = [
+ONE_SHOT_TARGETS = [
+    ("`ergtop -1`", "floor", "cpu_ms", 1.5),
+    ("`ergtop --json`", "floor", "cpu_ms", 2.0),
     ("`ergtop -1`", "`nvitop -1`", "wall_ms", 0.5),
     ("`ergtop --json`", "`nvitop -1`", "wall_ms", 0.5),
-    ("`ergtop -1`", "floor", "cpu_ms", 2.0),
-    ("`ergtop --json`", "floor", "cpu_ms", 2.0),
-    ("ergtop", "nvtop", "cpu_ms_per_s", 1.0),
-    ("ergtop", "nvtop", "peak_mib", 1.0),
+    ("`ergtop -1 --sample 0`", "`nvitop -1`", "wall_ms", 0.1),
 ]
+SCREEN_TARGETS = [
+    ("ergtop", "nvtop", "cpu_ms_per_s", 0.5),
+    ("ergtop", "nvtop", "peak_mib", 1.0),
+    ("ergtop", "nvtop", "start_wall_ms", 1.0),
+    ("ergtop", "nvtop", "calls_per_s", 1.0),
+    ("ergtop", "nvitop", "calls_per_s", 1.0),
+]
+
+
+class Setting(NamedTuple):
+    processes: int
+    delay_us: int
+
+    def __str__(self) -> str:
+        return f"{self.processes} processes" + (f", {self.delay_us} µs" if self.delay_us else "")
+
 
 Medians = dict[str, Figures]
 
@@ -145,17 +162,21 @@ def interleave(names: list[str], repeats: int, run: Callable[[str], Figures]) ->
     }
 
 
-def measure(processes: int, options: argparse.Namespace) -> Medians:
-    print(f"Measuring with {processes} processes", file=sys.stderr)
-    with staged(processes, options.delay_us) as scene:
+def measure(setting: Setting, options: argparse.Namespace) -> Medians:
+    print(f"Measuring with {setting}", file=sys.stderr)
+    with staged(*setting) as scene:
+
+        def watch(name: str) -> Figures:
+            return run_screen(scene, name, options.settle_s, options.duration_s)
+
         for name in ONE_SHOTS:
             run_one_shot(scene, name)  # fills the file caches
         shots = interleave(list(ONE_SHOTS), options.repeats, lambda name: run_one_shot(scene, name))
-        return shots | interleave(
-            list(SCREENS),
-            options.live_repeats,
-            lambda name: run_screen(scene, name, options.settle_s, options.duration_s),
-        )
+        # Of nvitop's figures only the calls have a target, and those hardly vary.
+        once = min(options.live_repeats, 1)
+        repeats = once if setting.delay_us else options.live_repeats
+        rivals = interleave(["ergtop", "nvtop"], repeats, watch)
+        return shots | rivals | interleave(["nvitop"], once, watch)
 
 
 def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
@@ -169,26 +190,36 @@ def rounded(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def print_figures(title: str, names: list[str], results: dict[int, Medians]) -> None:
+def print_figures(title: str, names: list[str], results: dict[Setting, Medians]) -> None:
     found = [
-        (name, count, medians[name])
-        for count, medians in results.items()
+        ([name, *map(str, setting)], medians[name])
+        for setting, medians in results.items()
         for name in names
         if name in medians
     ]
-    keys = [key for key in HEADINGS if found and key in found[0][2]]
-    rows = [[name, str(count), *(rounded(one[key]) for key in keys)] for name, count, one in found]
-    print_table(title, ["Program", "Processes", *(HEADINGS[key] for key in keys)], rows)
+    keys = [key for key in HEADINGS if found and key in found[0][1]]
+    rows = [[*labels, *(rounded(one[key]) for key in keys)] for labels, one in found]
+    headings = ["Program", "Processes", "Delay, µs", *(HEADINGS[key] for key in keys)]
+    print_table(title, headings, rows)
 
 
-def print_targets(results: dict[int, Medians]) -> None:
+def print_targets(
+    title: str, targets: list[tuple[str, str, str, float]], results: dict[Setting, Medians]
+) -> None:
     rows = []
-    for ours, peer, key, limit in TARGETS:
-        ratios = [one[ours][key] / one[peer][key] for one in results.values() if ours in one]
-        cells = [f"{ratio:.2f}" + ("" if ratio <= limit else " **missed**") for ratio in ratios]
+    for ours, peer, key, limit in targets:
+        cells = []
+        for setting, one in results.items():
+            if ours not in one:
+                continue
+            ratio = one[ours][key] / one[peer][key]
+            # Among many processes, the floor itself takes nearly a tenth of nvitop's time.
+            applies = "--sample" not in ours or setting.processes <= FEW_PROCESSES
+            missed = " **missed**" if ratio > limit else ""
+            cells.append(f"{ratio:.2f}{missed}" if applies else f"({ratio:.2f})")
         if cells:
             rows.append([f"{ours} / {peer}: {HEADINGS[key].split(',')[0]}", f"{limit:g}", *cells])
-    print_table("Targets", ["Ratio", "At most", *(f"{count} processes" for count in results)], rows)
+    print_table(title, ["Ratio", "At most", *map(str, results)], rows)
 
 
 def print_setting(options: argparse.Namespace) -> None:
@@ -201,9 +232,9 @@ def print_setting(options: argparse.Namespace) -> None:
         f"ergtop {ergtop}, nvtop {nvtop} and nvitop {importlib.metadata.version('nvitop')} "
         f"(Python {platform.python_version()}), on {len(os.sched_getaffinity(0))} CPUs of "
         f"{model[1] if model else platform.machine()}, Linux {platform.release().split('-')[0]}.\n"
-        f"{GPUS} stand-in GPUs, with {options.delay_us} µs added to each driver call. Medians of "
-        f"{options.repeats} one-shots, and of {options.live_repeats} screens watched for "
-        f"{options.duration_s:g} s."
+        f"{GPUS} stand-in GPUs. Medians of {options.repeats} one-shots, and of "
+        f"{options.live_repeats} screens watched for {options.duration_s:g} s (one of nvitop, and "
+        "one of each with a delay)."
     )
 
 
@@ -211,30 +242,40 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--quick", action="store_true", help="fewer and shorter runs")
-    add("--delay-us", type=int, default=0, help="time added to each driver call")
-    add("--processes", type=int, nargs="+", default=[64, 640], help="how many use the GPUs")
+    add("--delay-us", type=int, nargs="+", default=[0, 200], help="times added to each driver call")
+    add(
+        "--processes",
+        type=int,
+        nargs="+",
+        default=[FEW_PROCESSES, 640],
+        help="how many use the GPUs",
+    )
     add("--repeats", type=int, default=21, help="runs of each one-shot")
     add("--live-repeats", type=int, default=3, help="runs of each screen; 0 for none")
-    add("--settle-s", type=float, default=4.5, help="time left for a screen to start")
-    add("--duration-s", type=float, default=20, help="time for which it is then watched")
+    add("--settle-s", type=float, default=2.5, help="time left for a screen to start")
+    # Long enough to hold the round in which ergtop reads all command lines again.
+    add("--duration-s", type=float, default=30, help="time for which it is then watched")
     if parser.parse_args().quick:
-        parser.set_defaults(repeats=5, live_repeats=1, settle_s=2.5, duration_s=4)
+        parser.set_defaults(repeats=5, live_repeats=1, duration_s=4)
     options = parser.parse_args()
     if min(options.processes) < LEAST_ON_SCREEN or options.repeats < 1 or options.duration_s < 3:
         parser.error(f"it takes {LEAST_ON_SCREEN} processes, 1 repeat and 3 s at least")
-    if min(options.delay_us, options.live_repeats, options.settle_s) < 0:
+    if min(*options.delay_us, options.live_repeats, options.settle_s) < 0:
         parser.error("times and counts cannot be negative")
     return options
 
 
 def main() -> None:
     options = parse_options()
+    settings = [Setting(count, us) for us in options.delay_us for count in options.processes]
     try:
-        results = {count: measure(count, options) for count in options.processes}
+        results = {setting: measure(setting, options) for setting in settings}
     except BenchError as error:
         sys.exit(f"bench: {error}")
     print_setting(options)
-    print_targets(results)
+    undelayed = {setting: one for setting, one in results.items() if not setting.delay_us}
+    print_targets("One-shot targets", ONE_SHOT_TARGETS, undelayed)
+    print_targets("Live screen targets", SCREEN_TARGETS, results)
     print_figures("One-shot", list(ONE_SHOTS), results)
     print_figures("Live screen", list(SCREENS), results)
 

@@ -141,6 +141,22 @@ def test_slow_fields_are_read_only_while_the_details_are_open(watch, machine):
     screen.until(lambda: slow_calls_in_three_frames() == 0)
 
 
+def test_the_video_engines_are_read_only_where_they_tell_something(watch, machine, children):
+    gpu = machine.add(cards.h100(True, util_percent=90, encoder_percent=41, decoder_percent=0))
+    gpu.add_process(children.sleeping(), memory_bytes=GIB)
+    screen = watch(size=(160, 40))
+    screen.until(lambda: machine.calls("GetUtilizationRates") >= 3)
+    assert machine.calls("EncoderUtilization") == machine.calls("DecoderUtilization") == 0
+    screen.press("d")
+    screen.until(lambda: re.search("encoder +41%", screen.text))
+    screen.press("q")
+    screen.shows("90%")
+
+    calls = machine.calls("EncoderUtilization")
+    gpu.util_percent = 1
+    screen.until(lambda: machine.calls("EncoderUtilization") >= calls + 5)
+
+
 def test_a_lost_and_a_hung_gpu_cost_only_their_rows(watch, machine):
     gpus = [machine.add(cards.h100(True, util_percent=use)) for use in (11, 22, 33)]
     screen = watch("-m", "compact", size=(120, 30))

@@ -27,7 +27,7 @@ static erg_feed *open_monitor(erg_watching *watch, erg_buffer *why)
     const erg_viewing *viewing = &watch->viewing;
     erg_monitor_options *options = &watch->monitor;
     options->fields = (erg_fields){0};
-    options->in_a_hurry = options->memory_in_turns = viewing->on_screen;
+    options->in_a_hurry = options->frugal = viewing->on_screen;
     if (viewing->on_screen)
         erg__tui_fields(&options->fields);
     else

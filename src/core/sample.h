@@ -32,6 +32,9 @@ void erg__notice_set(erg_notice *notice, erg_status status, const char *format, 
 enum { ERG_KIND_COMPUTE = 1, ERG_KIND_GRAPHICS = 2, ERG_KIND_MPS = 4, ERG_KIND_DESKTOP = 8 };
 enum { ERG_USE_SM, ERG_USE_MEMORY, ERG_USE_ENCODER, ERG_USE_DECODER, ERG_USE_COUNT };
 
+/* From this much use on, a GPU counts as at work. */
+enum { ERG_WORKING_PERCENT = 5 };
+
 /* A process on a GPU, as the driver has it. */
 typedef struct {
     erg_claim claim;

@@ -25,9 +25,19 @@ size_t erg__decode(const char *text, int32_t *codepoint)
     return 1;
 }
 
+/* What our own screens are drawn with: Latin-1, the ellipsis, arrows, mathematics, lines, blocks,
+ * shapes and Braille. Looking them up would map most of utf8proc's tables into memory. */
+static bool is_narrow_sign(int32_t codepoint)
+{
+    return (codepoint > 0xad && codepoint <= 0xff) || codepoint == 0x2026 ||
+           (codepoint >= 0x2190 && codepoint <= 0x22ff) ||
+           (codepoint >= 0x2500 && codepoint <= 0x25fc) ||
+           (codepoint >= 0x2800 && codepoint <= 0x28ff);
+}
+
 bool erg__is_invisible(int32_t codepoint)
 {
-    if (codepoint < 0x80)
+    if (codepoint < 0x80 || is_narrow_sign(codepoint))
         return codepoint < ' ' || codepoint == 0x7f;
     /* Terminals disagree on how these change their neighbour's width, which would shift columns:
      * variation selectors, skin tones, and the halves of flags. */
@@ -51,7 +61,7 @@ bool erg__is_invisible(int32_t codepoint)
 
 int erg__codepoint_width(int32_t codepoint)
 {
-    if (codepoint < 0x300)
+    if (codepoint < 0x300 || is_narrow_sign(codepoint))
         return 1;
     /* Terminals follow wcwidth, which gives spacing marks a cell, and none to the vowels and
      * finals of decomposed Hangul. */
@@ -131,9 +141,12 @@ static size_t walk(const char *visible, size_t cells, size_t *width)
     size_t at = 0;
     *width = 0;
     while (visible[at]) {
-        int32_t codepoint = ' ';
-        size_t length = is_plain(visible[at]) ? 1 : erg__decode(visible + at, &codepoint);
-        size_t taken = (size_t)erg__codepoint_width(codepoint);
+        size_t length = 1, taken = 1;
+        if (!is_plain(visible[at])) {
+            int32_t codepoint;
+            length = erg__decode(visible + at, &codepoint);
+            taken = (size_t)erg__codepoint_width(codepoint);
+        }
         if (taken > cells - *width)
             break;
         *width += taken;

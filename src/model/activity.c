@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { WORKING_PERCENT = 5, DESKTOP_SHARE_PERCENT = 25 };
+enum { DESKTOP_SHARE_PERCENT = 25 };
 
 #define HELD_AFTER_NS (60 * ERG_NS_PER_S)
 #define SLOWING_REASONS \
@@ -23,7 +23,7 @@ enum { WORKING_PERCENT = 5, DESKTOP_SHARE_PERCENT = 25 };
 
 static bool is_work(erg_value percent)
 {
-    return erg__known(percent) && percent.integer >= WORKING_PERCENT;
+    return erg__known(percent) && percent.integer >= ERG_WORKING_PERCENT;
 }
 
 /* The GPU's figure covers a moment, and a process's the last second or more. */

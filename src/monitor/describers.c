@@ -83,10 +83,10 @@ static void describe_job(void *argument)
         team->first = order->next;
         if (!order->cancelled) {
             self->since_ns = erg__os_monotonic_ns();
+            erg_process process = order->process;
             uv_mutex_unlock(&team->crew->lock);
             erg__description_clear(&self->scratch, ERG_NONE);
-            erg_status status =
-                team->machine->describe(team->machine, &order->process, &self->scratch);
+            erg_status status = team->machine->describe(team->machine, &process, &self->scratch);
             uv_mutex_lock(&team->crew->lock);
             deliver(order, status, &self->scratch);
         }
@@ -94,6 +94,7 @@ static void describe_job(void *argument)
         if (order->cancelled)
             erg__order_cancel(order);
     }
+    self->busy = false;
     uv_mutex_unlock(&team->crew->lock);
 }
 
@@ -104,17 +105,18 @@ static void review(erg_describers *team, int64_t now_ns)
     bool moving = false;
     for (size_t i = ERG_LENGTH(team->members); i-- > 0;) {
         erg_describer *member = &team->members[i];
-        if (!erg__worker_busy(&member->worker))
-            spare = member;
+        if (!member->busy)
+            spare = erg__worker_busy(&member->own) ? spare : member;
         else if (now_ns - member->since_ns >= STUCK_NS)
-            erg__worker_give_up(&member->worker);
+            erg__worker_give_up(member->worker);
         else if (now_ns - member->since_ns < SUSPECT_NS)
             moving = true;
     }
     if (team->first && spare && !moving) {
         spare->team = team;
         spare->since_ns = now_ns;
-        erg__worker_give(&spare->worker, team->crew, describe_job, spare);
+        spare->worker = team->lent && !erg__worker_busy(team->lent) ? team->lent : &spare->own;
+        spare->busy = erg__worker_give(spare->worker, team->crew, describe_job, spare);
     }
 }
 
@@ -128,7 +130,9 @@ void erg__describers_run(erg_describers *team)
         now_ns = erg__os_monotonic_ns();
     } while (now_ns < until_ns && !team->crew->closing);
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++)
-        erg__worker_give_up(&team->members[i].worker);
+        erg__worker_give_up(&team->members[i].own);
+    if (team->lent)
+        erg__worker_give_up(team->lent);
 }
 
 void erg__describers_close(erg_describers *team)
@@ -141,11 +145,11 @@ void erg__describers_close(erg_describers *team)
         erg__order_cancel(order);
     }
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++)
-        erg__worker_dismiss(&team->members[i].worker);
+        erg__worker_dismiss(&team->members[i].own);
     uv_mutex_unlock(&team->crew->lock);
 
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++) {
-        erg__worker_join(&team->members[i].worker);
+        erg__worker_join(&team->members[i].own);
         erg__buffer_free(&team->members[i].scratch.texts);
     }
 }

@@ -8,7 +8,7 @@
 
 /* A standing order for one process's description. */
 typedef struct erg_order {
-    erg_process process;
+    erg_process process;         /* the tracker reads through it too; a describer takes a copy */
     erg_description description; /* "stalled", but for the name, until the first answer */
     bool answered;
 
@@ -22,7 +22,8 @@ typedef struct erg_describers erg_describers;
 
 typedef struct {
     erg_describers *team;
-    erg_worker worker;
+    erg_worker own, *worker; /* the one that it last ran on */
+    bool busy;
     int64_t since_ns; /* when it took up its present order */
     erg_description scratch;
 } erg_describer;
@@ -31,6 +32,7 @@ typedef struct {
 struct erg_describers {
     erg_crew *crew;
     erg_machine *machine;
+    erg_worker *lent; /* used before any of our own, or NULL; join it before closing */
     erg_describer members[4];
     erg_order *first, *last;
 };

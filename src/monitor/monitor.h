@@ -18,8 +18,9 @@ typedef struct {
     /* The first frame does not wait for what only a slow helper can tell. For screens. */
     bool in_a_hurry;
 
-    /* Among many processes, each one's host memory may be a few seconds old. For screens. */
-    bool memory_in_turns;
+    /* For screens. Among many processes each one's host memory may be a few seconds old, and of a
+     * GPU at work only the fields are read that tell more. */
+    bool frugal;
 
     /* Samples are taken only for erg__monitor_sample, and rates span at most the interval. */
     bool on_demand;

@@ -40,6 +40,7 @@ static int64_t take_sample(erg_sampler *self, int64_t until_ns, erg_frame *frame
     /* Before the processes, whose descriptions may keep us waiting. */
     erg_instant at = self->machine->now(self->machine);
     bool has_tree = wants(self, ERG_TREE);
+    self->tracker.describers.lent = erg__gpus_lend(&self->gpus);
     int64_t read_ns = self->crew.closing ? 0
                                          : erg__tracker_read(&self->tracker, self->gpus.samples,
                                                              self->gpus.count, !frame, has_tree);
@@ -189,7 +190,8 @@ void erg__sampler_run(erg_sampler *sampler)
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
         sampler->model.cost.rates[kind] = sampler->options.rates[kind];
     sampler->gpus.skip = sampler->options.skip_gpu;
-    if (sampler->options.memory_in_turns)
+    sampler->gpus.frugal = sampler->options.frugal;
+    if (sampler->options.frugal)
         sampler->tracker.most_turns = LONGEST_ROUND_OF_TURNS_NS / sampler->options.interval_ns;
 
     sampler->cpu_energy = erg__cpu_energy_open(&sampler->system);
@@ -202,6 +204,6 @@ void erg__sampler_run(erg_sampler *sampler)
     erg__cpu_energy_close(sampler->cpu_energy);
     erg__model_free(&sampler->model);
     erg__frame_pool_free(&sampler->pool);
+    erg__gpus_close(&sampler->gpus); /* first, as one of its threads may still describe */
     erg__tracker_close(&sampler->tracker);
-    erg__gpus_close(&sampler->gpus);
 }

@@ -24,9 +24,9 @@ typedef struct erg_listing {
 
 typedef struct erg_tracked {
     erg_claim claim;
-    erg_status status; /* ok: `process` is open, and `order` is there */
+    erg_status status; /* ok: `order` is there, and its process open */
+    erg_place place;
     const char *why;
-    erg_process process;
     erg_order *order;
     erg_process_counters counters;
 } tracked;
@@ -78,7 +78,7 @@ static size_t gather(erg_tracker *tracker, const erg_gpu_sample *const *gpus, si
 static void release(erg_machine *machine, tracked *entry)
 {
     if (entry->status == ERG_OK)
-        machine->close_process(machine, &entry->process);
+        machine->close_process(machine, &entry->order->process);
     erg__order_cancel(entry->order);
     entry->order = NULL;
     entry->status = ERG_GONE;
@@ -102,10 +102,12 @@ static void discard(erg_machine *machine, tracked *entry)
 static void open_claim(erg_machine *machine, tracked *entry, int64_t boot_ns)
 {
     tracked found = {.claim = entry->claim};
-    found.status = machine->open_process(machine, &found.claim, &found.process, &found.why);
-    int64_t age_ns = boot_ns - found.process.start_boot_ns;
-    if (found.status == ERG_OK && !(found.order = erg__order_new(&found.process, age_ns))) {
-        release(machine, &found);
+    erg_process process = {0};
+    found.status = machine->open_process(machine, &found.claim, &process, &found.why);
+    found.place = process.place;
+    if (found.status == ERG_OK &&
+        !(found.order = erg__order_new(&process, boot_ns - process.start_boot_ns))) {
+        machine->close_process(machine, &process);
         found.status = ERG_FAILED;
     }
     if (found.status == ERG_GONE && entry->status == ERG_OK)
@@ -123,13 +125,13 @@ static void read_counters(erg_machine *machine, tracked *entry, const pass *now)
     bool skips = !now->clocks_only && erg__known(before.rss_bytes) &&
                  (entry->claim.pid + now->turn) % now->turns != 0;
     *after = (erg_process_counters){0};
-    machine->read_process(machine, &entry->process, now->clocks_only || skips, after);
+    machine->read_process(machine, &entry->order->process, now->clocks_only || skips, after);
     if (!skips || after->rss_bytes.status != ERG_UNREAD)
         return;
     if (after->cpu_ns.status == ERG_OK && after->cpu_ns.count >= before.cpu_ns.count)
         after->rss_bytes = before.rss_bytes;
     else
-        machine->read_process(machine, &entry->process, false, after);
+        machine->read_process(machine, &entry->order->process, false, after);
 }
 
 static void follow(erg_machine *machine, bool current, tracked *entry, const pass *now)
@@ -146,12 +148,13 @@ static void follow(erg_machine *machine, bool current, tracked *entry, const pas
 
 static erg_process_sample sample_of(const tracked *entry, bool computes)
 {
-    erg_process_sample sample = {entry->claim,         entry->status,    entry->why,
-                                 entry->process.place, entry->claim.pid, .computes = computes};
+    erg_process_sample sample = {entry->claim, entry->status,    entry->why,
+                                 entry->place, entry->claim.pid, .computes = computes};
     if (entry->status == ERG_OK) {
-        sample.pid = entry->process.pid;
-        sample.start_boot_ns = entry->process.start_boot_ns;
-        sample.birth = entry->process.birth;
+        const erg_process *process = &entry->order->process;
+        sample.pid = process->pid;
+        sample.start_boot_ns = process->start_boot_ns;
+        sample.birth = process->birth;
         sample.counters = entry->counters;
     }
     return sample;

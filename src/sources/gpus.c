@@ -164,7 +164,7 @@ static void read_job(void *argument)
         slot->stage = READING;
         uv_mutex_unlock(&gpus->crew->lock);
         int64_t began_ns = erg__os_monotonic_ns();
-        erg_request request = {&slot->fields, .priming = slot->priming};
+        erg_request request = {&slot->fields, .priming = slot->priming, .frugal = gpus->frugal};
         slot->owner->source->read(slot->owner->state, slot->number, &request, &slot->read);
         int64_t took_ns = erg__os_monotonic_ns() - began_ns;
         uv_mutex_lock(&gpus->crew->lock);
@@ -178,11 +178,19 @@ static void read_job(void *argument)
 }
 
 /* A thread that has started its driver has nothing else to do, and saves making another. */
-static erg_worker *idle_worker(erg_gpus *gpus)
+erg_worker *erg__gpus_lend(erg_gpus *gpus)
 {
     for (size_t i = 0; i < gpus->source_count; i++)
         if (gpus->sources[i].started && !erg__worker_busy(&gpus->sources[i].worker))
             return &gpus->sources[i].worker;
+    return NULL;
+}
+
+static erg_worker *idle_worker(erg_gpus *gpus)
+{
+    erg_worker *starter = erg__gpus_lend(gpus);
+    if (starter)
+        return starter;
     for (size_t i = 0; i < gpus->count; i++)
         if (!erg__worker_busy(&gpus->slots[i]->worker))
             return &gpus->slots[i]->worker;

@@ -25,6 +25,7 @@ typedef struct {
     erg_machine *machine;
     const bool *skip; /* by index */
 
+    bool frugal;       /* as in erg_request */
     int64_t leeway_ns; /* how long a reading may take before more threads are worth their cost */
 
     erg_source_slot sources[ERG_MAX_SOURCES];
@@ -46,6 +47,9 @@ void erg__gpus_tend(erg_gpus *gpus);
 
 /* How long a reading may take before its GPU counts as stalled. */
 int64_t erg__gpus_patience_ns(const erg_gpus *gpus);
+
+/* A thread that is idle between readings, for another job that waits as they do; or NULL. */
+erg_worker *erg__gpus_lend(erg_gpus *gpus);
 
 /* Brings `samples` up to date. False if a GPU was waited for in vain. */
 bool erg__gpus_read(erg_gpus *gpus, const erg_fields *fields, bool priming, int64_t until_ns);

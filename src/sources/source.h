@@ -26,7 +26,8 @@ typedef struct {
     const erg_fields *fields;
     /* The sample before the first frame: only who is there, and the counters behind rates. */
     bool priming;
-    bool alone; /* nothing but those fields will be looked at, so the rest may be left unread */
+    bool frugal; /* even what is always read may be left out where nothing depends on it */
+    bool alone;  /* nothing but those fields will be looked at, so the rest may be left unread */
 } erg_request;
 
 /* A GPU's energy sensors at one moment. What was not asked for is unread. */

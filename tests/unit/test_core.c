@@ -6,6 +6,7 @@
 #include "core/text.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
 static erg_buffer out;
 
@@ -80,6 +81,17 @@ TEST(any_bytes_become_text_that_a_terminal_only_draws)
     }
 }
 
+TEST(the_signs_that_screens_draw_with_are_as_in_the_tables)
+{
+    for (int32_t code = 0xa1; code < 0x2a00; code = code == 0xff ? 0x2010 : code + 1) {
+        utf8proc_category_t category = utf8proc_category(code);
+        bool shows = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ZS;
+        assert_int_equal(erg__is_invisible(code), !shows);
+        if (shows)
+            assert_int_equal(erg__codepoint_width(code), utf8proc_charwidth(code));
+    }
+}
+
 TEST(wide_characters_are_not_split)
 {
     const char *text = "a\xe6\xbc\xa2"
@@ -145,6 +157,7 @@ int main(void)
         cmocka_unit_test(only_whole_numbers_are_parsed),
         cmocka_unit_test(a_command_is_quoted_as_for_a_shell),
         cmocka_unit_test(any_bytes_become_text_that_a_terminal_only_draws),
+        cmocka_unit_test(the_signs_that_screens_draw_with_are_as_in_the_tables),
         cmocka_unit_test(wide_characters_are_not_split),
         cmocka_unit_test(keys_are_unique_and_end_in_their_unit),
         cmocka_unit_test(slow_fields_come_only_by_name),

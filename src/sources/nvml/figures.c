@@ -346,6 +346,15 @@ static bool wants_use(const erg_fields *fields)
     return false;
 }
 
+/* The video engines' use tells whether a GPU works only where its own figure does not. */
+static bool adds_nothing(const reader *self, const erg_request *request, const erg_gpu_sample *now)
+{
+    erg_value util = now->values[ERG_GPU_UTIL];
+    return request->frugal && self->read == engine &&
+           !request->fields->has[ERG_GPUS][self->first] && erg__known(util) &&
+           util.integer >= ERG_WORKING_PERCENT;
+}
+
 static bool is_wanted(size_t position, const erg_request *request, const erg_gpu_sample *last)
 {
     const reader *self = &readers[position];
@@ -353,7 +362,7 @@ static bool is_wanted(size_t position, const erg_request *request, const erg_gpu
         return true;
     if (self->read == mig_mode && wants_use(request->fields))
         return true;
-    if (request->priming && self->read != links)
+    if ((request->priming && self->read != links) || adds_nothing(self, request, last))
         return false;
     for (int id = self->first; id < self->first + self->span; id++)
         if (request->fields->has[ERG_GPUS][id] ||

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { BUSY_PERCENT = 5 };
-
 /* The driver samples as seldom as once a second, and leaves idle processes out. */
 #define SHORTEST_WINDOW_NS ERG_NS_PER_S
 
@@ -76,7 +74,8 @@ static erg_value meaning_of_silence(const window *recent, const erg_gpu_sample *
         return gpu->values[ERG_GPU_UTIL];
     const int engines[] = {ERG_GPU_UTIL, ERG_GPU_ENCODER, ERG_GPU_DECODER};
     for (size_t i = 0; i < ERG_LENGTH(engines); i++)
-        if (erg__known(gpu->values[engines[i]]) && gpu->values[engines[i]].integer >= BUSY_PERCENT)
+        if (erg__known(gpu->values[engines[i]]) &&
+            gpu->values[engines[i]].integer >= ERG_WORKING_PERCENT)
             return erg__missing(ERG_UNSUPPORTED);
     return erg__integer(0);
 }
