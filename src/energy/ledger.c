@@ -1,28 +1,18 @@
 #include "energy/ledger.h"
 
 #include "core/arithmetic.h"
+#include "energy/pending.h"
 #include "os/fork.h"
 #include "os/os.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define OPEN_END INT64_MAX
-
 /* A hung call posts nothing, so a reader looks for itself this often. */
 #define GLANCE_NS (100 * ERG_NS_PER_MS)
 
 /* By then a sensor has answered or is in trouble, unless its thread never gets to run. */
 #define LONGEST_WAIT_NS (5 * ERG_NS_PER_S)
-
-struct erg_window {
-    erg_ledger *ledger;
-    erg_window *next, **link; /* among those that are not final; then `link` is NULL */
-    erg_bracket time;
-    int64_t start_wall_ns;
-    double power_w, peak_w; /* of all sensors together */
-    erg_tally tallies[];
-};
 
 struct erg_ledger {
     uint64_t generation;
@@ -33,7 +23,7 @@ struct erg_ledger {
     uv_cond_t news, turns;
     size_t references, posted;
     bool closed, called[ERG_MAX_GPUS];
-    erg_window *pending;
+    erg_pending pending;
     erg_timeline timelines[];
 };
 
@@ -46,12 +36,14 @@ static void rest(erg_ledger *self)
 erg_ledger *erg__ledger_new(erg_roster *roster, bool polls)
 {
     erg_ledger *self = calloc(1, sizeof *self + roster->sensor_count * sizeof(erg_timeline));
-    if (self && uv_mutex_init(&self->lock) == 0) {
+    erg_window *common = erg__window_new(roster->sensor_count);
+    if (self && common && uv_mutex_init(&self->lock) == 0) {
         if (uv_cond_init(&self->news) == 0) {
             if (uv_cond_init(&self->turns) == 0) {
                 self->generation = erg__os_generation();
                 self->roster = erg__roster_retain(roster);
                 self->count = roster->sensor_count;
+                self->pending = (erg_pending){self->count, .common = common};
                 self->references = 1;
                 if (!polls)
                     rest(self);
@@ -61,6 +53,7 @@ erg_ledger *erg__ledger_new(erg_roster *roster, bool polls)
         }
         uv_mutex_destroy(&self->lock);
     }
+    free(common);
     free(self);
     return NULL;
 }
@@ -75,6 +68,7 @@ static void unlock_and_release(erg_ledger *self)
     uv_cond_destroy(&self->news);
     uv_mutex_destroy(&self->lock);
     erg__roster_release(self->roster);
+    free(self->pending.common);
     free(self);
 }
 
@@ -103,14 +97,6 @@ static bool wait_on(erg_ledger *self, uv_cond_t *condition, int64_t until_ns)
 
 /* ---- Making windows final ---- */
 
-static void unlink_window(erg_window *window)
-{
-    if (window->next)
-        window->next->link = window->link;
-    *window->link = window->next;
-    window->link = NULL;
-}
-
 static void finish(const erg_ledger *self, erg_tally *tallies, erg_bracket time, int64_t now_ns)
 {
     for (size_t i = 0; i < self->count; i++)
@@ -132,7 +118,7 @@ static bool settle(erg_ledger *self, erg_window *window, int64_t horizon, int64_
 {
     if (window->link && window->time.by_ns <= horizon) {
         finish(self, window->tallies, window->time, now_ns);
-        unlink_window(window);
+        erg__pending_remove(&self->pending, window);
     }
     return !window->link;
 }
@@ -141,25 +127,19 @@ static bool settle(erg_ledger *self, erg_window *window, int64_t horizon, int64_
 static bool settle_all(erg_ledger *self)
 {
     int64_t now_ns = erg__os_monotonic_ns(), horizon = horizon_ns(self, now_ns);
-    for (erg_window *window = self->pending; window; window = window->next)
+    for (erg_window *window = self->pending.apart; window; window = window->next)
         settle(self, window, horizon, now_ns);
-    return !self->pending;
+    erg__pending_regroup(&self->pending, horizon);
+    return self->pending.count == 0;
 }
 
 /* ---- Readings ---- */
 
 static void credit(erg_ledger *self, size_t sensor, const erg_spans *spans)
 {
-    for (erg_window *window = self->pending; window && spans->count; window = window->next) {
-        erg_tally *tally = &window->tallies[sensor];
-        for (size_t i = 0; i < spans->count; i++) {
-            double earlier_w = tally->last_w;
-            erg__tally_add(tally, window->time, &spans->spans[i]);
-            if (!self->roster->sensors[sensor].is_in_packages)
-                window->power_w += tally->last_w - earlier_w;
-            window->peak_w = erg__larger(window->peak_w, window->power_w);
-        }
-    }
+    bool in_total = !self->roster->sensors[sensor].is_in_packages;
+    for (size_t i = 0; i < spans->count; i++)
+        erg__pending_credit(&self->pending, sensor, in_total, &spans->spans[i]);
 }
 
 static void announce(erg_ledger *self)
@@ -249,7 +229,8 @@ void erg__ledger_close(erg_ledger *ledger, int64_t until_ns)
 {
     uv_mutex_lock(&ledger->lock);
     int64_t now_ns = erg__os_monotonic_ns();
-    for (erg_window *window = ledger->pending; window; window = window->next)
+    erg__pending_set_all_apart(&ledger->pending);
+    for (erg_window *window = ledger->pending.apart; window; window = window->next)
         window->time.by_ns = erg__earlier(window->time.by_ns, now_ns);
     while (!settle_all(ledger) && wait_on(ledger, &ledger->news, until_ns))
         continue;
@@ -263,20 +244,15 @@ void erg__ledger_close(erg_ledger *ledger, int64_t until_ns)
 
 erg_status erg__ledger_begin(erg_ledger *ledger, erg_window **window)
 {
-    erg_window *self =
-        is_inherited(ledger) ? NULL : calloc(1, sizeof *self + ledger->count * sizeof(erg_tally));
+    erg_window *self = is_inherited(ledger) ? NULL : erg__window_new(ledger->count);
     if (!self)
         return ERG_FAILED;
     self->ledger = ledger;
     self->start_wall_ns = erg__os_wall_ns();
     uv_mutex_lock(&ledger->lock);
     ledger->references++;
-    self->link = &ledger->pending;
-    self->next = ledger->pending;
-    if (self->next)
-        self->next->link = &self->next;
-    ledger->pending = self;
-    self->time = (erg_bracket){erg__os_monotonic_ns(), OPEN_END};
+    erg__pending_add(&ledger->pending, self);
+    self->time = (erg_bracket){erg__os_monotonic_ns(), ERG_OPEN_END};
     uv_mutex_unlock(&ledger->lock);
     *window = self;
     return ERG_OK;
@@ -287,7 +263,8 @@ erg_status erg_window_end(erg_window *window)
     if (!window || is_inherited(window->ledger))
         return window ? ERG_FAILED : ERG_INVALID;
     uv_mutex_lock(&window->ledger->lock);
-    bool open = window->time.by_ns == OPEN_END;
+    erg__pending_set_apart(&window->ledger->pending, window);
+    bool open = window->time.by_ns == ERG_OPEN_END;
     if (open)
         window->time.by_ns = erg__os_monotonic_ns();
     uv_mutex_unlock(&window->ledger->lock);
@@ -327,7 +304,8 @@ erg_status erg_window_result(erg_window *window, int timeout_ms, const erg_resul
     if (!made)
         return ERG_FAILED;
     uv_mutex_lock(&ledger->lock);
-    if (window->time.by_ns != OPEN_END)
+    erg__pending_set_apart(&ledger->pending, window);
+    if (window->time.by_ns != ERG_OPEN_END)
         await_final(ledger, window, timeout_ms);
     fill(ledger, window, made);
     uv_mutex_unlock(&ledger->lock);
@@ -344,7 +322,7 @@ void erg_window_release(erg_window *window)
         return;
     uv_mutex_lock(&window->ledger->lock);
     if (window->link)
-        unlink_window(window);
+        erg__pending_remove(&window->ledger->pending, window);
     unlock_and_release(window->ledger);
     free(window);
 }

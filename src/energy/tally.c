@@ -80,6 +80,15 @@ void erg__tally_add(erg_tally *tally, erg_bracket window, const erg_span *span)
     tally->last_w = watts;
 }
 
+void erg__tally_extend(erg_tally *tally, const erg_tally *later)
+{
+    tally->joules += later->joules;
+    tally->doubt_j += later->doubt_j;
+    tally->peak_w = erg__larger(tally->peak_w, later->peak_w);
+    tally->last_w = later->last_w;
+    worsen(tally, later->method);
+}
+
 static void extrapolate(erg_tally *tally, double seconds, const erg_timeline *timeline)
 {
     double watts = timeline->last_w.real;

@@ -18,6 +18,9 @@ typedef struct {
 /* `window` ends at INT64_MAX while it is open. */
 void erg__tally_add(erg_tally *tally, erg_bracket window, const erg_span *span);
 
+/* Adds a tally of the spans that followed, of which none was a gap. */
+void erg__tally_extend(erg_tally *tally, const erg_tally *later);
+
 /* Accounts for what no span has reached yet. `trouble` is why none may come, or ok. */
 void erg__tally_finish(erg_tally *tally, erg_bracket window, const erg_timeline *timeline,
                        erg_status trouble);
