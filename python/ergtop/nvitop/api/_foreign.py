@@ -26,8 +26,8 @@ class ForeignWatch(Watch):
         self._pointer, self.status, self._id = c_void_p(), HIDDEN, known_id
 
     def _row(self) -> Any:
-        rows = _frames.frame_with(_frames.PROCESSES, recent=True).processes
-        row = next((row for row in rows if row.id == self._id), None)
+        frame = _frames.frame_with(_frames.PROCESSES, recent=True)
+        row = _frames.process_known_as(frame, self._id)
         return None if row is None or row.missing.get("ppid") == "gone" else row
 
     def number(self, key: str) -> tuple[int, float]:

@@ -148,9 +148,35 @@ def row_of(frame: Frame, gpu: int, instance: int | None) -> Any:
     return next((part for part in row.instances if part.index == instance), None)
 
 
+class _Directory(NamedTuple):
+    frame: Frame
+    by_gpu: dict[int, list[Any]]
+    by_id: dict[str, Any]
+
+
+_last_directory: _Directory | None = None
+
+
+def _directory(frame: Frame) -> _Directory:
+    """Kept for the last frame, as a snapshot asks about each of its devices and processes."""
+    global _last_directory
+    found = _last_directory
+    if found is None or found.frame is not frame:
+        found = _Directory(frame, {}, {})
+        rows: list[Any] = frame.processes
+        for row in rows:
+            found.by_gpu.setdefault(row.gpu, []).append(row)
+            found.by_id.setdefault(row.id, row)
+        _last_directory = found
+    return found
+
+
+def process_known_as(frame: Frame, known_id: str) -> Any:
+    """Its first row, or None."""
+    return _directory(frame).by_id.get(known_id)
+
+
 def processes_on(frame: Frame, gpu: int, instance: int | None) -> dict[int, Any]:
     """Their rows, by PID. Under WSL two can have the same, and then ours is the one given."""
-    rows: list[Any] = [
-        r for r in frame.processes if r.gpu == gpu and instance in (None, r.instance)
-    ]
+    rows = [r for r in _directory(frame).by_gpu.get(gpu, ()) if instance in (None, r.instance)]
     return {row.pid: row for row in rows} | {row.pid: row for row in rows if row.local}

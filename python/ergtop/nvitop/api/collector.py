@@ -69,9 +69,10 @@ def take_snapshots(
         named = (
             [gpu_processes] if isinstance(gpu_processes, GpuProcess) else list(gpu_processes or ())
         )
-        for process in named:
-            process.update_gpu_status()
         theirs = [*dict.fromkeys(process.device for process in named)]
+        listed = {device: device.processes() for device in theirs}
+        for process in named:
+            process._update_from(listed[process.device])
         return _snapshots(theirs or Device.all() if given is None else given, named)
 
 

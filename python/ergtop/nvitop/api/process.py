@@ -355,13 +355,16 @@ class GpuProcess:
 
     def update_gpu_status(self) -> int | NaType:
         """Renews its GPU figures, which are `NA` once it has left, and gives its memory."""
-        now = self._device.processes().get(self.pid)
+        self._update_from(self._device.processes())
+        memory: int | NaType = self.gpu_memory()
+        return memory
+
+    def _update_from(self, listed: dict[int, GpuProcess]) -> None:
+        now = listed.get(self.pid)
         kept = now._kept if now is not None and now == self else {}
         self._kept.update(
             {n: kept.get(n, NA) for n in ("gpu_memory", "gpu_memory_percent", *_USES)}
         )
-        memory: int | NaType = self.gpu_memory()
-        return memory
 
     def host_snapshot(self) -> Snapshot:
         """Its figures that have nothing to do with the GPU."""
