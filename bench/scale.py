@@ -2,14 +2,16 @@
 
 Processes are real and asleep, each with a command line of its own. Ten times the GPUs have ten
 times the processes too. A command that stays is charged from its start to the end of its fifth
-frame. Each figure is the least of its runs, and a run counts only if its output is complete.
+frame. Sizes take turns, and a ratio is the median of the rounds'. Every output must be complete.
 """
 
 import argparse
 import contextlib
+import functools
 import json
 import re
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import measuring
 from harness import cards
@@ -32,11 +35,13 @@ MEASURE = BUILT / "bench/measure"
 
 MOST_RATIO = 12
 GPUS, PROCESSES_PER_GPU = 8, 8
-FRAMES, INTERVAL = 5, "0.4"
+FRAMES, INTERVAL = 5, "0.3"
 START_S, RECORDED_INTERVAL_S = 1772323200, 10
 
-# For each row of the table, the figures at each size.
-Results = dict[str, dict[int, Figures]]
+# The figures of each round, by size.
+Rounds = list[dict[int, Figures]]
+Results = dict[str, Rounds]
+Case = TypeVar("Case")
 
 
 def require(what: str, found: object, wanted: object) -> None:
@@ -44,9 +49,9 @@ def require(what: str, found: object, wanted: object) -> None:
         raise BenchError(f"{what}: {found}, where {wanted} was expected")
 
 
-def least(repeats: int, run: Callable[..., Figures], *arguments: object) -> Figures:
-    runs = [run(*arguments) for _ in range(repeats)]
-    return {key: min(one[key] for one in runs) for key in ("cpu_ms", "peak_mib")}
+def in_turns(run: Callable[[Case], Figures], cases: dict[int, Case], repeats: int) -> Rounds:
+    """So that a busy minute costs all sizes alike."""
+    return [{size: run(case) for size, case in cases.items()} for _ in range(repeats)]
 
 
 def stage(folder: Path, gpu_count: int, pids: list[int]) -> Scene:
@@ -176,23 +181,18 @@ ONE_SHOTS = {"`-1`": run_table, "`--json`": run_json}
 LASTING = {"the screen": run_screen, "`record`": run_record, "`serve`": run_serve}
 
 
-def measure_commands(results: Results, what: str, size: int, scene: Scene, repeats: int) -> None:
-    print(f"Measuring with {size} {what.lower().replace('gpu', 'GPU')}", file=sys.stderr)
-    for name, run in (ONE_SHOTS | LASTING).items():
-        figures = least(repeats if name in ONE_SHOTS else 1 + repeats // 5, run, scene)
-        results.setdefault(f"{what}: {name}", {})[size] = figures
-
-
 def measure_machines(results: Results, folder: Path, options: argparse.Namespace) -> None:
-    """Processes are started as they are needed, so the machine has no others to walk past."""
-    sizes = [("Processes", count, GPUS, count) for count in options.processes]
-    sizes += [("GPUs", count, count, count * PROCESSES_PER_GPU) for count in options.gpus]
-    pids: list[int] = []
+    most = max([*options.processes, *(count * PROCESSES_PER_GPU for count in options.gpus), 0])
     with contextlib.closing(Children(folder / "programs", BUILT / "standin")) as children:
-        for what, size, gpus, processes in sorted(sizes, key=lambda one: one[-1]):
-            for rank in range(len(pids), processes):
-                pids.append(children.sleeping("python", "train.py", f"--rank={rank}").pid)
-            measure_commands(results, what, size, stage(folder, gpus, pids), options.repeats)
+        pids = [children.sleeping("python", "train.py", f"--rank={n}").pid for n in range(most)]
+        kinds = {
+            "Processes": {n: stage(folder, GPUS, pids[:n]) for n in options.processes},
+            "GPUs": {n: stage(folder, n, pids[: n * PROCESSES_PER_GPU]) for n in options.gpus},
+        }
+        for what, scenes in kinds.items():
+            for name, run in (ONE_SHOTS | LASTING).items():
+                repeats = options.repeats * (2 if name in ONE_SHOTS else 1)
+                results[f"{what}: {name}"] = in_turns(run, scenes, repeats)
 
 
 # ---- Windows ----
@@ -207,24 +207,29 @@ def run_windows(scene: Scene, manner: str, count: int) -> Figures:
 
 def measure_windows(results: Results, folder: Path, options: argparse.Namespace) -> None:
     scene = stage(folder, GPUS, [])
-    for count in options.windows:
-        print(f"Measuring with {count} windows", file=sys.stderr)
-        for manner, name in (("open", "open at once"), ("sequence", "in sequence")):
-            figures = least(1 + options.repeats // 5, run_windows, scene, manner, count)
-            results.setdefault(f"Windows: {name}", {})[count] = figures
+    counts = {count: count for count in options.windows}
+    for manner, name in (("open", "open at once"), ("sequence", "in sequence")):
+        run = functools.partial(run_windows, scene, manner)
+        results[f"Windows: {name}"] = in_turns(run, counts, options.repeats)
 
 
 # ---- Recorded frames ----
 
 
-def run_replay(scene: Scene, path: Path, frames: int) -> Figures:
-    figures, text = measuring.one_shot(scene, MEASURE, [ERGTOP, "replay", str(path), "--csv"])
+def recording_of(scene: Scene, frames: int) -> str:
+    return str(scene.folder / f"{frames}.db")
+
+
+def run_replay(scene: Scene, frames: int) -> Figures:
+    path = recording_of(scene, frames)
+    figures, text = measuring.one_shot(scene, MEASURE, [ERGTOP, "replay", path, "--csv"])
     require("replay, rows of GPUs", len(text.splitlines()) - 1, frames * GPUS)
     return figures
 
 
-def run_report(scene: Scene, path: Path, frames: int) -> Figures:
-    figures, text = measuring.one_shot(scene, MEASURE, [ERGTOP, "report", str(path), "--json"])
+def run_report(scene: Scene, frames: int) -> Figures:
+    path = recording_of(scene, frames)
+    figures, text = measuring.one_shot(scene, MEASURE, [ERGTOP, "report", path, "--json"])
     report = json.loads(text)
     hours = sum(report[key] for key in ("gpu_hours", "vacant_gpu_hours", "unseen_gpu_hours"))
     require("report, frames", round(hours * 3600 / GPUS / RECORDED_INTERVAL_S) + 1, frames)
@@ -234,41 +239,48 @@ def run_report(scene: Scene, path: Path, frames: int) -> Figures:
 def measure_recordings(results: Results, folder: Path, options: argparse.Namespace) -> None:
     scene = stage(folder, 0, [])
     for frames in options.frames:
-        print(f"Measuring with {frames} recorded frames", file=sys.stderr)
-        path = folder / f"{frames}.db"
         numbers = map(str, (START_S, frames, GPUS, GPUS * PROCESSES_PER_GPU))
-        subprocess.run([str(BUILT / "bench/make_history"), str(path), *numbers], check=True)
-        replay = least(1 + options.repeats // 5, run_replay, scene, path, frames)
-        report = least(options.repeats, run_report, scene, path, frames)
-        results.setdefault("Recorded frames: `replay`", {})[frames] = replay
-        results.setdefault("Recorded frames: `report`", {})[frames] = report
+        subprocess.run(
+            [str(BUILT / "bench/make_history"), recording_of(scene, frames), *numbers], check=True
+        )
+    counts = {count: count for count in options.frames}
+    for name, run in (("replay", run_replay), ("report", run_report)):
+        rounds = in_turns(functools.partial(run, scene), counts, options.repeats)
+        results[f"Recorded frames: `{name}`"] = rounds
 
 
 # ---- The table ----
 
 
-def ratios(found: dict[int, Figures], key: str) -> str:
-    values = [found[size * 10][key] / found[size][key] for size in found if size * 10 in found]
-    return ", ".join(f"{one:.1f}" + " **missed**" * (one > MOST_RATIO) for one in values)
+def ratios(rounds: Rounds, key: str) -> str:
+    medians = [
+        statistics.median(one[size * 10][key] / one[size][key] for one in rounds)
+        for size in rounds[0]
+        if size * 10 in rounds[0]
+    ]
+    return ", ".join(f"{one:.1f}" + " **missed**" * (one > MOST_RATIO) for one in medians)
+
+
+def print_row(name: str, rounds: Rounds) -> None:
+    keys, sizes = ("cpu_ms", "peak_mib"), rounds[0].keys()
+    cpu_ms, peak_mib = (statistics.median(one[max(sizes)][key] for one in rounds) for key in keys)
+    cells = [name, ", ".join(map(str, sizes)), *(ratios(rounds, key) for key in keys)]
+    print(f"| {' | '.join(cells)} | {cpu_ms:.0f} ms, {peak_mib:.1f} MiB |")
 
 
 def print_results(results: Results) -> None:
     print(f"\n### Ten times as many: at most {MOST_RATIO} times the cost\n")
     print("| What | Sizes | CPU time, ratio | Peak memory, ratio | The largest |")
     print("|---|---|--:|--:|--:|")
-    for name, found in sorted(results.items(), key=lambda one: one[0].split(":")[0]):
-        largest = found[max(found)]
-        print(
-            f"| {name} | {', '.join(map(str, found))} | {ratios(found, 'cpu_ms')}"
-            f" | {ratios(found, 'peak_mib')}"
-            f" | {largest['cpu_ms']:.0f} ms, {largest['peak_mib']:.1f} MiB |"
-        )
+    for name, rounds in results.items():
+        if rounds[0]:
+            print_row(name, rounds)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, and fewer runs")
-    parser.add_argument("--repeats", type=int, default=5, help="of short runs; fewer of long ones")
+    parser.add_argument("--repeats", type=int, default=3, help="rounds; twice that of one-shots")
     sizes = {
         "processes": [100, 1000, 10_000],
         "gpus": [6, 60, 64],
@@ -279,7 +291,7 @@ def parse_options() -> argparse.Namespace:
         parser.add_argument(f"--{name}", type=int, nargs="*", default=usual, help="sizes, or none")
     if parser.parse_args().quick:
         parser.set_defaults(**{name: usual[:2] for name, usual in sizes.items()})
-        parser.set_defaults(repeats=3, frames=[100, 1000])
+        parser.set_defaults(repeats=1, frames=[100, 1000])
     options = parser.parse_args()
     counts = [count for name in sizes for count in getattr(options, name)]
     if options.repeats < 1 or min(counts, default=2) < 2 or max(options.gpus, default=0) > 64:
@@ -292,6 +304,7 @@ def main() -> None:
     try:
         with tempfile.TemporaryDirectory() as folder:
             for measure in (measure_machines, measure_windows, measure_recordings):
+                print(f"Measuring {measure.__name__.removeprefix('measure_')}", file=sys.stderr)
                 measure(results, Path(folder), options)
     except BenchError as error:
         sys.exit(f"bench: {error}")
