@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from test_docs import flags_in_help
+from test_docs import flags_in_help, variables_in_source
 from test_surface import pinned
 
 
@@ -20,6 +20,17 @@ def test_every_command_has_a_summary_that_fits(ergtop):
     section = ergtop.run("--help").stdout.split("\nCommands")[1].split("\n\n")[0]
     for line in section.splitlines()[1:]:
         assert len(line) <= 80 and re.fullmatch(r".{27} [a-z].*", line), line
+
+
+def test_every_help_fits_in_80_columns(ergtop):
+    commands = [[], *([word] for word in commands_in_help(ergtop))]
+    lines = "".join(ergtop.run(*command, "--help").stdout for command in commands).splitlines()
+    assert [line for line in lines if len(line) > 80] == []
+
+
+def test_the_page_has_every_variable_of_our_own(ergtop):
+    ours = {name for name in variables_in_source() if name.startswith("ERGTOP_")}
+    assert set(re.findall(r"ERGTOP_\w+", ergtop.run("manual").stdout)) == ours
 
 
 def test_the_page_has_every_command_with_its_own_flags(ergtop):

@@ -98,7 +98,8 @@ const erg_command erg__cluster_command = {
     .usage = "Usage: ergtop cluster --prometheus URL [FLAG...]\n"
              "\n"
              "Shows every machine whose `ergtop serve` that Prometheus scrapes: on the full\n"
-             "screen in a terminal, and otherwise as tables. A node that is down is never free.\n"
+             "screen in a terminal, and otherwise as tables. A node that is down is never\n"
+             "counted as free.\n"
              "\n"
              "  ergtop cluster --prometheus http://monitor:9090\n"
              "  ergtop cluster --prometheus monitor --match rack=a --json\n",

@@ -65,7 +65,7 @@ static const erg_flag record_flags[RECORD_COUNT] = {
     [RECORD_INTERVAL] = {{"--record-interval"},
                          ERG_TAKES_ONE,
                          "S",
-                         .help = "seconds between the frames that it keeps (default 10)"},
+                         .help = "seconds between recorded frames (default 10)"},
 };
 
 erg_flag_group erg__serve_record_group(erg_group_flags *flags)
