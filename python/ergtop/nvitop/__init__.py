@@ -1,6 +1,6 @@
 """nvitop's interface on ergtop's library: put `ergtop.` before the import.
 
-docs/python-nvitop.md says what is covered, and where the two differ on purpose.
+docs/nvitop.md says what is covered, and where the two differ on purpose.
 """
 
 import sys
