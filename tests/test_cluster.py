@@ -252,6 +252,12 @@ def test_no_node_is_an_error(ergtop, server):
     assert "has no node of `ergtop serve`" in result.stderr
 
 
+def test_an_empty_period_says_nothing_of_other_times(ergtop, server):
+    server.pieces = success()
+    text = ergtop.run("report", "--prometheus", server.address, "--period", "yesterday").stdout
+    assert "Nothing was recorded in this period." in text and "recorded yet" not in text
+
+
 def test_a_report_asks_for_less_when_refused_and_passes_on_warnings(ergtop, server):
     flags = ["report", "--prometheus", server.address, "--since", "30d"]
     server.pieces = refusal("query processing would load too many samples")

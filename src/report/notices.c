@@ -73,7 +73,10 @@ static void explain_record(erg_report *report)
 {
     erg_buffer *text = &report->scratch;
     if (report->device_count == 0) {
-        erg__put(text, report->stretch_count == 0 ? "Nothing has been recorded yet."
+        /* Prometheus is asked about the period alone, and may well have other times. */
+        const char *none = report->is_cluster ? "Nothing was recorded in this period."
+                                              : "Nothing has been recorded yet.";
+        erg__put(text, report->stretch_count == 0 ? none
                        : report->recorded_s > 0
                            ? "No GPU and no CPU sensor was found in this period."
                            : "Nothing was recorded in this period. The record runs from ");
