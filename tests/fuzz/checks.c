@@ -1,5 +1,6 @@
 #include "core/text.h"
 #include "fuzz.h"
+#include "report/writers.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -57,6 +58,24 @@ void check_json(erg_buffer *text)
     CHECK(root);
     json_decref(root);
     check_printable(text);
+}
+
+void check_report(const erg_report *report)
+{
+    erg_buffer out = {0};
+    erg__put_report_json(&out, report);
+    check_json(&out);
+    erg_sheet sheet = {.out = &out, .look = &(erg_look){0}, .width = 100};
+    erg__put_report_table(&sheet, report);
+    erg__sheet_free(&sheet);
+    check_printable(&out);
+    erg__put_report_csv(&out, report);
+    CHECK(!strchr(erg__buffer_text(&out), '\x1b'));
+    erg__buffer_clear(&out);
+    if (report->query.wants_bins)
+        erg__put_report_html(&out, report);
+    CHECK(!strstr(erg__buffer_text(&out), "<node"));
+    check_printable(&out);
 }
 
 char *next_piece(char **rest, char separator)

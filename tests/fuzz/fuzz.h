@@ -27,7 +27,7 @@ typedef struct {
 /* Each file's, ending in one without a name. */
 extern const fuzz_target text_targets[], time_targets[], job_targets[], linux_targets[],
     windows_targets[], gpu_targets[], sysfs_targets[], cpu_targets[], frame_targets[],
-    request_targets[], prometheus_targets[], setting_targets[], tune_targets[];
+    request_targets[], prometheus_targets[], setting_targets[], tune_targets[], recording_targets[];
 
 /* ---- targets.c ---- */
 
@@ -67,6 +67,10 @@ bool is_printable(const char *text);
 bool check_outcome(bool accepted, erg_buffer *why);
 void check_printable(erg_buffer *text);
 void check_json(erg_buffer *text);
+
+/* In each format. Seeds name something "<node", which a page must escape. */
+struct erg_report;
+void check_report(const struct erg_report *report);
 
 /* Ends the next piece with a zero in place of its separator. NULL after the last. */
 char *next_piece(char **rest, char separator);

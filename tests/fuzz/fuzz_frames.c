@@ -170,20 +170,72 @@ static erg_value plain_value(const erg_metric *metric)
     return erg__integer(metric->type == ERG_TYPE_TIME ? INT64_C(1772373731) * ERG_NS_PER_S : 1);
 }
 
-/* Every key of every table, so that a new metric is covered without a word here. */
-static void put_full_frame(erg_buffer *out)
+static erg_value odd_value(const erg_metric *metric, unsigned char choice)
 {
+    static const double numbers[] = {0, 1e-300, 0.5, 2, 100, 101, 3e9, 9.9e14, -1, -3e9, -9.9e14};
+    static const char *const texts[] = {"",
+                                        "ok",
+                                        "lost",
+                                        "held",
+                                        "free",
+                                        "compute",
+                                        "user",
+                                        "cpu",
+                                        "1-a",
+                                        "0;;2",
+                                        "99999999999999999999999",
+                                        "\x1b\n"};
+    if (choice % 4 == 0)
+        return erg__missing(choice % 8 ? ERG_NONE : ERG_DENIED);
+    if (erg__holds_text(metric))
+        return erg__text(texts[choice / 4 % ERG_LENGTH(texts)]);
+    double number = numbers[choice / 4 % ERG_LENGTH(numbers)];
+    return metric->type == ERG_TYPE_REAL ? erg__real(number) : erg__integer((int64_t)number);
+}
+
+static void fill_row(erg_value *row, erg_table_id table, bool is_odd, uint64_t *seed)
+{
+    for (int id = 0; id < (int)erg__tables[table].width; id++) {
+        const erg_metric *metric = erg__metric(table, id);
+        erg_value odd = odd_value(metric, (unsigned char)random_below(seed, 256));
+        bool is_link = strcmp(metric->key, table == ERG_GPUS ? "index" : "gpu") == 0;
+        row[id] = is_odd && !is_link && random_below(seed, 2) && erg__is_possible(table, id, odd)
+                      ? odd
+                      : plain_value(metric);
+    }
+}
+
+/* Every key of every table, so that a new metric is covered without a word here. The `choices`
+ * say which of them get odd values. */
+static void put_frame_of(erg_buffer *out, erg_slice choices)
+{
+    uint64_t seed = erg__hash(0, choices.text, choices.length);
     erg_frame_pool pool = {0};
     erg_frame *frame = erg__frame_take(&pool);
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
-        erg_value *row = erg__frame_add_row(frame, table);
-        for (int id = 0; id < (int)erg__tables[table].width; id++)
-            row[id] = plain_value(erg__metric(table, id));
+        bool has_several = erg__tables[table].shape > ERG_SHAPE_OBJECT && table != ERG_GPUS;
+        for (int rows = choices.length > 0 && has_several ? 2 : 1; rows > 0; rows--)
+            fill_row(erg__frame_add_row(frame, table), table, choices.length > 0, &seed);
     }
     erg_fields all = spell_fields("all");
     erg__put_json(out, frame, &all);
     erg_frame_release(frame);
     erg__frame_pool_free(&pool);
+}
+
+static void put_full_frame(erg_buffer *out)
+{
+    put_frame_of(out, erg__slice(""));
+}
+
+/* Changes to text seldom leave a frame whole, and never make many of its values odd at once. */
+static bool run_odd_frame(char *bytes, size_t length)
+{
+    erg_buffer json = {0};
+    put_frame_of(&json, (erg_slice){bytes, length});
+    bool accepted = run_frame(json.data, json.length);
+    erg__buffer_free(&json);
+    return accepted;
 }
 
 const fuzz_target frame_targets[] = {
@@ -203,5 +255,6 @@ const fuzz_target frame_targets[] = {
                 "\"tree\":[{\"id\":\"7-a\",\"pid\":7,\"ppid\":1},{\"id\":\"1-b\",\"pid\":1}],\n"
                 "\"server\":{\"age_s\":0.25,\"interval_s\":1.0}}")),
      .brief_runs = 250, .put_seed = put_full_frame},
+    {"odd_frame", run_odd_frame, SEEDS(SEED("12345678")), .brief_runs = 100, .is_binary = true},
     {0},
 };

@@ -8,6 +8,8 @@
 #include "tui_scene.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #define TICK_NS (10 * ERG_NS_PER_MS)
 #define STAT \
@@ -115,6 +117,31 @@ static bool run_wsl(char *text, size_t length)
     return process.status == ERG_OK;
 }
 
+/* A helper program's lines are the same however its bytes arrive. Each packet is one read. */
+static bool run_lines(char *bytes, size_t length)
+{
+    enum { MOST_PACKETS = 32 };
+    static atomic_bool cancelled;
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+    size_t size = length / MOST_PACKETS + 1 + length % 5;
+    for (size_t at = 0; at < length; at += size)
+        CHECK(write(ends[1], bytes + at, size < length - at ? size : length - at) > 0);
+    close(ends[1]);
+
+    erg_child child = {.output = ends[0]};
+    char *at = bytes, *line;
+    for (char *end; (end = memchr(at, '\n', length - (size_t)(at - bytes))); at = end + 1) {
+        end[end > at && end[-1] == '\r' ? -1 : 0] = '\0';
+        CHECK(erg__child_read_line(&child, INT64_MAX, &cancelled, &line) == ERG_OK);
+        CHECK(strcmp(line, at) == 0);
+    }
+    CHECK(erg__child_read_line(&child, INT64_MAX, &cancelled, &line) == ERG_GONE);
+    erg__buffer_free(&child.received);
+    close(ends[0]);
+    return at > bytes;
+}
+
 /* ---- The terminal ---- */
 
 static bool is_key(erg_key key)
@@ -197,6 +224,8 @@ const fuzz_target linux_targets[] = {
                 "levels 4812 NSpid:\t4812\t3\nstatm 4812 900 200 3\nstat 4812 " STAT "end\n"),
            SEED("user 4812 7 UNKNOWN\nstat 4812 \nstat 4812 " STAT "stat 4812 " STAT)),
      .brief_runs = 4000},
+    {"wsl_lines", run_lines, SEEDS(SEED("statm 4812 9 2\r\n\n\r\r\nend\ncut sh")),
+     .brief_runs = 500, .is_binary = true},
     {"keys", run_keys, KEYS, .brief_runs = 10000, .is_binary = true},
     {"typing", run_typing, KEYS, .brief_runs = 150, .is_binary = true},
     {0},

@@ -3,7 +3,6 @@
 #include "cluster/lists.h"
 #include "fuzz.h"
 #include "net/cluster_read.h"
-#include "report/writers.h"
 
 #define NOW_S INT64_C(1772373731)
 
@@ -43,24 +42,6 @@ static bool run_cluster(char *text, size_t length)
     }
     erg__prom_free(&prom);
     return check_outcome(fine, &why);
-}
-
-static void check_report(const erg_report *report)
-{
-    erg_buffer out = {0};
-    erg__put_report_json(&out, report);
-    check_json(&out);
-    erg_sheet sheet = {.out = &out, .look = &(erg_look){0}, .width = 100};
-    erg__put_report_table(&sheet, report);
-    erg__sheet_free(&sheet);
-    check_printable(&out);
-    erg__put_report_csv(&out, report);
-    CHECK(!strchr(erg__buffer_text(&out), '\x1b'));
-    erg__buffer_clear(&out);
-    if (report->query.wants_bins)
-        erg__put_report_html(&out, report);
-    CHECK(!strstr(erg__buffer_text(&out), "<node"));
-    check_printable(&out);
 }
 
 static bool run_report(char *text, size_t length)

@@ -86,6 +86,25 @@ static bool run_config(char *bytes, size_t length)
     return check_viewing((char *[]){NULL}, "config");
 }
 
+/* nvitop's variables never stop the program; one that makes no sense is remarked on. */
+static bool run_variables(char *text, size_t length)
+{
+    (void)length;
+    static const char *const names[] = {"NVITOP_MONITOR_MODE", "NVITOP_GPU_UTILIZATION_THRESHOLDS"};
+    erg_buffer variables[ERG_LENGTH(names)] = {0};
+    for (size_t i = 0; i < ERG_LENGTH(names); i++) {
+        erg__put_format(&variables[i], "%s=%s", names[i], text);
+        putenv(variables[i].data); /* setenv would keep every value */
+    }
+    CHECK(check_viewing((char *[]){NULL}, NULL));
+    bool has_layout = erg__mode_has("compact");
+    for (size_t i = 0; i < ERG_LENGTH(names); i++) {
+        unsetenv(names[i]);
+        erg__buffer_free(&variables[i]);
+    }
+    return check_said(true) && has_layout;
+}
+
 static bool run_token(char *bytes, size_t length)
 {
     erg_buffer token = {0}, why = {0};
@@ -133,6 +152,8 @@ const fuzz_target setting_targets[] = {
            SEED("\xef\xbb\xbf"
                 "idle-power\u00a0= 60\r\n\r\ncarbon 380\r\n"),
            SEED("\xff\xfel\0i\0g\0h\0t\0\n\0")),
+     .brief_runs = 1000},
+    {"variables", run_variables, SEEDS(SEED("10, 75,compact"), SEED("Light, compact ,readonly")),
      .brief_runs = 1000},
     {"token", run_token, SEEDS(SEED("\xef\xbb\xbf s3cret\r\n")), .brief_runs = 500},
     {"select_options", run_select_options,

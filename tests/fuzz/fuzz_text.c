@@ -1,6 +1,7 @@
 /* Text of any kind, numbers, addresses, and JSON that is scanned in place. */
 #include "core/address.h"
 #include "core/cells.h"
+#include "core/findings.h"
 #include "core/identity.h"
 #include "core/inspect.h"
 #include "core/json_scan.h"
@@ -125,12 +126,30 @@ static bool run_command(char *arguments, size_t length)
     return has_program;
 }
 
-static bool run_variable(char *text, size_t length)
+static bool run_secret(char *text, size_t length)
 {
     (void)length;
     bool is_secret = erg__looks_secret(text);
     CHECK(is_secret || strncmp(text, "HF_TOKEN=hf", strlen("HF_TOKEN=hf")) != 0);
     return is_secret;
+}
+
+/* What `doctor` prints is pasted into public places. */
+static bool run_public(char *text, size_t length)
+{
+    erg_buffer shown = {0};
+    erg__put_public_text(&shown, text);
+    CHECK(shown.length <= 3 * length);
+    bool is_changed = strcmp(erg__buffer_text(&shown), text) != 0;
+    erg__buffer_clear(&shown);
+
+    erg_buffer path = {0};
+    erg__put_format(&path, "/home/%s/libnvidia-ml.so", text);
+    erg__put_public_path(&shown, path.data);
+    CHECK(strcmp(shown.data, ".../libnvidia-ml.so") == 0);
+    erg__buffer_free(&path);
+    erg__buffer_free(&shown);
+    return is_changed;
 }
 
 /* ---- Numbers ---- */
@@ -249,10 +268,14 @@ const fuzz_target text_targets[] = {
      SEEDS(SEED("/usr/bin/python3\0train.py\0--key\0it's $(x)\0\0last\0"),
            SEED("worker --token=abc\0\0\0"), SEED("./a.out")),
      .brief_runs = 3000},
-    {"variable", run_variable,
+    {"secret", run_secret,
      SEEDS(SEED("HF_TOKEN=hf_0123"), SEED("DB_URL=postgres://me:pw@db:5432/x"),
            SEED("apiKey2=sk-0123456789abcdefghijklmnop")),
      .brief_runs = 3000},
+    {"private_paths", run_public,
+     SEEDS(SEED("no start (my libs/a.so: bad ELF), /home/ana/b.so: gone"),
+           SEED("see /usr/lib/a.so or 'C:\\Users\\ana\\a.dll")),
+     .brief_runs = 2000},
     {"number", run_number,
      SEEDS(SEED("18446744073709551615"), SEED(" 0.125 "), SEED("5e-2"), SEED("20GiB"),
            SEED("+1.5 kb"), SEED("4812-x0123456789abcdef"), SEED("7-ffffffffffffffff")),

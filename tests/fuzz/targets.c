@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 static const fuzz_target *const files[] = {
-    text_targets,       time_targets,    job_targets,  linux_targets, windows_targets,
-    gpu_targets,        sysfs_targets,   cpu_targets,  frame_targets, request_targets,
-    prometheus_targets, setting_targets, tune_targets,
+    text_targets,       time_targets,    job_targets,  linux_targets,     windows_targets,
+    gpu_targets,        sysfs_targets,   cpu_targets,  frame_targets,     request_targets,
+    prometheus_targets, setting_targets, tune_targets, recording_targets,
 };
 
 const fuzz_target *target_at(size_t index)
