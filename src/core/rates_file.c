@@ -24,7 +24,7 @@ bool erg__refuse_row(const erg_rate_file *file, size_t row, const char *cell, co
         erg__put_visible(file->why, shown, false);
         erg__put(file->why, strlen(cell) < sizeof shown ? "' " : "...' ");
     }
-    erg__put(file->why, problem);
+    erg__put_visible(file->why, problem, false);
     return false;
 }
 
@@ -127,11 +127,15 @@ static bool read_row(const erg_rate_file *file, erg_rate_row *row)
 {
     const char *cell = erg__cell(&file->cells, row->row, file->rate);
     const char *next = erg__cell(&file->cells, row->row, file->rate + 1);
-    if (is_split_number(file, row->row, cell, next))
+    if (is_split_number(file, row->row, cell, next)) {
+        char whole[21], fraction[21];
+        erg__copy_text(whole, sizeof whole, cell);
+        erg__copy_text(fraction, sizeof fraction, next);
         return erg__refuse_row(file, row->row, NULL,
-                               "if '%.20s,%.20s' is one number, write it with a decimal point; if "
+                               "if '%s,%s' is one number, write it with a decimal point; if "
                                "not, give the second a heading",
-                               cell, next);
+                               whole, fraction);
+    }
     row->has_rate = !is_no_value(cell);
     if (!erg__read_row_times(file, row))
         return false;

@@ -213,6 +213,12 @@ void erg__copy_text(char *into, size_t size, const char *text)
     size_t length = 0;
     while (length < size - 1 && text[length])
         length++;
+    /* A character that does not fit is left out whole. */
+    for (size_t back = 1; text[length] && back < 4 && back <= length; back++)
+        if (erg__decode(text + length - back, &(int32_t){0}) > back) {
+            length -= back;
+            break;
+        }
     memcpy(into, text, length);
     into[length] = '\0';
 }

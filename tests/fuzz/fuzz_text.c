@@ -67,6 +67,10 @@ static bool run_text(char *text, size_t length)
     check_visible(text, false);
     check_visible(text, true);
     check_writers(valid);
+    char cut[16];
+    erg__copy_text(cut, sizeof cut, valid);
+    CHECK(erg__is_valid(cut) && strncmp(cut, valid, strlen(cut)) == 0);
+    CHECK(strlen(cut) == buffer.length || strlen(cut) + 4 >= sizeof cut);
     erg__buffer_free(&buffer);
 
     char folded[64];

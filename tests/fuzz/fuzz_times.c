@@ -100,7 +100,7 @@ static bool check_read(erg_rates *rates, erg_buffer *why)
     if (fine)
         check_rates(rates);
     erg__rates_release(rates);
-    CHECK(erg__is_valid(erg__buffer_text(why)));
+    CHECK(is_printable(erg__buffer_text(why)));
     return check_outcome(fine, why);
 }
 

@@ -1,4 +1,6 @@
 /* Faults that the targets have found, each with the right value. */
+#include "core/rates.h"
+#include "core/text.h"
 #include "export/prometheus_text.h"
 #include "fuzz.h"
 #include "net/cluster_read.h"
@@ -83,6 +85,30 @@ TEST(impossible_figures_of_the_host_have_failed)
     assert_int_equal(io.count, 0);
 }
 
+TEST(text_is_cut_between_characters)
+{
+    static const char *const kept[] = {"",        "a",       "a",       "a\u00e9",
+                                       "a\u00e9", "a\u00e9", "a\u00e9", "a\u00e9\U0001f600"};
+    char cut[ERG_LENGTH(kept)];
+    for (size_t i = 0; i < ERG_LENGTH(kept); i++) {
+        erg__copy_text(cut, i + 1, "a\u00e9\U0001f600b");
+        assert_string_equal(cut, kept[i]);
+    }
+    erg__copy_text(cut, 3, "\xc3\xc3\xc3");
+    assert_string_equal(cut, "\xc3\xc3");
+}
+
+TEST(a_refusal_of_a_rate_file_is_safe_to_show)
+{
+    const char text[] =
+        "time,price\n07:00,1\n08:00,\x1b\u20ac\u20ac\u20ac\u20ac\u20ac\u20ac\u20ac,5\n";
+    erg_buffer why = {0};
+    assert_null(erg__rates_of_file(ERG_PRICE, text, strlen(text), NULL, &why));
+    assert_non_null(
+        strstr(why.data, "if '\\x1b\u20ac\u20ac\u20ac\u20ac\u20ac\u20ac,5' is one number"));
+    erg__buffer_free(&why);
+}
+
 static int queries;
 
 static erg_slice answer_from_1970(const char *route, const char *form, int *code)
@@ -120,6 +146,8 @@ int main(void)
         cmocka_unit_test(only_a_niceness_can_be_negative),
         cmocka_unit_test(a_parent_beyond_all_pids_is_not_init),
         cmocka_unit_test(impossible_figures_of_the_host_have_failed),
+        cmocka_unit_test(text_is_cut_between_characters),
+        cmocka_unit_test(a_refusal_of_a_rate_file_is_safe_to_show),
         cmocka_unit_test(a_point_outside_the_period_starts_no_walk_through_the_years),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "sources/nvml/device.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,7 +52,9 @@ static erg_claim claim_of(nv_device *device, uint32_t pid)
         !memchr(path, '\0', sizeof path))
         return claim;
     const char *slash = strrchr(path, '/');
-    erg__copy_text(claim.name, sizeof claim.name, slash ? slash + 1 : path);
+    /* To the last byte, as its length says whether it was cut. */
+    snprintf(claim.name, sizeof claim.name, "%.*s", (int)sizeof claim.name - 1,
+             slash ? slash + 1 : path);
     return claim;
 }
 
