@@ -16,7 +16,7 @@ configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DERGTOP_WERROR=$(WE
 
 .PHONY: all run demo test test-confined lint format bench check-gpu clean tools asan tsan
 .PHONY: bench-monitor bench-energy
-.PHONY: windows test-windows pictures
+.PHONY: windows test-windows pictures renew
 .NOTPARALLEL:
 
 all:
@@ -87,6 +87,9 @@ bench-energy: all bench-peers
 	@$(call configure,build/bench,$(WITH_TESTS))
 	@cmake --build build/bench --target standin
 	@PYTHONPATH=tests:python:$(BENCH_PEERS) $(PYTHON) bench/energy.py $(ARGS)
+
+renew: tools
+	@$(PYTHON) tests/renew.py
 
 pictures: all tools
 	PYTHONPATH=tests $(PYTHON) scripts/pictures.py build/ergtop docs $(ARGS)

@@ -1,4 +1,4 @@
-"""The docs agree with the program. Run this file as a script to write docs/metrics.md afresh."""
+"""The docs agree with the program."""
 
 import re
 from collections import namedtuple
@@ -21,7 +21,7 @@ TYPES = {
 INTRODUCTION = """\
 # Metrics
 
-<!-- Generated from src/core/metric_table.h by `.venv/bin/python tests/test_docs.py`. -->
+<!-- Generated from src/core/metric_table.h by `make renew`. -->
 
 Every key of the JSON and CSV output, `--fields` and the C and Python APIs. A key ends in its unit.
 Times are UTC in ISO 8601, to the millisecond. Any value can be missing, and then
@@ -47,6 +47,12 @@ def metric_tables():
     ]
     assert sum(len(table.metrics) for table in tables) == source.count("    ROW(")
     return tables
+
+
+def gpu_constants():
+    """The keys that are read once."""
+    [gpus] = (table for table in metric_tables() if table.name == "gpus")
+    return {metric.key for metric in gpus.metrics if metric.cadence == "ONCE"}
 
 
 def of_kind(table, *kinds):
@@ -103,7 +109,7 @@ def variables_in_source():
 
 def test_the_metrics_page_is_current():
     assert (ROOT / "docs/metrics.md").read_text() == metrics_page(), (
-        "docs/metrics.md is behind src/core/metric_table.h: run .venv/bin/python tests/test_docs.py"
+        "docs/metrics.md is behind src/core/metric_table.h: run `make renew`"
     )
 
 
@@ -113,7 +119,3 @@ def test_usage_mentions_every_flag_and_variable(ergtop):
     assert {"--json", "-ov", "--no-unicode"} <= flags.keys()
     names = [*flags, *variables_in_source()]
     assert [name for name in names if not re.search(rf"`{name}[` =]", usage)] == []
-
-
-if __name__ == "__main__":
-    (ROOT / "docs/metrics.md").write_text(metrics_page())

@@ -5,6 +5,7 @@ from harness import cards
 from harness.frames import faults, rows_by_pid, said, why
 from harness.program import strict_json
 from harness.standin import ALL_ONES, DRIVERS, GIB, MIB, Error, Throttle
+from test_docs import gpu_constants
 
 # These move between two runs whatever the driver does.
 MOVING = {"missing", "energy_counter_j", "activity_s"}
@@ -200,9 +201,9 @@ def test_all_ones_is_unknown_everywhere(machine, children, ergtop):
     machine.fault(all_ones=True)
     stream.until(lambda frame: frame["gpus"][0]["memory_total_bytes"] is None)
     frame = stream.next()
-    constants = {"index", "nvlink_count", "memory_unified", "process_count", "xid_count"}
+    constants = gpu_constants() | {"memory_unified", "process_count", "xid_count"}
     numbers = {key for key, value in frame["gpus"][0].items() if isinstance(value, int | float)}
-    assert {key for key in numbers - constants if not key.startswith("max_")} == set()
+    assert numbers - constants == set()
     for key in ("gpu_memory_bytes", "sm_percent"):
         assert why(frame["processes"][0], key) == "unsupported"
 

@@ -14,6 +14,7 @@ from harness import calls, cards
 from harness.program import Program, wait_for
 from harness.standin import GIB, MIB, Error
 from harness.stepper import SettledMachine, Stepper
+from test_docs import gpu_constants
 
 SEED = 11
 IDLE_W = 50
@@ -99,10 +100,7 @@ COSTS = {
 }
 
 # What was read once stays through a later fault.
-CONSTANT = (
-    r"index|uuid|name|vendor|serial|pci_bus_id|\w+_version|compute_capability|driver_model"
-    r"|max_\w+|nvlink_count|power_includes|instances.(gpu|index|name|\w+_id|sm_count)"
-)
+CONSTANT = "|".join([*gpu_constants(), r"instances.(gpu|index|name|\w+_id|sm_count)"])
 OUTLASTS_A_GPU = f"{CONSTANT}|state|xid_count|idle_power_w"
 
 # These depend on what came before, so they have checks of their own.

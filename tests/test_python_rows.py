@@ -1,4 +1,4 @@
-"""Run this file as a script to write python/ergtop/_rows.py afresh from the metric table."""
+"""python/ergtop/_rows.py follows from the metric table."""
 
 from harness.program import ROOT
 from test_docs import metric_tables
@@ -7,7 +7,7 @@ PATH = ROOT / "python/ergtop/_rows.py"
 OPENING = '''\
 """The typed attributes of a frame and its rows. docs/metrics.md says what each means.
 
-Generated from src/core/metric_table.h by `.venv/bin/python tests/test_python_rows.py`.
+Generated from src/core/metric_table.h by `make renew`.
 """
 
 from __future__ import annotations
@@ -63,8 +63,4 @@ def module():
 
 
 def test_the_typed_attributes_are_those_of_the_metric_table():
-    assert PATH.read_text() == module(), "run `python tests/test_python_rows.py`"
-
-
-if __name__ == "__main__":
-    PATH.write_text(module())
+    assert PATH.read_text() == module(), "run `make renew`"

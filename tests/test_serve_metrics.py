@@ -12,7 +12,7 @@ from harness.serving import nvitop_exporter
 from harness.standin import MIB, Error
 from test_docs import families, metric_tables, of_kind
 from test_jobs import A, gpu, node  # noqa: F401
-from test_surface import check
+from test_surface import check, of_the_metric_table
 
 HOSTILE = b'a"} 1\nforged{b="\\n\\ \x1b[2J\r\xe2\x80\xae\xff\xe6\x97\xa5'
 HOSTILE_SHOWN = 'a"} 1\nforged{b="\\n\\ \\x1b[2J\\r\\u202e\\xff日'
@@ -57,11 +57,8 @@ def test_names_end_in_their_base_unit():
 
 
 def test_names_types_and_labels_are_pinned_and_documented(serve):
-    promised, from_table = set(), set()
+    promised, from_table = of_the_metric_table()["prometheus.txt"], set()
     for table in metric_tables():
-        promised |= {f"{table.name}: {kind.lower()} {name}"
-                     for _, kind, name in of_kind(table, "LABEL", "INFO")}  # fmt: skip
-        promised |= {f"{family}: {kind.lower()}" for _, kind, _, family in families(table)}
         from_table |= {f"ergtop_{table.prefix}info", *(row[-1] for row in families(table))}
     # Which of these there are depends on the moment; other tests have them.
     passing = "unread_seconds|ergtop_notices"

@@ -8,7 +8,7 @@ import subprocess
 from harness import cards
 from harness.powercap import Powercap
 from harness.program import BUILD, ROOT, strict_json
-from test_docs import TYPES, flags_in_help, metric_tables, variables_in_source
+from test_docs import TYPES, families, flags_in_help, metric_tables, of_kind, variables_in_source
 
 
 def pinned(name):
@@ -60,16 +60,23 @@ def test_variables():
     check("variables.txt", variables_in_source())
 
 
+def of_the_metric_table():
+    """For each file, the lines that follow from the table alone."""
+    json, columns, series = set(), set(), set()
+    for table in metric_tables():
+        for metric in table.metrics:
+            is_slow = metric.cadence == "NAMED"
+            json.add(f"{table.name}.{metric.key}: {TYPES[metric.type]}" + ", on request" * is_slow)
+            if not is_slow and metric.key != "simulated":  # a column only under --demo
+                columns.add(f"{table.name}: {metric.key}")
+        for _, kind, name in of_kind(table, "LABEL", "INFO"):
+            series.add(f"{table.name}: {kind.lower()} {name}")
+        series |= {f"{family}: {kind.lower()}" for _, kind, _, family in families(table)}
+    return {"json.txt": json, "csv.txt": columns, "prometheus.txt": series}
+
+
 def test_json_keys_and_types():
-    check(
-        "json.txt",
-        (
-            f"{table.name}.{metric.key}: {TYPES[metric.type]}"
-            + ", on request" * (metric.cadence == "NAMED")
-            for table in metric_tables()
-            for metric in table.metrics
-        ),
-    )
+    check("json.txt", of_the_metric_table()["json.txt"])
 
 
 def rows_by_table(frame):

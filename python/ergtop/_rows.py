@@ -1,6 +1,6 @@
 """The typed attributes of a frame and its rows. docs/metrics.md says what each means.
 
-Generated from src/core/metric_table.h by `.venv/bin/python tests/test_python_rows.py`.
+Generated from src/core/metric_table.h by `make renew`.
 """
 
 from __future__ import annotations

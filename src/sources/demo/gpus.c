@@ -51,14 +51,12 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_DRIVER_VERSION] = {ERG_OK, .text = "580.65.06"},
         [ERG_GPU_CUDA_VERSION] = {ERG_OK, .text = "13.0"},
         [ERG_GPU_COMPUTE_CAPABILITY] = {ERG_OK, .text = "9.0"},
-        [ERG_GPU_DRIVER_MODEL] = {.status = ERG_UNSUPPORTED},
         [ERG_GPU_ENCODER] = {ERG_OK, .integer = 0},
         [ERG_GPU_DECODER] = {ERG_OK, .integer = 0},
         [ERG_GPU_MEMORY_RESERVED] = {ERG_OK, .integer = RESERVED_MIB * ERG_MIB},
         [ERG_GPU_MEMORY_TOTAL] = {ERG_OK, .integer = TOTAL_MIB * ERG_MIB},
         [ERG_GPU_MEMORY_UNIFIED] = {ERG_OK, .integer = 0},
         [ERG_GPU_BAR1_TOTAL] = {ERG_OK, .integer = BAR1_MIB * ERG_MIB},
-        [ERG_GPU_FAN] = {.status = ERG_UNSUPPORTED},
         [ERG_GPU_PSTATE] = {ERG_OK, .text = "P0"},
         [ERG_GPU_MEMORY_CLOCK] = {ERG_OK, .integer = 2619},
         [ERG_GPU_MAX_SM_CLOCK] = {ERG_OK, .integer = TOP_MHZ},
@@ -82,7 +80,7 @@ static void put_constants(const card *self, size_t gpu, erg_value *values)
         [ERG_GPU_DISPLAY_ATTACHED] = {ERG_OK, .integer = 0},
     };
     for (int id = 0; id < ERG_GPUS_WIDTH; id++)
-        values[id] = model[id];
+        values[id] = erg__known(model[id]) ? model[id] : erg__missing(ERG_UNSUPPORTED);
     values[ERG_GPU_UUID] = erg__text(self->uuid);
     values[ERG_GPU_BUS_ID] = erg__text(self->bus_id);
     values[ERG_GPU_SERIAL] = erg__text(self->serial);
