@@ -111,56 +111,92 @@ erg_report_account erg__report_account(erg_report *report, const erg_account_fac
     return (erg_report_account){facts->part, is_process ? row : NULL, device};
 }
 
-static void apply_given_rates(erg_report *report, erg_sums *sums, erg_value energy_j)
+/* At the given rate for what is being read. */
+static erg_value charge_for(erg_report *report, int kind, erg_value energy_j)
 {
+    erg_pricing *pricing = &report->pricing[kind];
+    if (erg__known(report->rates[kind])) {
+        energy_j.real *= report->rates[kind].real / ERG_J_PER_KWH;
+    } else if (erg__known(energy_j) && pricing->status == ERG_OK) {
+        pricing->status = ERG_UNSUPPORTED;
+        pricing->lacking_ns = report->lacking_ns[kind];
+    }
+    return energy_j;
+}
+
+/* The sums that an account adds to. */
+typedef struct {
+    erg_sums *sums[4];
+    size_t count;
+} books;
+
+static books books_of(erg_report *report, erg_report_account account)
+{
+    books found = {0};
+    if (account.device) {
+        found.sums[found.count++] = &report->parts[account.part];
+        found.sums[found.count++] = &account.device->parts[account.part];
+    }
+    if (account.row)
+        found.sums[found.count++] = &account.row->sums;
+    if (account.device && report->bin < report->bin_count)
+        found.sums[found.count++] = &report->bins[report->bin].parts[account.part];
+    return found;
+}
+
+void erg__report_charge(erg_report *report, erg_report_account account, erg_value energy_j)
+{
+    books into = books_of(report, account);
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++) {
-        erg_pricing *pricing = &report->pricing[kind];
-        if (!pricing->given)
+        if (!report->pricing[kind].given)
             continue;
-        sums->charges[kind] = energy_j;
-        if (erg__known(report->rates[kind])) {
-            sums->charges[kind].real *= report->rates[kind].real / ERG_J_PER_KWH;
-        } else if (erg__known(energy_j) && pricing->status == ERG_OK) {
-            pricing->status = ERG_UNSUPPORTED;
-            pricing->lacking_ns = report->lacking_ns[kind];
-        }
+        erg_value charge = charge_for(report, kind, energy_j);
+        for (size_t i = 0; i < into.count; i++)
+            erg__add_amount(&into.sums[i]->charges[kind], charge, 1);
     }
 }
 
 void erg__report_book(erg_report *report, erg_report_account account, const erg_sums *sums)
 {
     erg_value energy_j = erg__energy_j(sums->amounts);
-    erg_sums priced = *sums;
-    apply_given_rates(report, &priced, energy_j);
-    bool has_bin = report->bin < report->bin_count;
-    if (account.device) {
-        erg__add_sums(&report->parts[account.part], &priced);
-        erg__add_sums(&account.device->parts[account.part], &priced);
-    }
-    if (account.row)
-        erg__add_sums(&account.row->sums, &priced);
-    if (account.device && has_bin)
-        erg__add_sums(&report->bins[report->bin].parts[account.part], &priced);
-    if (account.row && has_bin && erg__known(energy_j))
+    erg_sums kept = *sums;
+    for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
+        if (report->pricing[kind].given)
+            kept.charges[kind] = erg__missing(ERG_UNREAD);
+    books into = books_of(report, account);
+    for (size_t i = 0; i < into.count; i++)
+        erg__add_sums(into.sums[i], &kept);
+    if (!report->charges_later)
+        erg__report_charge(report, account, energy_j);
+    if (account.row && report->bin < report->bin_count && erg__known(energy_j))
         account.row->bins_j[report->bin] += energy_j.real;
 }
 
-/* A grain in which a rate changes is a piece of its own, at the mean rate. */
-static int64_t end_of_piece_s(erg_report *report, int grain_s, int64_t from_s, int64_t to_s)
+static int64_t end_of_bin_s(erg_report *report, int grain_s, int64_t from_s, int64_t to_s)
 {
     while (report->bin + 1 < report->bin_count && report->bins[report->bin].to_s <= from_s)
         report->bin++;
     if (report->bin + 1 < report->bin_count)
         to_s = erg__earlier(to_s, report->bins[report->bin].to_s);
+    return erg__later(erg__floor_to(to_s, grain_s), from_s + grain_s);
+}
+
+/* A grain in which a rate changes is a piece of its own, at the mean rate. */
+static int64_t end_of_piece_s(const erg_report *report, int grain_s, int64_t from_s, int64_t to_s)
+{
     for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
         if (report->pricing[kind].given)
             to_s = erg__rates_change_s(report->pricing[kind].given, from_s, to_s);
     return erg__later(erg__floor_to(to_s, grain_s), from_s + grain_s);
 }
 
-static bool read_all(erg_report *report, erg_report_source *source, int64_t from_s, int64_t to_s,
+static bool read_bin(erg_report *report, erg_report_source *source, int64_t from_s, int64_t to_s,
                      erg_buffer *why)
 {
+    bool later = report->charges_later =
+        source->read_energy && end_of_piece_s(report, source->grain_s, from_s, to_s) < to_s;
+    if (later && !source->read(source, report, from_s, to_s, why))
+        return false;
     for (int64_t end_s; from_s < to_s && !report->failed; from_s = end_s) {
         end_s = end_of_piece_s(report, source->grain_s, from_s, to_s);
         for (int kind = 0; kind < ERG_RATE_KINDS; kind++)
@@ -168,7 +204,18 @@ static bool read_all(erg_report *report, erg_report_source *source, int64_t from
                 report->rates[kind] =
                     erg__rates_mean(report->pricing[kind].given, from_s * ERG_NS_PER_S,
                                     end_s * ERG_NS_PER_S, &report->lacking_ns[kind]);
-        if (!source->read(source, report, from_s, end_s, why))
+        if (!(later ? source->read_energy : source->read)(source, report, from_s, end_s, why))
+            return false;
+    }
+    return true;
+}
+
+static bool read_all(erg_report *report, erg_report_source *source, int64_t from_s, int64_t to_s,
+                     erg_buffer *why)
+{
+    for (int64_t end_s; from_s < to_s && !report->failed; from_s = end_s) {
+        end_s = end_of_bin_s(report, source->grain_s, from_s, to_s);
+        if (!read_bin(report, source, from_s, end_s, why))
             return false;
     }
     return true;

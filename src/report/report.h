@@ -86,6 +86,11 @@ struct erg_report_source {
     /* Calls erg__report_book for what was used from one Unix time up to another. */
     bool (*read)(erg_report_source *source, erg_report *report, int64_t from_s, int64_t to_s,
                  erg_buffer *why);
+
+    /* NULL, or for a source that reads a long period more cheaply than its parts: the same, but it
+     * calls erg__report_charge. Where given rates change, only this is asked for each part. */
+    bool (*read_energy)(erg_report_source *source, erg_report *report, int64_t from_s, int64_t to_s,
+                        erg_buffer *why);
 };
 
 /* ---- The report ---- */
@@ -171,6 +176,7 @@ struct erg_report {
     size_t bin;                      /* that is being read */
     erg_value rates[ERG_RATE_KINDS]; /* given, for what is being read */
     int64_t lacking_ns[ERG_RATE_KINDS];
+    bool charges_later; /* at the given rates */
     bool failed;
 };
 
@@ -197,5 +203,6 @@ erg_report_account erg__report_account(erg_report *report, const erg_account_fac
 
 /* The charges are those recorded, if any. */
 void erg__report_book(erg_report *report, erg_report_account account, const erg_sums *sums);
+void erg__report_charge(erg_report *report, erg_report_account account, erg_value energy_j);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     erg_report_account *accounts;
     size_t account_capacity;
     erg_index places; /* of the accounts, by id */
+    bool energy_alone;
 } reader;
 
 static int find_word(const char *word, const char *const *words, int count)
@@ -106,28 +107,31 @@ static const erg_report_account *account_of(reader *self, erg_report *report, in
 static void read_rows(reader *self, erg_report *report, int level, int64_t from_s, int64_t to_s)
 {
     erg_db *db = self->db;
+    int columns = self->energy_alone ? ERG_COLUMN_CPU_MJ + 1 : ERG_COLUMNS;
     char sql[160];
     snprintf(sql, sizeof sql,
-             "SELECT gpu_mj, cpu_mj, gpu_ms, held_ms, unread_ms, cost_nano, co2e_ug, account "
-             "FROM %s WHERE start >= ? AND start < ?",
+             "SELECT account, gpu_mj, cpu_mj%s FROM %s WHERE start >= ? AND start < ?",
+             self->energy_alone ? "" : ", gpu_ms, held_ms, unread_ms, cost_nano, co2e_ug",
              erg__levels[level].table);
     sqlite3_stmt *row = from_s < to_s ? erg__db_query(db, sql, "ii", from_s, to_s) : NULL;
     while (erg__db_next(db, row)) {
-        const erg_report_account *account =
-            account_of(self, report, db->api->column_int64(row, ERG_COLUMNS));
+        const erg_report_account *account = account_of(self, report, db->api->column_int64(row, 0));
         if (!account) {
             erg__db_out_of_memory(db); /* unless it has failed already */
             continue;
         }
         erg_sums sums = {0};
-        for (int column = 0; column < ERG_COLUMNS; column++) {
+        for (int column = 0; column < columns; column++) {
             double scale;
             erg_value *value = erg__column_of(&sums, column, account->device->kind, &scale);
-            int64_t units = db->api->column_int64(row, column);
-            if (units != 0 || db->api->column_type(row, column) != SQLITE_NULL)
+            int64_t units = db->api->column_int64(row, 1 + column);
+            if (units != 0 || db->api->column_type(row, 1 + column) != SQLITE_NULL)
                 *value = erg__real((double)units / scale);
         }
-        erg__report_book(report, *account, &sums);
+        if (self->energy_alone)
+            erg__report_charge(report, *account, erg__energy_j(sums.amounts));
+        else
+            erg__report_book(report, *account, &sums);
     }
 }
 
@@ -155,9 +159,19 @@ static bool read_period(erg_report_source *source, erg_report *report, int64_t f
     return erg__db_fine(self->db, why);
 }
 
+static bool read_energy(erg_report_source *source, erg_report *report, int64_t from_s, int64_t to_s,
+                        erg_buffer *why)
+{
+    reader *self = (reader *)source;
+    self->energy_alone = true;
+    bool fine = read_period(source, report, from_s, to_s, why);
+    self->energy_alone = false;
+    return fine;
+}
+
 bool erg__minutes_report(erg_db *db, erg_report *report, erg_buffer *why)
 {
-    reader self = {{ERG_MINUTE_S, list, read_period}, .db = db};
+    reader self = {{ERG_MINUTE_S, list, read_period, read_energy}, .db = db};
     erg__db_limit(db, MOST_STEPS);
     erg__db_script(db, "BEGIN");
     bool made = erg__report_make(report, &self.source, why);
