@@ -53,12 +53,16 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*
 file(GLOB port CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/os/${system}/*.c)
 list(FILTER sources EXCLUDE REGEX "^src/os/[a-z]+/|^src/cli/main\\.c$")
 list(FILTER port EXCLUDE REGEX "/entry\\.c$")
-add_library(ergtop_code STATIC ${sources} ${port})
 
-# The kernel maps a program's pages in large runs, so the size of the other commands counts towards
-# the plain monitor's memory.
+# The kernel maps a program's pages in large runs, so whatever lies among the plain monitor's code
+# counts towards its memory. The rest is made small, and comes last.
 set(occasional ${sources})
-list(FILTER occasional INCLUDE REGEX "^src/(cli|cluster|energy|net|report|select|store|tune)/")
+list(FILTER occasional INCLUDE REGEX "^src/(api|cli|cluster|energy|net|report|select|store|tune)/|\
+^src/core/(rates_|times_parse|visible|when)|^src/export/prometheus|^src/sources/demo/|^src/tui/cluster")
+list(FILTER occasional EXCLUDE REGEX "^src/cli/(command|config|flags|group_|print|viewing|watch)")
+list(REMOVE_ITEM sources ${occasional})
+add_library(ergtop_code STATIC ${sources} ${port} ${occasional})
+list(FILTER occasional EXCLUDE REGEX "^src/(api|export)/")
 set_property(SOURCE ${occasional} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 target_link_libraries(ergtop_code PUBLIC ergtop_internal deps::sqlite deps::microhttpd)
@@ -85,6 +89,10 @@ foreach(example who joules)
 endforeach()
 
 add_executable(ergtop src/cli/main.c)
+if(NOT WIN32) # in the archive's order, rather than as each file is first called for
+  target_link_libraries(ergtop PRIVATE
+    -Wl,--whole-archive $<TARGET_FILE:ergtop_code> -Wl,--no-whole-archive)
+endif()
 target_link_libraries(ergtop PRIVATE ergtop_code ${program_libraries})
 target_link_options(ergtop PRIVATE LINKER:--gc-sections,--as-needed)
 

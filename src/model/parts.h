@@ -18,7 +18,8 @@ struct erg_gpu_memory {
 };
 
 struct erg_process_memory {
-    erg_claim claim;
+    uint64_t claim_hash; /* with the PID, it stands for the whole claim */
+    uint32_t claim_pid;
     bool found;
     int64_t start_boot_ns; /* once found */
     int64_t born_ns;    /* for its id: its start, or where it is not ours, when we first saw it */

@@ -22,11 +22,20 @@ static void follow_cpu(process_memory *memory, const erg_process_counters *count
     memory->cpu_ns = after;
 }
 
+static uint64_t hash_of(const erg_claim *claim)
+{
+    uint64_t numbers = (uint64_t)claim->space << 16 | claim->twin;
+    return claim->name[0] ? erg__hash(numbers << 32, claim->name, strlen(claim->name)) : numbers;
+}
+
 static process_memory follow(const process_memory *earlier, const erg_process_sample *process,
                              const erg_sample *sample)
 {
     bool found = process->status == ERG_OK, local = found && process->place == ERG_HERE;
-    process_memory memory = {process->claim, found, process->start_boot_ns,
+    process_memory memory = {hash_of(&process->claim),
+                             process->claim.pid,
+                             found,
+                             process->start_boot_ns,
                              local ? erg__birth(process) : sample->at.boot_ns,
                              .cpu_percent = erg__missing(ERG_TOO_SOON)};
     if (earlier && earlier->found == found && earlier->start_boot_ns == process->start_boot_ns)
@@ -44,12 +53,14 @@ bool erg__model_follow_processes(erg_model *model, const erg_sample *sample)
     process_memory *earlier = model->processes, *now = model->spare_processes;
     for (size_t i = 0, old = 0; i < sample->process_count; i++) {
         const erg_process_sample *process = &sample->processes[i];
-        while (old < model->process_count &&
-               erg__claim_order(&earlier[old].claim, &process->claim) < 0)
+        uint32_t pid = process->claim.pid;
+        while (old < model->process_count && earlier[old].claim_pid < pid)
             old++;
-        bool found = old < model->process_count &&
-                     erg__claim_order(&earlier[old].claim, &process->claim) == 0;
-        now[i] = follow(found ? &earlier[old] : NULL, process, sample);
+        const process_memory *same = NULL;
+        for (size_t at = old; !same && at < model->process_count && earlier[at].claim_pid == pid;
+             at++)
+            same = earlier[at].claim_hash == hash_of(&process->claim) ? &earlier[at] : NULL;
+        now[i] = follow(same, process, sample);
     }
     size_t capacity = model->spare_capacity;
     model->spare_processes = earlier;
