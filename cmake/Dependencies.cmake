@@ -75,7 +75,8 @@ function(ergtop_occasional_dependency name header)
   execute_process(COMMAND bash ${PROJECT_SOURCE_DIR}/scripts/build-library ${name} ${CMAKE_C_COMPILER}
     OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
   if(failed)
-    message(FATAL_ERROR "${name} is not installed, and its pinned source could not be built")
+    message(FATAL_ERROR "${name} is not installed, and its pinned source could not be built. "
+      "Install the package that has ${header}, or the tools that docs/install.md lists")
   endif()
   string(TOUPPER ${name} capitals)
   target_compile_definitions(deps::${name} INTERFACE ERG_LINKS_${capitals})
