@@ -313,7 +313,7 @@ static void add_caveats(reader *self)
 
 bool erg__cluster_report(erg_prom *prom, erg_report *report, erg_buffer *why)
 {
-    reader self = {.past = {.source = {ERG_MINUTE_S, list, read_piece},
+    reader self = {.past = {.source = {.grain_s = ERG_MINUTE_S, .list = list, .read = read_piece},
                             .prom = prom,
                             .report = report,
                             .slice_s = ERG_DAY_S,
