@@ -210,7 +210,7 @@ def measure_windows(results: Results, folder: Path, options: argparse.Namespace)
     counts = {count: count for count in options.windows}
     for manner, name in (("open", "open at once"), ("sequence", "in sequence")):
         run = functools.partial(run_windows, scene, manner)
-        results[f"Windows: {name}"] = in_turns(run, counts, options.repeats)
+        results[f"Windows: {name}"] = in_turns(run, counts, 2 * options.repeats)
 
 
 # ---- Recorded frames ----
@@ -280,7 +280,9 @@ def print_results(results: Results) -> None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, and fewer runs")
-    parser.add_argument("--repeats", type=int, default=3, help="rounds; twice that of one-shots")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="rounds; twice as many of short runs"
+    )
     sizes = {
         "processes": [100, 1000, 10_000],
         "gpus": [6, 60, 64],

@@ -24,6 +24,7 @@ struct erg_ledger {
     size_t references, posted;
     bool closed, called[ERG_MAX_GPUS];
     erg_pending pending;
+    int64_t first_end_ns; /* none of those has ended before this */
     erg_timeline timelines[];
 };
 
@@ -127,8 +128,12 @@ static bool settle(erg_ledger *self, erg_window *window, int64_t horizon, int64_
 static bool settle_all(erg_ledger *self)
 {
     int64_t now_ns = erg__os_monotonic_ns(), horizon = horizon_ns(self, now_ns);
-    for (erg_window *window = self->pending.apart; window; window = window->next)
-        settle(self, window, horizon, now_ns);
+    if (self->first_end_ns <= horizon) {
+        self->first_end_ns = ERG_OPEN_END;
+        for (erg_window *window = self->pending.apart; window; window = window->next)
+            if (!settle(self, window, horizon, now_ns))
+                self->first_end_ns = erg__earlier(self->first_end_ns, window->time.by_ns);
+    }
     erg__pending_regroup(&self->pending, horizon);
     return self->pending.count == 0;
 }
@@ -232,6 +237,7 @@ void erg__ledger_close(erg_ledger *ledger, int64_t until_ns)
     erg__pending_set_all_apart(&ledger->pending);
     for (erg_window *window = ledger->pending.apart; window; window = window->next)
         window->time.by_ns = erg__earlier(window->time.by_ns, now_ns);
+    ledger->first_end_ns = 0;
     while (!settle_all(ledger) && wait_on(ledger, &ledger->news, until_ns))
         continue;
     ledger->closed = true;
@@ -267,6 +273,7 @@ erg_status erg_window_end(erg_window *window)
     bool open = window->time.by_ns == ERG_OPEN_END;
     if (open)
         window->time.by_ns = erg__os_monotonic_ns();
+    window->ledger->first_end_ns = erg__earlier(window->ledger->first_end_ns, window->time.by_ns);
     uv_mutex_unlock(&window->ledger->lock);
     return open ? ERG_OK : ERG_INVALID;
 }
