@@ -25,11 +25,11 @@ class Passenger:
 
 
 class LeapingClock:
-    """It stands at `monotonic_s` and `wall_s` until time is let pass. Start programs first."""
+    """It stands at `monotonic_s` and `wall_s` until `run`. Start all programs before that."""
 
     def __init__(self, built, monotonic_s, wall_s):
         self._now_ns = monotonic_s * NS_PER_S
-        self._passengers, self._running = [], []
+        self._passengers = []
         # Not in a test's folder, whose path may be too long for a socket.
         self._folder = tempfile.TemporaryDirectory()
         path = Path(self._folder.name, "clock")
@@ -58,16 +58,12 @@ class LeapingClock:
         self._passengers.append(Passenger(self._listener.accept()[0]))
         return self._passengers[-1]
 
-    def let_pass(self, seconds):
+    def run(self, seconds):
+        """Returns when every program has done all that is due in that time."""
         self._now_ns += round(seconds * NS_PER_S)
         for passenger in self._passengers:
             passenger.connection.sendall(struct.pack("q", self._now_ns))
-        self._running = [*self._passengers]
-
-    def wait(self):
-        """Returns when every program has done all that is due in the time that has passed."""
-        while self._running:
-            passenger = self._running.pop()
+        for passenger in self._passengers:
             report = passenger.connection.recv(8)
             assert report, f"process {passenger.pid} has ended"
             (passenger.heap_bytes,) = struct.unpack("Q", report)
