@@ -135,9 +135,8 @@ void erg__describers_run(erg_describers *team)
         erg__worker_give_up(team->lent);
 }
 
-void erg__describers_close(erg_describers *team)
+void erg__describers_stop(erg_describers *team)
 {
-    uv_mutex_lock(&team->crew->lock);
     while (team->first) {
         erg_order *order = team->first;
         team->first = order->next;
@@ -146,8 +145,10 @@ void erg__describers_close(erg_describers *team)
     }
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++)
         erg__worker_dismiss(&team->members[i].own);
-    uv_mutex_unlock(&team->crew->lock);
+}
 
+void erg__describers_close(erg_describers *team)
+{
     for (size_t i = 0; i < ERG_LENGTH(team->members); i++) {
         erg__worker_join(&team->members[i].own);
         erg__buffer_free(&team->members[i].scratch.texts);

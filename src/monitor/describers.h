@@ -49,7 +49,10 @@ void erg__order_place(erg_describers *team, erg_order *order, int64_t now_ns);
 /* Works off the queue, and waits for that unless it blocks. */
 void erg__describers_run(erg_describers *team);
 
-/* Without the lock, and after cancelling every order. Waits for each thread, however long. */
+/* After cancelling every order: drops the queue, and lets our own threads end. */
+void erg__describers_stop(erg_describers *team);
+
+/* After stopping, and without the lock. Waits for each thread, however long. */
 void erg__describers_close(erg_describers *team);
 
 #endif

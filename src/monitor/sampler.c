@@ -5,7 +5,6 @@
 /* Once a monitor runs, nobody notices a frame that comes this much later. */
 #define MOST_LEEWAY_NS (50 * ERG_NS_PER_MS)
 #define SETTLING_CHECK_NS (10 * ERG_NS_PER_MS)
-#define LONGEST_ROUND_OF_TURNS_NS (5 * ERG_NS_PER_S)
 
 static bool wants(const erg_sampler *self, erg_table_id table)
 {
@@ -192,18 +191,19 @@ void erg__sampler_run(erg_sampler *sampler)
     sampler->gpus.skip = sampler->options.skip_gpu;
     sampler->gpus.frugal = sampler->options.frugal;
     if (sampler->options.frugal)
-        sampler->tracker.most_turns = LONGEST_ROUND_OF_TURNS_NS / sampler->options.interval_ns;
+        sampler->tracker.most_turns = ERG_LONGEST_ROUND_OF_TURNS_NS / sampler->options.interval_ns;
 
     sampler->cpu_energy = erg__cpu_energy_open(&sampler->system);
     uv_mutex_lock(&sampler->crew.lock);
     erg__gpus_start(&sampler->gpus, sampler->sources, &sampler->system);
     if (!sampler->crew.closing)
         (sampler->options.on_demand ? sample_on_demand : sample_on_schedule)(sampler);
+    erg__tracker_stop(&sampler->tracker); /* before any wait for a thread that may be stuck */
     uv_mutex_unlock(&sampler->crew.lock);
 
     erg__cpu_energy_close(sampler->cpu_energy);
     erg__model_free(&sampler->model);
     erg__frame_pool_free(&sampler->pool);
     erg__gpus_close(&sampler->gpus); /* first, as one of its threads may still describe */
-    erg__tracker_close(&sampler->tracker);
+    erg__describers_close(&sampler->tracker.describers);
 }

@@ -29,6 +29,7 @@ typedef struct erg_tracked {
     const char *why;
     erg_order *order;
     erg_process_counters counters;
+    int64_t memory_boot_ns; /* when that was last read */
 } tracked;
 
 static bool has_ended(const tracked *entry)
@@ -116,22 +117,26 @@ static void open_claim(erg_machine *machine, tracked *entry, int64_t boot_ns)
     *entry = found;
 }
 
-/* Out of its turn a process keeps its figure of memory, unless its clock is not the one we knew. */
+/* Out of its turn a process keeps its figure of memory, unless its clock is not the one we knew,
+ * or we have been held up. */
 static void read_counters(erg_machine *machine, tracked *entry, const pass *now)
 {
     if (entry->status != ERG_OK || has_ended(entry))
         return;
     erg_process_counters before = entry->counters, *after = &entry->counters;
     bool skips = !now->clocks_only && erg__known(before.rss_bytes) &&
+                 now->boot_ns - entry->memory_boot_ns < ERG_LONGEST_ROUND_OF_TURNS_NS &&
                  (entry->claim.pid + now->turn) % now->turns != 0;
     *after = (erg_process_counters){0};
     machine->read_process(machine, &entry->order->process, now->clocks_only || skips, after);
-    if (!skips || after->rss_bytes.status != ERG_UNREAD)
-        return;
-    if (after->cpu_ns.status == ERG_OK && after->cpu_ns.count >= before.cpu_ns.count)
-        after->rss_bytes = before.rss_bytes;
-    else
+    if (skips && after->rss_bytes.status == ERG_UNREAD) {
+        if (after->cpu_ns.status == ERG_OK && after->cpu_ns.count >= before.cpu_ns.count) {
+            after->rss_bytes = before.rss_bytes;
+            return;
+        }
         machine->read_process(machine, &entry->order->process, false, after);
+    }
+    entry->memory_boot_ns = now->boot_ns;
 }
 
 static void follow(erg_machine *machine, bool current, tracked *entry, const pass *now)
@@ -238,13 +243,11 @@ int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpu
     }
 }
 
-void erg__tracker_close(erg_tracker *tracker)
+void erg__tracker_stop(erg_tracker *tracker)
 {
-    uv_mutex_lock(&tracker->describers.crew->lock);
     for (size_t i = 0; i < tracker->count; i++)
         discard(tracker->describers.machine, tracker->tracked[i]);
-    uv_mutex_unlock(&tracker->describers.crew->lock);
-    erg__describers_close(&tracker->describers);
+    erg__describers_stop(&tracker->describers);
     erg__kin_free(&tracker->kin);
     free(tracker->samples);
     free(tracker->tracked);

@@ -6,6 +6,8 @@
 #include "monitor/describers.h"
 #include "monitor/kin.h"
 
+#define ERG_LONGEST_ROUND_OF_TURNS_NS (5 * ERG_NS_PER_S)
+
 /* Set `describers.crew`, `describers.machine` and `most_turns`, and zero the rest. */
 typedef struct {
     erg_describers describers;
@@ -30,7 +32,7 @@ typedef struct {
 int64_t erg__tracker_read(erg_tracker *tracker, const erg_gpu_sample *const *gpus, size_t gpu_count,
                           bool clocks_only, bool whole_tree);
 
-/* Without the lock. Waits for every thread, however long it takes. */
-void erg__tracker_close(erg_tracker *tracker);
+/* Lets go of every process, and waits for nothing. Close its describers afterwards. */
+void erg__tracker_stop(erg_tracker *tracker);
 
 #endif

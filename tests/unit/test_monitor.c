@@ -11,8 +11,8 @@
 enum { PATIENCE_MS = 30000, READERS = 8, FRAMES = 8 };
 
 static uint32_t children[2];
-static atomic_bool gpu_hangs, describing_hangs, start_hangs;
-static atomic_int closed_sources, reads[2];
+static atomic_bool gpu_hangs, gpu_is_stuck, describing_hangs, start_hangs;
+static atomic_int closed_sources, open_processes, reads[2];
 static erg_machine real_machine;
 
 static void wait_while(atomic_bool *condition)
@@ -40,8 +40,11 @@ static void read_gpu(void *state, size_t gpu, const erg_request *request, erg_gp
 {
     (void)request;
     into->values[ERG_GPU_UTIL] = erg__integer(++reads[gpu]);
-    if (gpu == 1)
+    if (gpu == 1 && gpu_hangs) {
+        gpu_is_stuck = true;
         wait_while(&gpu_hangs);
+        gpu_is_stuck = false;
+    }
     into->state = into->clients_status = ERG_OK;
     into->client_count = ERG_RESERVE(into->clients, into->client_capacity, 1);
     into->clients[0] = (erg_client){.claim.pid = ((uint32_t *)state)[gpu], .instance = -1};
@@ -58,6 +61,20 @@ static erg_status describe(erg_machine *machine, const erg_process *process, erg
     if (process->pid == children[0])
         wait_while(&describing_hangs);
     return real_machine.describe(machine, process, into);
+}
+
+static erg_status open_process(erg_machine *machine, const erg_claim *claim, erg_process *into,
+                               const char **why)
+{
+    erg_status status = real_machine.open_process(machine, claim, into, why);
+    open_processes += status == ERG_OK;
+    return status;
+}
+
+static void close_process(erg_machine *machine, erg_process *process)
+{
+    real_machine.close_process(machine, process);
+    open_processes--;
 }
 
 static erg_status fail_to_start(void *state, erg_discovery *found)
@@ -87,6 +104,8 @@ static erg_feed *open_feed_after(const erg_source *other)
     erg_machine *machine = erg__os_machine_open(NULL);
     real_machine = *machine;
     machine->describe = describe;
+    machine->open_process = open_process;
+    machine->close_process = close_process;
     closed_sources = 0;
     const erg_source *sources[] = {other, &source, NULL};
     return erg__monitor_open_on(machine, sources + !other, &options, NULL);
@@ -286,17 +305,25 @@ TEST(a_source_that_fails_does_so_alone)
     close_feed(feed);
 }
 
+/* All else is let go, as a program may open and close monitors for as long as it is stuck. */
 TEST(closing_leaves_a_stuck_driver_alone_until_it_returns)
 {
-    gpu_hangs = true;
-    int before = reads[1];
     erg_feed *feed = open_feed();
-    while (reads[1] == before)
+    const erg_frame *frame;
+    assert_int_equal(feed->next(feed, 0, PATIENCE_MS, &frame), ERG_OK);
+    erg_frame_release(frame);
+    assert_true(open_processes > 0);
+    gpu_hangs = true;
+    while (!gpu_is_stuck)
         uv_sleep(1);
     assert_false(feed->close(feed));
-    assert_int_equal(closed_sources, 0);
+    for (int waited_ms = 0; open_processes > 0 && waited_ms < PATIENCE_MS; waited_ms++)
+        uv_sleep(1);
+    int left_open = open_processes, closed = closed_sources;
     gpu_hangs = false;
     wait_until_closed();
+    assert_int_equal(left_open, 0);
+    assert_int_equal(closed, 0);
 }
 
 int main(void)

@@ -13,6 +13,17 @@ static int64_t samples; /* the sampler's */
 static atomic_bool closed;
 static atomic_bool replaced; /* the first PID is another process's now */
 
+static _Atomic int64_t away_ns; /* for which the program has been stopped */
+static erg_instant (*real_now)(erg_machine *machine);
+
+/* Only the tests let time pass, so that a slow machine does not end a round of turns early. */
+static erg_instant now(erg_machine *machine)
+{
+    erg_instant instant = real_now(machine);
+    instant.boot_ns = ERG_NS_PER_S + away_ns;
+    return instant;
+}
+
 static void *open_source(const erg_system *system, int64_t *patience_ns)
 {
     (void)system;
@@ -97,6 +108,8 @@ static erg_feed *open_feed(int processes, bool frugal, int64_t interval_ms)
     options.on_demand = true;
     options.frugal = frugal;
     erg_machine *machine = erg__os_machine_open(NULL);
+    real_now = machine->now;
+    machine->now = now;
     machine->open_process = open_process;
     machine->read_process = read_process;
     machine->read_host = read_host;
@@ -128,11 +141,11 @@ static int64_t oldest_memory(erg_feed *feed)
     int64_t oldest = 0;
     for (int i = 0; i < 3 * TURNS; i++) {
         const erg_frame *frame = take(feed);
-        int64_t now = erg__row(frame, ERG_HOST, 0)[ERG_HOST_CPU_COUNT].integer;
+        int64_t sample = erg__row(frame, ERG_HOST, 0)[ERG_HOST_CPU_COUNT].integer;
         for (int row = 0; row < listed; row++) {
             erg_value rss = erg__row(frame, ERG_PROCESSES, row)[ERG_PROCESS_RSS];
             assert_int_equal(rss.status, ERG_OK);
-            oldest = now - rss.integer > oldest ? now - rss.integer : oldest;
+            oldest = sample - rss.integer > oldest ? sample - rss.integer : oldest;
         }
         erg_frame_release(frame);
     }
@@ -151,6 +164,19 @@ static void a_round_of_turns_takes_at_most_five_seconds(void **unused __attribut
 {
     assert_int_equal(oldest_memory(open_feed(MANY, true, 2000)), 1);
     assert_int_equal(oldest_memory(open_feed(MANY, true, 10000)), 0);
+}
+
+static void after_a_stop_nobody_waits_for_a_turn(void **unused __attribute__((unused)))
+{
+    erg_feed *feed = open_feed(MANY, true, 1000);
+    erg_frame_release(take(feed));
+    away_ns += 5 * ERG_NS_PER_S;
+    const erg_frame *frame = take(feed);
+    for (int row = 0; row < listed; row++)
+        assert_int_equal(erg__row(frame, ERG_PROCESSES, row)[ERG_PROCESS_RSS].integer,
+                         erg__row(frame, ERG_HOST, 0)[ERG_HOST_CPU_COUNT].integer);
+    erg_frame_release(frame);
+    assert_int_equal(oldest_memory(feed), TURNS - 1);
 }
 
 static void a_reused_pid_is_noticed_out_of_its_turn(void **unused __attribute__((unused)))
@@ -177,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_screen_with_many_processes_takes_turns),
         cmocka_unit_test(a_round_of_turns_takes_at_most_five_seconds),
+        cmocka_unit_test(after_a_stop_nobody_waits_for_a_turn),
         cmocka_unit_test(a_reused_pid_is_noticed_out_of_its_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
