@@ -212,16 +212,17 @@ def within(old, new):
     return old == new
 
 
-def test_a_version_1_recording(ergtop, tmp_path):
-    """Two runs of `record --demo --price 0.30EUR --carbon 400`. Never make it again."""
-    path = tmp_path / "version-1.db"
-    path.write_bytes(gzip.decompress((FIXTURES / "version-1.db.gz").read_bytes()))
-    lines = gzip.decompress((FIXTURES / "version-1.jsonl.gz").read_bytes()).splitlines()
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_recording_of_each_format_version(ergtop, tmp_path, version):
+    """Two runs of `record --demo --price 0.30EUR --carbon 400`. Never make one again."""
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress((FIXTURES / f"version-{version}.db.gz").read_bytes()))
+    lines = gzip.decompress((FIXTURES / f"version-{version}.jsonl.gz").read_bytes()).splitlines()
     frames = [strict_json(line) for line in lines]
-    assert query(path, "PRAGMA user_version") == [(1,)]
+    assert query(path, "PRAGMA user_version") == [(version,)]
     assert within(frames, replayed(ergtop, path))
     report = strict_json(ergtop.run("report", path, "--json", env=UTC).stdout)
-    assert within(strict_json((FIXTURES / "version-1.report.json").read_text()), report)
+    assert within(strict_json((FIXTURES / f"version-{version}.report.json").read_text()), report)
 
     ends = [
         frames[last - 1]
