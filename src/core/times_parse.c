@@ -128,7 +128,7 @@ static bool read_number(reader *self)
         return read_clock(self, digits);
     if (has_date(self))
         return read_packed_clock(self, digits);
-    if (self->count == 0 && (digits == 8 || digits == 12 || digits == 14)) {
+    if (self->count == 0 && !self->named_month && (digits == 8 || digits == 12 || digits == 14)) {
         add_number(self, 4);
         add_number(self, 2);
         add_number(self, 2);

@@ -85,6 +85,16 @@ TEST(impossible_figures_of_the_host_have_failed)
     assert_int_equal(io.count, 0);
 }
 
+/* There is room for three numbers. */
+TEST(a_packed_date_takes_no_named_month)
+{
+    erg_stamp stamp;
+    assert_true(erg__parse_stamp("Sun 20260301 5", &stamp));
+    assert_int_equal(erg__stamp_civil_s(&stamp), 1772341200);
+    assert_false(erg__parse_stamp("March 20260301 5", &stamp));
+    assert_false(erg__parse_stamp("20260301 March 5", &stamp));
+}
+
 TEST(text_is_cut_between_characters)
 {
     static const char *const kept[] = {"",        "a",       "a",       "a\u00e9",
@@ -146,6 +156,7 @@ int main(void)
         cmocka_unit_test(only_a_niceness_can_be_negative),
         cmocka_unit_test(a_parent_beyond_all_pids_is_not_init),
         cmocka_unit_test(impossible_figures_of_the_host_have_failed),
+        cmocka_unit_test(a_packed_date_takes_no_named_month),
         cmocka_unit_test(text_is_cut_between_characters),
         cmocka_unit_test(a_refusal_of_a_rate_file_is_safe_to_show),
         cmocka_unit_test(a_point_outside_the_period_starts_no_walk_through_the_years),
