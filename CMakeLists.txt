@@ -29,7 +29,7 @@ target_compile_options(ergtop_warnings INTERFACE
 
 add_library(ergtop_sanitizers INTERFACE)
 if(ERGTOP_SANITIZE)
-  string(REPLACE address address,undefined sanitizers ${ERGTOP_SANITIZE})
+  string(REPLACE address address,undefined,float-cast-overflow sanitizers ${ERGTOP_SANITIZE})
   target_compile_options(ergtop_sanitizers INTERFACE
     -g -O1 -fno-omit-frame-pointer -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   target_link_options(ergtop_sanitizers INTERFACE -fsanitize=${sanitizers})
