@@ -184,6 +184,13 @@ def test_a_rate_file_is_read_to_its_edges(ergtop, file, part):
     assert words in refusal(ergtop, "--price", file(text(most + 1)))
 
 
+@pytest.mark.parametrize("headings", ["", "time,price\n"])
+def test_a_paragraph_with_commas_may_stand_above_the_rates(ergtop, file, headings):
+    """Its first clause is then read as part of a heading."""
+    terms = "Given for information" + " and without any warranty" * 40 + ", as is\n"
+    assert price(ergtop, file(terms + headings + TARIFF)) == 0.25
+
+
 @pytest.mark.parametrize("piece", ["1\n", "1,", "1," * 200 + "\n", '"'], ids=len)
 def test_a_large_file_of_nonsense_is_refused_within_the_caps(ergtop, file, piece):
     path = file(piece * (FILES["rates"][0] // 4 // len(piece)))

@@ -39,7 +39,7 @@ const char *erg__amount_as_rate(const erg_amount *amount, erg_rate_kind kind, do
 
 /* ---- Files ---- */
 
-enum { ERG_LONGEST_HEADING = 500, ERG_LONGEST_TITLE = 16000, ERG_MOST_ROWS_ABOVE = 200 };
+enum { ERG_LONGEST_HEADING = 4000, ERG_LONGEST_TITLE = 16000, ERG_MOST_ROWS_ABOVE = 200 };
 
 /* Folding parts words, and some letters are longer in lower case. */
 enum { ERG_HEADING_BYTES = 2 * ERG_LONGEST_HEADING, ERG_TITLE_BYTES = 2 * ERG_LONGEST_TITLE };
