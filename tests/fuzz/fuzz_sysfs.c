@@ -219,6 +219,7 @@ const fuzz_target sysfs_targets[] = {
              "user  Xorg  900  512K\ntotal  1049088K\n"),
         SEED("@bus/i2c/drivers/ina3221x/6-0040/iio:device0/rail_name_0\nPOM_5V_GPU\n"
              "@bus/i2c/drivers/ina3221x/6-0040/iio:device0/in_power0_input\n2400\n"
+             "@bus/i2c/drivers/ina238/2-0044/hwmon/hwmon3/power1_input\n30000000\n"
              "@clients\nCLIENT\ntotal  0K\n")),
      .brief_runs = 200},
     {"rapl", run_rapl, SEEDS(
