@@ -5,6 +5,7 @@
 #include "cli/serve.h"
 #include "cli/token.h"
 #include "cli/viewing.h"
+#include "core/cells.h"
 #include "core/text.h"
 #include "fuzz.h"
 
@@ -113,8 +114,10 @@ static bool run_token(char *bytes, size_t length)
     erg_given flag = {"--token-file", (char *[]){path}, .count = 1};
     bool fine = erg__read_token(&flag, &token, &why);
     /* It goes into a header. */
-    CHECK(!fine ||
-          (token.length > 0 && !strpbrk(token.data, " \r\n") && strstr(bytes, token.data)));
+    CHECK(!fine || (token.length > 0 && !strpbrk(token.data, " \r\n")));
+    erg_buffer text = {0};
+    CHECK(!fine || (erg__put_decoded(&text, bytes, length) && strstr(text.data, token.data)));
+    erg__buffer_free(&text);
     check_printable(&token);
     return check_outcome(fine, &why);
 }
