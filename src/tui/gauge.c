@@ -2,6 +2,7 @@
 
 #include "core/feed.h"
 #include "core/overlap.h"
+#include "core/predicates.h"
 
 static erg_value real_of(erg_table_id table, const erg_value *row, int id)
 {
@@ -101,8 +102,17 @@ erg_gauges erg__total_gauges(const erg_frame *frame)
         totals.of[i].parts = 0;
         totals.of[i].series = ERG_OF_ALL_GPUS * ERG_GAUGES + i;
     }
+    bool has_host_memory = false;
     for (size_t row = 0; row < count; row++) {
-        erg_gauges gpu = erg__gpu_gauges(erg__row(frame, ERG_GPUS, row));
+        const erg_value *values = erg__row(frame, ERG_GPUS, row);
+        erg_gauges gpu = erg__gpu_gauges(values);
+        /* Each GPU that shares the host's memory shows all of it. */
+        erg_gauge *memory = &gpu.of[ERG_GAUGE_MEMORY];
+        if (erg__is_true(values[ERG_GPU_MEMORY_UNIFIED]) && erg__known(memory->now)) {
+            if (has_host_memory)
+                memory->now = memory->whole = erg__real(0);
+            has_host_memory = true;
+        }
         for (int i = 0; i < ERG_GAUGES; i++)
             add_to_total(&totals.of[i], &gpu.of[i]);
     }
