@@ -14,8 +14,18 @@ enum { SHORT_NAME_LENGTH = 15 };
 
 erg_proc_path erg__proc_path(const char *root, uint32_t pid, const char *file)
 {
+    /* Not snprintf, which costs a tenth of what opening the file does. */
+    char number[12], *first = number + sizeof number;
+    *--first = '/';
+    do {
+        *--first = (char)('0' + pid % 10);
+    } while ((pid /= 10) > 0);
+    *--first = '/';
+
     erg_proc_path path;
-    snprintf(path.text, sizeof path.text, "%s/%u/%s", root, pid, file);
+    char *at = mempcpy(path.text, root, strnlen(root, ERG_PROC_ROOT_BYTES));
+    at = mempcpy(at, first, (size_t)(number + sizeof number - first));
+    erg__copy_text(at, (size_t)(path.text + sizeof path.text - at), file);
     return path;
 }
 
