@@ -73,11 +73,17 @@ def test_cpu_packages_are_in_the_frame_and_add_up(machine, children, ergtop, tmp
     rapl.zone("0", "package-0", watts=120)
     rapl.zone("0:0", "dram", watts=15)
     machine.add(cards.h100()).add_process(children.spinning())
+
+    # A reading can fall between the two files' steps, which time evens out.
+    def is_in_proportion(frame):
+        [package] = frame["cpus"]
+        dram_j = package["dram_energy_j"]
+        return dram_j and package["energy_j"] == pytest.approx(8 * dram_j, rel=0.2)
+
     with rapl.running():
-        frame = ergtop.follow("--sysfs", tmp_path).until(lambda f: f["cpus"][0]["energy_j"])
+        frame = ergtop.follow("--sysfs", tmp_path).until(is_in_proportion)
     [package], [process] = frame["cpus"], frame["processes"]
     assert adds_up(package) and package["whole_host"] is False
-    assert package["energy_j"] == pytest.approx(8 * package["dram_energy_j"], rel=0.2)
     assert 0 < process["cpu_energy_j"] == package["process_energy_j"]
 
 
