@@ -251,6 +251,16 @@ TEST(mig_devices_xids_and_unified_memory_show_in_both_layouts)
     }
 }
 
+TEST(the_memory_of_all_gpus_has_the_hosts_once)
+{
+    scene_begin(&s);
+    for (int gpu = 0; gpu < 4; gpu++)
+        scene_gpu(&s)[ERG_GPU_MEMORY_UNIFIED] = erg__integer(gpu != 1);
+    scene_show(&s);
+    erg_gauge memory = erg__total_gauges(s.view.frame).of[ERG_GAUGE_MEMORY];
+    assert_true(memory.now.real == 120.0 * ERG_GIB && memory.whole.real == 160.0 * ERG_GIB);
+}
+
 TEST(without_a_gpu_the_notices_come_first_and_whole)
 {
     scene_begin(&s);
@@ -469,6 +479,7 @@ int main(void)
         SCENE_TEST(an_unknown_list_is_not_an_empty_one),
         SCENE_TEST(a_process_that_is_not_local_is_marked),
         SCENE_TEST(mig_devices_xids_and_unified_memory_show_in_both_layouts),
+        SCENE_TEST(the_memory_of_all_gpus_has_the_hosts_once),
         SCENE_TEST(without_a_gpu_the_notices_come_first_and_whole),
         SCENE_TEST(notices_that_do_not_fit_have_a_screen),
         SCENE_TEST(all_of_64_gpus_can_be_reached),
