@@ -1,6 +1,6 @@
 """Measures ergtop beside nvitop, nvtop and the floor on the stand-in driver; prints Markdown.
 
-docs/performance.md gives the method. Run it with `make bench ARGS=...`.
+docs/performance.md gives the method. Run it with `make bench-monitor ARGS=...`.
 """
 
 import argparse
