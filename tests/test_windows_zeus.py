@@ -9,7 +9,7 @@ from harness.wine import windows_path
 from harness.wine_python import *  # noqa: F403
 from harness.zeus import assert_example_reads
 from test_windows_energy import in_wsl  # noqa: F401
-from test_zeus import SETUP, WORKERS, rows
+from test_zeus import CROWD, SETUP, WORKERS, assert_logged, rows
 
 
 def test_the_example_on_the_energy_meters(python, machine):
@@ -50,3 +50,9 @@ def test_threads_and_spawned_processes_share_a_log(python, machine, tmp_path):
     machine.add(cards.h100(power_mw=200_000))
     assert python(SETUP + WORKERS, windows_path(tmp_path / "log.csv"), "spawn") == [0] * 5
     assert len(rows(tmp_path / "log.csv")) == 56
+
+
+def test_rows_that_processes_add_at_once_are_all_there_and_final(python, machine, tmp_path):
+    machine.add(cards.h100(power_mw=200_000))
+    log = tmp_path / "log.csv"
+    assert_logged(log, python(SETUP + CROWD, windows_path(log), "spawn"))

@@ -383,6 +383,36 @@ def test_threads_and_child_processes_share_a_monitor_and_its_log(python, machine
     assert sorted(row[1] for row in rows(tmp_path / "log.csv")) == expected
 
 
+CROWD = """
+import multiprocessing
+
+def work(name, monitor, all_ready, results):
+    all_ready.wait()
+    found = [measure(monitor, f"{name}-{number}", 0) for number in range(600)]
+    time.sleep(0.3)
+    results.put({f"{name}-{number}": each.total_energy for number, each in enumerate(found)})
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[2])
+    shared = ZeusMonitor(log_file=sys.argv[1]), context.Barrier(4), context.Queue()
+    workers = [context.Process(target=work, args=(name, *shared)) for name in "abcd"]
+    [worker.start() for worker in workers]
+    show({name: joules for _ in workers for name, joules in shared[2].get().items()})
+"""
+
+
+def assert_logged(log, joules_by_name):
+    logged = [(row[1], float(row[3])) for row in rows(log)]
+    assert len(logged) == len(joules_by_name) == 2400
+    assert dict(logged) == pytest.approx(joules_by_name, abs=1e-15, nan_ok=True)
+
+
+def test_rows_that_processes_add_at_once_are_all_there_and_final(python, machine, tmp_path):
+    trace = Trace(tmp_path / "trace", range(100, 700))
+    machine.add(cards.h100(power_trace=trace.path))
+    assert_logged(tmp_path / "log.csv", python(SETUP + CROWD, tmp_path / "log.csv", "fork"))
+
+
 # ---- The command line, and old logs ----
 
 

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* As fopen, but the path is UTF-8, and no program that we start inherits the file. */
+/* As fopen, but the path is UTF-8, no program that we start inherits the file, and what is
+ * appended never lands on what another process appends. */
 FILE *erg__os_fopen(const char *path, const char *mode);
 
 /* The same, to read, but it gives up on a pipe that nothing comes to write to: errno is EPIPE. */

@@ -2,6 +2,7 @@
 #include "testing.h"
 
 #include "os/os.h"
+#include "os/stream.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -57,8 +58,37 @@ TEST(files_are_listed_and_read_afresh)
     assert_int_equal(erg__os_list(folder, note, &count), ERG_UNSUPPORTED);
 }
 
+/* The write names a place, as the C runtime's does after its seek. */
+TEST(what_is_appended_goes_behind_what_another_has_just_appended)
+{
+    char path[1100], text[16];
+    size_t length = 1024;
+    assert_int_equal(uv_os_tmpdir(path, &length), 0);
+    snprintf(path + length, sizeof path - length, "/appended-XXXXXX");
+    uv_fs_t request;
+    int made = uv_fs_mkstemp(NULL, &request, path, NULL);
+    snprintf(path, sizeof path, "%s", request.path);
+    uv_fs_req_cleanup(&request);
+    assert_int_equal(uv_fs_close(NULL, &request, made, NULL), 0);
+    FILE *ours = erg__os_fopen(path, "ab");
+    assert_non_null(ours);
+    write_file(path, "theirs ");
+
+    uv_buf_t bytes = uv_buf_init("ours", 4);
+    assert_int_equal(uv_fs_write(NULL, &request, fileno(ours), &bytes, 1, 0, NULL), 4);
+    uv_fs_req_cleanup(&request);
+    assert_true(fputs("\n", ours) >= 0 && fclose(ours) == 0);
+    assert_int_equal(erg__os_read_path(path, text, sizeof text, NULL), ERG_OK);
+    assert_string_equal(text, "theirs ours\n");
+    uv_fs_unlink(NULL, &request, path, NULL);
+    uv_fs_req_cleanup(&request);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(files_are_listed_and_read_afresh)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(files_are_listed_and_read_afresh),
+        cmocka_unit_test(what_is_appended_goes_behind_what_another_has_just_appended),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,6 +15,7 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ._append import append, append_within, opener
 from ._window import Joules, Window
 
 _WIDTH = 20  # enough to give back the very same float from 0.1 J up
@@ -30,12 +31,8 @@ def _is_importing_for_spawn() -> bool:
     return bool(module and getattr(module.current_process(), "_inheriting", False))
 
 
-def _appending(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_APPEND, 0o666)
-
-
 class _Draft(NamedTuple):
-    offset: int
+    within: range
     text: bytes
     window: Window
     spell: Callable[[Joules], bytes]
@@ -47,7 +44,7 @@ class Log:
         anew = anew and not (_is_importing_for_spawn() and os.path.exists(path))
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         mode = "w" if anew else "a"
-        self.file = open(path, mode, encoding="utf-8", opener=_appending)  # noqa: SIM115
+        self.file = open(path, mode, encoding="utf-8", opener=opener)  # noqa: SIM115
         self._is_regular = stat.S_ISREG(os.fstat(self.file.fileno()).st_mode)
         self._start_afresh()
         if anew:
@@ -81,13 +78,11 @@ class Log:
             self._start_afresh()
         with self._lock:
             self.file.flush()
-            descriptor, left = self.file.fileno(), text
-            while left:
-                left = left[os.write(descriptor, left) :]
             if not (self._is_regular and self._gpu_indices):
+                append(self.file.fileno(), text)
                 return
-            offset = os.lseek(descriptor, 0, os.SEEK_CUR) - len(text)
-            self._drafts.append(_Draft(offset, text, window, spell))
+            within = append_within(self.file.fileno(), text)
+            self._drafts.append(_Draft(within, text, window, spell))
             if self._revising:
                 return
             self._revising = True
@@ -110,7 +105,7 @@ class Log:
     def _revise(self, draft: _Draft, text: bytes) -> None:
         """Leaves alone a file that has been moved or changed since."""
         with contextlib.suppress(OSError), open(self._path, "r+b", buffering=0) as file:
-            file.seek(draft.offset)
-            if file.read(len(text)) == draft.text:
-                file.seek(draft.offset)
+            file.seek(draft.within.start)
+            if (found := file.read(len(draft.within)).find(draft.text)) >= 0:
+                file.seek(draft.within.start + found)
                 file.write(text)
