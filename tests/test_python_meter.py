@@ -152,6 +152,21 @@ def test_decorators_measure_each_call_to_its_end(python, gpus):
     assert last == ended[1][1] >= 0.04
 
 
+def test_a_windows_edges_give_no_other_thread_a_turn(python, gpus):
+    """A busy one would keep it for a whole switch interval, which would count as the window's."""
+    code = """
+import sys, threading
+meter, woken, turns = ergtop.Meter(sync=False), threading.Event(), []
+sys.setswitchinterval(1000)
+threading.Thread(target=lambda: turns.append(woken.wait())).start()
+woken.set()
+for _ in range(20_000):
+    meter.window().begin().end()
+show(turns[:])
+"""
+    assert python(SETUP + code) == []
+
+
 def test_mistakes_are_explained(ask):
     ask.run("meter = ergtop.Meter()")
     for call, words in {

@@ -6,7 +6,7 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 
 from . import _native, _result
 from ._errors import OptionError, UnavailableError
-from ._native import OK, declare, function
+from ._native import OK, declare_brief, function
 from ._result import Figures, Result
 from ._sync import synchronize
 
@@ -27,9 +27,9 @@ _get_result = function("erg_window_result", c_int, c_void_p, c_int, _OUT)
 _release_result = function("erg_result_release", None, c_void_p)
 
 # These three are most of a window's cost, so nothing stands between us and them.
-_begin = declare("erg_window_begin", c_int, c_void_p, _OUT)
-_end = declare("erg_window_end", c_int, c_void_p)
-_release_window = declare("erg_window_release", None, c_void_p)
+_begin = declare_brief("erg_window_begin", c_int, c_void_p, _OUT)
+_end = declare_brief("erg_window_end", c_int, c_void_p)
+_release_window = declare_brief("erg_window_release", None, c_void_p)
 
 # A result is final within a second even where a sensor has stopped, or two behind a slow server.
 _PATIENCE_S = 5
@@ -234,16 +234,12 @@ class Window(Figures):
             return "Window" + repr(self.estimate()).removeprefix("Result")
         return f"Window(name={self.name!r}, {'open' if span else 'not begun'})"
 
-    if not TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> object:
-            if name not in _FIGURES:
-                raise AttributeError(f"'Window' object has no attribute {name!r}")
-            return getattr(self.estimate() if name in _TIMES else self.result(), name)
-
-        def __dir__(self) -> list[str]:
-            return [*super().__dir__(), *_FIGURES - {"name"}]
+def _figure(name: str) -> property:
+    read = Window.estimate if name in ("elapsed_s", "start_time") else Window.result
+    return property(lambda window: getattr(read(window), name))
 
 
-_FIGURES = {name for kind in Figures.__mro__[:-1] for name in kind.__annotations__}
-_TIMES = ("elapsed_s", "start_time")
+# A `__getattr__` would do as well, but it slows down the reading of every other attribute.
+for _name in {name for kind in Figures.__mro__[:-1] for name in kind.__annotations__} - {"name"}:
+    setattr(Window, _name, _figure(_name))

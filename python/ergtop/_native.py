@@ -58,6 +58,11 @@ def declare(name: str, returns: type | None, *takes: type) -> Callable[..., Any]
     return declared
 
 
+def declare_brief(name: str, returns: type | None, *takes: type) -> Callable[..., Any]:
+    """One that never waits, and so keeps the GIL, which a busy thread would hold for 5 ms."""
+    return ctypes.PYFUNCTYPE(returns, *takes)((name, library()))
+
+
 def function(name: str, returns: type | None, *takes: type) -> Callable[..., Any]:
     """As `declare`, but the library is loaded only when one is called."""
     found: Any = None
