@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import cards
-from harness.terminal import CTRL_BACKSLASH, CTRL_C, CTRL_Z, MODERN, Terminal
+from harness.terminal import CTRL_BACKSLASH, CTRL_C, CTRL_Z, DOWN, MODERN, Terminal
 
 
 @pytest.fixture
@@ -81,9 +81,7 @@ def test_junk_and_pastes_press_nothing(terminal, ergtop):
     assert terminal.process.poll() is None
 
 
-def test_it_sleeps_between_frames(terminal, ergtop):
-    terminal.start([ergtop.path, "--interval", 3600], ergtop.env(MODERN))
-    terminal.shows("LIVE", "q quit")
+def await_rest(terminal):
     status = Path(f"/proc/{terminal.process.pid}/status")
 
     def rests():
@@ -95,6 +93,26 @@ def test_it_sleeps_between_frames(terminal, ergtop):
         return [line for line in text.splitlines() if "ctxt_switches" in line]
 
     terminal.until(rests, "the screen's thread to rest")
+
+
+def test_it_sleeps_between_frames(terminal, ergtop):
+    terminal.start([ergtop.path, "--interval", 3600], ergtop.env(MODERN))
+    terminal.shows("LIVE", "q quit")
+    await_rest(terminal)
+
+
+def test_ctrl_c_is_for_a_selection_that_is_still_being_drawn(terminal, machine, children, ergtop):
+    machine.gpus[0].add_process(children.sleeping())
+    terminal.start([ergtop.path, "--interval", 3600], ergtop.env(MODERN))
+    terminal.shows("LIVE", "q quit")
+    await_rest(terminal)
+    terminal.stop_output()
+    terminal.press(DOWN)
+    await_rest(terminal)
+    terminal.press(CTRL_C)
+    await_rest(terminal)
+    terminal.resume_output()
+    terminal.shows("Interrupt 1 process?")
 
 
 class Job:

@@ -87,13 +87,15 @@ static bool show(session *run)
         erg__terminal_forget(run->terminal);
         view->repaint = false;
     }
-    return erg__view_draw(view, run->traits.columns, run->traits.rows, erg__os_monotonic_ns()) &&
-           erg__terminal_show(run->terminal, view->grid.cells, view->grid.columns, view->grid.rows);
+    if (!erg__view_draw(view, run->traits.columns, run->traits.rows, erg__os_monotonic_ns()))
+        return false;
+    /* First, as the user may answer a selection before all of it has been written. */
+    erg__terminal_pass_ctrl_c(run->terminal, erg__view_takes_ctrl_c(view));
+    return erg__terminal_show(run->terminal, view->grid.cells, view->grid.columns, view->grid.rows);
 }
 
 static void await_change(session *run)
 {
-    erg__terminal_pass_ctrl_c(run->terminal, erg__view_takes_ctrl_c(&run->view));
     erg_event event = erg__terminal_wait(run->terminal, erg__view_lasts_ms(&run->view));
     for (int keys = 1; event.kind == ERG_EVENT_KEY; keys++) {
         run->view.pointer_x = event.x;

@@ -87,6 +87,9 @@ class Terminal:
         """As when a link stalls: from now on, writes to the terminal block."""
         termios.tcflow(self._slave, termios.TCOOFF)
 
+    def resume_output(self):
+        termios.tcflow(self._slave, termios.TCOON)
+
     def take_output(self, wait_s=0.005):
         while self._master is not None and select.select([self._master], [], [], wait_s)[0]:
             data = os.read(self._master, 1 << 16)
