@@ -121,8 +121,8 @@ def test_the_doctor_knows_windows_and_names_no_private_folder(machine, ergtop):
 # ---- Processes ----
 
 
-def started_s(row):
-    return datetime.datetime.fromisoformat(row["start_time"].replace("Z", "+00:00")).timestamp()
+def unix_s(stamp):
+    return datetime.datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()
 
 
 def test_a_process_is_described(machine, children, ergtop):
@@ -134,7 +134,7 @@ def test_a_process_is_described(machine, children, ergtop):
     assert row["command"] == "python '训练.py' '🚀\x1b[2J'"
     assert {why(row, key) for key in ("container", "pod", "slurm_job")} == {None}
     assert row["rss_bytes"] > 0 and row["cpu_percent"] < 20
-    assert before - 0.1 < started_s(row) < time.time()
+    assert before - 0.1 < unix_s(row["start_time"]) < time.time()
     [again] = ergtop.frame("--sample", 0, "--user", env={"USERNAME": "somebody-else"})["processes"]
     assert again["id"] == row["id"]
 
@@ -190,7 +190,7 @@ def test_a_step_of_the_clock_changes_no_identity_or_age(machine, children, ergto
     stream = ergtop.follow()
     first = stream.next()
     machine.simulate("clock_step_s", step_s)
-    stepped = stream.until(lambda frame: frame["time"][11:13] != first["time"][11:13])
+    stepped = stream.until(lambda frame: abs(unix_s(frame["time"]) - unix_s(first["time"])) > 1800)
     afresh = ergtop.frame("--sample", 0)
     for pid, row in rows_by_pid(first).items():
         assert rows_by_pid(stepped)[pid]["id"] == rows_by_pid(afresh)[pid]["id"] == row["id"]

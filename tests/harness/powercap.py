@@ -9,10 +9,15 @@
 A counter that has never moved is no reading.
 """
 
+import atexit
 import contextlib
+import functools
 import os
+import shutil
+import tempfile
 import threading
 import time
+from pathlib import Path
 
 RANGE_UJ = 262_143_328_850
 VENDORS = {"intel": "0000", "amd": "0002"}
@@ -20,17 +25,28 @@ VENDORS = {"intel": "0000", "amd": "0002"}
 WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
 
 
+@functools.cache
+def _in_memory():
+    """A folder for counts that move: a busy disk can hold a write up for over a second."""
+    folder = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
 class Zone:
     def __init__(self, folder, watts, start_uj, range_uj):
         self.folder, self.watts, self.range_uj = folder, watts, range_uj
         self.file = folder / "energy_uj"
+        if watts:  # the link leads nowhere in a Namespace, which has no /dev/shm
+            self.file = Path(tempfile.mkdtemp(dir=_in_memory()), "energy_uj")
+            (folder / "energy_uj").symlink_to(self.file)
         self.mode = 0o444
         self.total_uj = start_uj
         self.add(0)
 
     def add(self, joules):
         self.total_uj += round(joules * 1e6)
-        draft = self.folder / "draft"
+        draft = self.file.with_name("draft")
         draft.write_text(f"{self.total_uj % self.range_uj}\n")
         draft.chmod(self.mode)
         draft.replace(self.file)
