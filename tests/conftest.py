@@ -27,7 +27,11 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
-# A job in the background ignores Ctrl-C, and the programs that tests start would inherit that.
+# A job in the background or under nohup ignores these, and the programs that tests start would
+# inherit that. They do not inherit a handler.
+for number in (signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
