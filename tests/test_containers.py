@@ -7,7 +7,7 @@ import pytest
 from harness import cards
 from harness.frames import rows_by_pid, said, why
 from harness.namespaces import POWERLESS, needs
-from harness.standin import GIB, MIB
+from harness.standin import GIB, MIB, Error
 
 DEVICE = "/dev/nvidia0"
 OWN_FIGURES = ("name", "command", "user", "cpu_percent", "rss_bytes", "start_time")
@@ -111,6 +111,23 @@ def test_a_new_driver_is_believed_unless_two_samples_collide(machine, container,
     alone, colliding = ergtop.frame()["processes"]
     assert (alone["command"], alone["local"], alone["sm_percent"]) == ("python 700.py", True, 15)
     assert (colliding["local"], why(colliding, "sm_percent")) == (True, "hidden")
+
+
+@pytest.mark.parametrize("version", [HOST_PIDS, TRANSLATES])
+def test_a_version_that_is_told_late_decides_from_then_on(machine, container, gpu, ergtop, version):
+    machine.driver_version = version
+    container.start(700, "python", "ours.py", holding=[DEVICE])
+    gpu.add_process(700, sm_percent=15)
+    machine.fail(Error.UNKNOWN, "SystemGetDriverVersion")
+    stream = ergtop.follow("--fields", "pid,local,command,sm_percent")  # so not the version
+    frame = stream.next()
+    assert not frame["processes"][0]["local"]
+    assert "nvmlSystemGetDriverVersion failed" in said(frame, 0)
+
+    machine.heal()
+    [row] = stream.until(lambda frame: "DriverVersion" not in said(frame, 0))["processes"]
+    expected = (True, "python ours.py") if version == TRANSLATES else (False, None)
+    assert (row["local"], row["command"], row["sm_percent"]) == (*expected, 15)
 
 
 def test_a_process_without_the_device_is_not_the_one_meant(container, gpu, ergtop):

@@ -132,11 +132,9 @@ static void check_matching(erg_findings *findings, const erg_frame *frame,
     const erg_value *gpu = first_with_driver(frame, "nvidia");
     if (!gpu)
         return;
-    nv_driver driver = {.pid_space = ERG_PIDS_OURS};
-    erg__copy_text(driver.version_text, sizeof driver.version_text,
-                   gpu[ERG_GPU_DRIVER_VERSION].text);
-    erg__nvml_find_pid_space(
-        &driver, &(erg_system){machine->platform, .in_pid_namespace = machine->in_pid_namespace});
+    nv_habits driver = erg__nvml_habits(
+        gpu[ERG_GPU_DRIVER_VERSION].text,
+        &(erg_system){machine->platform, .in_pid_namespace = machine->in_pid_namespace});
     if (driver.pid_space == ERG_PIDS_MIXED)
         erg__find(findings, "matching", ERG_LEVEL_OK,
                   "By number, name and an open /dev/dxg, as WSL mixes the PIDs of all distros. "

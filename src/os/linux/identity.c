@@ -21,9 +21,9 @@ static const char stranger[] = "The driver lists a PID whose process here has no
                                "so it means another, outside "
                                "this container. Run the container with `--pid=host` to see it.";
 static const char host_pids[] =
-    "This driver is older than 535.113.01 and gives the host's PIDs, which mean other processes in "
-    "this container. Run it with `--pid=host`, or mount the host's /proc and name it with "
-    "`--host-proc`.";
+    "This driver is older than 535.113.01, or does not tell its version. Old ones give the host's "
+    "PIDs, which mean other processes in this container. Run it with `--pid=host`, or mount the "
+    "host's /proc and name it with `--host-proc`.";
 static const char kernels_pids[] =
     "The kernel lists some of the GPUs' processes under the host's PIDs, which mean other "
     "processes "

@@ -44,7 +44,7 @@ static size_t record_bytes(const nv_library *library, nv_function newest, nv_fun
  * has that number. It is kept by PID and set by the last list, so it is asked right after each. */
 static erg_claim claim_of(nv_device *device, uint32_t pid)
 {
-    erg_claim claim = {.pid = pid, .space = device->driver->pid_space};
+    erg_claim claim = {.pid = pid, .space = device->habits.pid_space};
     char path[512] = "";
     nv_call call = {NV_CALL_PROCESS_NAME, .u = pid, .p = path, .v = sizeof path};
     if (claim.space != ERG_PIDS_MIXED ||
@@ -109,7 +109,7 @@ erg_status erg__nvml_list_clients(nv_device *device, void *handle, int instance,
         if (erg__nvml_due(device, attempt))
             erg__nvml_record(device, attempt, add_list(device, list, handle, instance, into));
         /* There is no MPS under WSL, whatever its driver answers. */
-        if (list == NV_LIST_MPS && device->driver->pid_space == ERG_PIDS_MIXED &&
+        if (list == NV_LIST_MPS && device->habits.pid_space == ERG_PIDS_MIXED &&
             attempt->status == ERG_FAILED)
             attempt->status = ERG_UNSUPPORTED;
         bool harmless =

@@ -10,12 +10,17 @@ typedef struct {
     nv_library library;
     erg_value version, cuda_version;
     char version_text[96], cuda_version_text[96];
-    unsigned major;
+    bool owes_version; /* it did not tell at its start, and whose PIDs it gives depends on that */
+    erg_machine *machine;
+} nv_driver;
+
+/* What follows from the driver's version. */
+typedef struct {
+    unsigned major; /* 0 if that is not known */
     erg_pid_space pid_space;
     bool foreign_samples; /* use is reported under the host's PIDs, and the lists have ours */
     bool mixed_samples;   /* use is reported under ours, and for outsiders under the host's */
-    erg_machine *machine;
-} nv_driver;
+} nv_habits;
 
 /* How something went when it was last tried. What failed is left alone for longer each time. */
 typedef struct {
@@ -44,6 +49,7 @@ enum { NV_ATTEMPTS = NV_TRY_FIGURES + NV_MAX_READERS };
 
 typedef struct {
     const nv_driver *driver;
+    nv_habits habits; /* its own, as it may learn the version late while other threads read */
     void *handle;
     char texts[NV_TEXTS][NV_TEXT_BYTES]; /* each is written once, as samples point to them */
     bool mig_on, has_own_memory;

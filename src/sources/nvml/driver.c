@@ -49,24 +49,23 @@ static void read_versions(nv_driver *driver)
 }
 
 /* docs/platforms.md has the table. An unreadable version counts as the oldest. */
-void erg__nvml_find_pid_space(nv_driver *driver, const erg_system *system)
+nv_habits erg__nvml_habits(const char *version, const erg_system *system)
 {
-    const char *at = driver->version_text;
     uint64_t major = 0, minor = 0;
-    if (erg__scan_unsigned(&at, &major) && *at++ == '.')
-        erg__scan_unsigned(&at, &minor);
-    driver->major = major < 10000 ? (unsigned)major : 0;
+    if (erg__scan_unsigned(&version, &major) && *version++ == '.')
+        erg__scan_unsigned(&version, &minor);
+    nv_habits habits = {.major = major < 10000 ? (unsigned)major : 0, .pid_space = ERG_PIDS_OURS};
 
-    bool translates = driver->major > 535 || (driver->major == 535 && minor >= 113);
-    driver->machine = system->machine;
+    bool translates = habits.major > 535 || (habits.major == 535 && minor >= 113);
     if (system->platform == ERG_WSL) {
-        driver->pid_space = ERG_PIDS_MIXED;
+        habits.pid_space = ERG_PIDS_MIXED;
     } else if (system->in_pid_namespace && !translates) {
-        driver->pid_space = ERG_PIDS_HOST;
+        habits.pid_space = ERG_PIDS_HOST;
     } else if (system->in_pid_namespace) {
-        driver->foreign_samples = driver->major < 570;
-        driver->mixed_samples = !driver->foreign_samples;
+        habits.foreign_samples = habits.major < 570;
+        habits.mixed_samples = !habits.foreign_samples;
     }
+    return habits;
 }
 
 erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *gpu_count,
@@ -91,7 +90,9 @@ erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *
     }
     *gpu_count = count;
     read_versions(driver);
-    erg__nvml_find_pid_space(driver, system);
+    driver->machine = system->machine;
+    driver->owes_version =
+        !erg__known(driver->version) && erg__nvml_habits("", system).pid_space == ERG_PIDS_HOST;
     return ERG_OK;
 }
 

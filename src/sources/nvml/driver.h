@@ -10,7 +10,7 @@ erg_status erg__nvml_start(nv_driver *driver, const erg_system *system, size_t *
                            erg_notice *notice);
 void erg__nvml_stop(const nv_driver *driver);
 
-/* Works out from `version_text` whose PIDs the driver gives. It makes no call. */
-void erg__nvml_find_pid_space(nv_driver *driver, const erg_system *system);
+/* Works out whose PIDs a driver of this version gives. It makes no call. */
+nv_habits erg__nvml_habits(const char *version, const erg_system *system);
 
 #endif

@@ -380,7 +380,9 @@ void erg__nvml_read_figures(nv_device *device, const erg_request *request, erg_g
         bool constant = erg__metric(ERG_GPUS, self->first)->cadence == ERG_READ_ONCE;
         if (constant && erg__known(values[self->first]))
             continue;
-        if (!is_wanted(i, request, into))
+        bool is_owed = self->first == ERG_GPU_DRIVER_VERSION && device->driver->owes_version &&
+                       !request->alone;
+        if (!is_owed && !is_wanted(i, request, into))
             *attempt = (nv_attempt){0};
         else if (erg__nvml_due(device, attempt))
             erg__nvml_record(device, attempt, self->read(device, self, into));

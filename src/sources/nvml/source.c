@@ -138,6 +138,14 @@ static void watch_own_address(const source_state *self, gpu_state *gpu, erg_valu
     gpu->watching_own_address = true;
 }
 
+static void learn_habits(const source_state *self, nv_device *device)
+{
+    const char *version = erg__known(self->driver.version) ? self->driver.version.text
+                                                           : device->texts[NV_TEXT_DRIVER];
+    if (device->habits.major == 0)
+        device->habits = erg__nvml_habits(version, self->system);
+}
+
 static void read_clients(nv_device *device, const erg_request *request, erg_gpu_sample *into)
 {
     into->client_count = 0;
@@ -179,13 +187,13 @@ static void explain_failures(const nv_device *device, erg_gpu_sample *into)
         erg__notice_set(&into->notice, ERG_FAILED, "Some figures are missing: %s failed (%s)%s.",
                         erg__nvml_symbol(first->function), erg__nvml_error(first->code),
                         others ? ", as did other calls" : "");
-    else if (device->driver->foreign_samples && !device->driver->machine->own_pid &&
+    else if (device->habits.foreign_samples && !device->driver->machine->own_pid &&
              into->client_count > 0 && !device->mig_on)
         erg__notice_set(&into->notice, ERG_HIDDEN,
                         "In a container, drivers before 570 report each process's use under the "
                         "host's PID. Run it with `--pid=host`, or mount the host's /proc and name "
                         "it with `--host-proc`.");
-    else if (into->used_includes_reserved && device->driver->major >= 510)
+    else if (into->used_includes_reserved && device->habits.major >= 510)
         erg__notice_set(&into->notice, ERG_UNSUPPORTED,
                         "This driver does not tell its reserve apart, so used memory includes it "
                         "and is higher than in nvidia-smi.");
@@ -202,6 +210,7 @@ static erg_status read_awake(source_state *self, size_t index, const erg_request
     watch_own_address(self, &self->gpus[index], into->values[ERG_GPU_BUS_ID]);
     if (request->alone)
         return device->lost ? ERG_LOST : ERG_OK;
+    learn_habits(self, device);
     read_clients(device, request, into);
     if (device->lost)
         return ERG_LOST;

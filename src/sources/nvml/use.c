@@ -51,9 +51,9 @@ static erg_status ask_window(nv_device *device, window *recent)
     if (status == ERG_OK) {
         erg_machine *machine = device->driver->machine;
         nv_process_use *samples = device->scratch;
-        for (size_t i = 0; device->driver->foreign_samples && i < count; i++)
+        for (size_t i = 0; device->habits.foreign_samples && i < count; i++)
             translate(machine, &samples[i], recent);
-        recent->may_collide = device->driver->mixed_samples;
+        recent->may_collide = device->habits.mixed_samples;
         qsort(device->scratch, count, sizeof *recent->samples, by_pid);
         recent->samples = device->scratch;
         recent->count = count;
@@ -149,7 +149,7 @@ static erg_status read_window(nv_device *device, window *recent)
     nv_attempt *attempt = &device->attempts[NV_TRY_USE];
     if (device->mig_on)
         return ERG_UNSUPPORTED;
-    if (device->driver->foreign_samples && !device->driver->machine->own_pid)
+    if (device->habits.foreign_samples && !device->driver->machine->own_pid)
         return ERG_HIDDEN;
     if (erg__nvml_due(device, attempt))
         erg__nvml_record(device, attempt, ask_window(device, recent));
@@ -163,7 +163,7 @@ void erg__nvml_read_use(nv_device *device, erg_gpu_sample *into)
     device->use_read_ns = device->now_ns;
     into->unlisted_use_percent = unlisted_use(&recent, into);
     /* Whose PIDs the samples have under WSL is not documented. */
-    if (device->driver->pid_space == ERG_PIDS_MIXED && into->unlisted_use_percent > 0)
+    if (device->habits.pid_space == ERG_PIDS_MIXED && into->unlisted_use_percent > 0)
         recent.has_strays = true;
     if (status == ERG_OK) {
         share_out(&recent, into);
