@@ -5,6 +5,7 @@ import copy
 import json
 import random
 import re
+import time
 import urllib.parse
 
 import pytest
@@ -256,6 +257,37 @@ def test_an_empty_period_says_nothing_of_other_times(ergtop, server):
     server.pieces = success()
     text = ergtop.run("report", "--prometheus", server.address, "--period", "yesterday").stdout
     assert "Nothing was recorded in this period." in text and "recorded yet" not in text
+
+
+def past(ergtop, *nodes):
+    """The report on nodes that ran for the last minutes. Each job has a target that was down."""
+    now_s = int(time.time())
+    rows = [copy.deepcopy(one) for group in nodes for one in group]
+    for one in rows:
+        if since := one["metric"].get("since"):
+            one["metric"]["since"], one["value"][1] = str(now_s - 600 + float(since)), "300"
+
+    def answer(request):
+        form = urllib.parse.parse_qs(request.split("\r\n")[-1])
+        query = form["query"][0]
+        if "step" in form:
+            points = [[now_s - ago_s, "1"] for ago_s in range(600, 0, -60)]
+            return success([{"metric": {}, "values": points}])
+        if "host_info" in query:
+            facts = ("ergtop_watched_seconds_total", "ergtop_host_info", "ergtop_gpu_info")
+            return success(one for one in rows if one["metric"].get("__name__") in facts)
+        jobs = re.findall(r'up{job="(\w+)"', query)
+        return success(*(target(f"down-in-{job}", 0, job) for job in jobs))
+
+    with ScriptedServer(answer) as server:
+        flags = ["--prometheus", server.address, "--since", "1h", "--json"]
+        return strict_json(ergtop.run("report", *flags).stdout)
+
+
+def test_a_report_misses_no_down_node_however_many_jobs_there_are(ergtop):
+    report = past(ergtop, *(node(f"n{i}", "free", job=f"rack{i}") for i in range(70)))
+    expected = {name for i in range(70) for name in (f"n{i}", f"down-in-rack{i}:5050")}
+    assert by_name(report["nodes"]).keys() == expected
 
 
 def test_a_report_asks_for_less_when_refused_and_passes_on_warnings(ergtop, server):

@@ -456,6 +456,8 @@ CONSTANTS = {
     ],
     "A process's cgroup file": ["CGROUP_BYTES"],
     "A container's files": ["job_names.c:LARGEST_FILE_BYTES", "json_scan.c:MOST_DEPTH"],
+    "Depth of the process tree": ["process_table.c:DEEPEST"],
+    "Depth of a process below `ergtop run`": ["command_tree.c:MOST_STEPS"],
     "Processes of WSL's system distro": ["MAX_WATCHED"],
     "A line from a helper under WSL": ["LONGEST_LINE_BYTES"],
     "Accounts of one kind": ["ERG_MAX_ACCOUNTS"],

@@ -8,11 +8,8 @@
 typedef struct erg_relative {
     uint32_t pid, ppid;
     int64_t birth;
-    enum { UNDECIDED, STRANGER, ANCESTOR, USER_OR_DESCENDANT } role;
+    enum { UNDECIDED, ON_THE_WAY, STRANGER, ANCESTOR, USER_OR_DESCENDANT } role;
 } relative;
-
-/* Deeper than any real tree, and the end of a circle that reused PIDs have made. */
-enum { MAX_DEPTH = 256 };
 
 static void collect(void *context, uint32_t pid, uint32_t ppid, int64_t birth)
 {
@@ -74,14 +71,17 @@ static void find_shared_parents(erg_kin *kin, const erg_process_sample *processe
             claim(kin, kin->all[i].pid);
 }
 
+/* A line of parents is decided as a whole. It may be a circle that reused PIDs have made. */
 static void mark_descendants(erg_kin *kin)
 {
     for (size_t i = 0; kin->all && i < kin->all_count; i++) {
-        relative *one = &kin->all[i];
-        const relative *above = one;
-        for (int depth = 0; above && above->role == UNDECIDED && depth < MAX_DEPTH; depth++)
-            above = parent_of(kin, above);
-        one->role = above && above->role == USER_OR_DESCENDANT ? USER_OR_DESCENDANT : STRANGER;
+        relative *above = &kin->all[i];
+        for (; above && above->role == UNDECIDED; above = parent_of(kin, above))
+            above->role = ON_THE_WAY;
+        bool descends = above && above->role == USER_OR_DESCENDANT;
+        for (above = &kin->all[i]; above && above->role == ON_THE_WAY;
+             above = parent_of(kin, above))
+            above->role = descends ? USER_OR_DESCENDANT : STRANGER;
     }
 }
 

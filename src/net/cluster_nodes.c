@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-enum { MOST_JOBS = 32 };
+/* So that a query stays short, however many jobs there are. */
+enum { JOBS_PER_QUERY = 32 };
 
 static void *item_of(erg_cluster_past *self, erg_keys *keys, const erg_past_target *target,
                      const char *first, const char *second, size_t size)
@@ -104,11 +105,24 @@ static bool take_up(void *context, const erg_prom_series *series)
 static void write_up(erg_cluster_past *self, int64_t length_s)
 {
     erg__prom_put(self->prom, "max_over_time(up{job=~\".*ergtop.*\"$M}[$T])", length_s);
-    for (size_t i = 0; i < self->targets.jobs.count && i < MOST_JOBS; i++) {
+    for (size_t i = self->first_job; i < self->end_job; i++) {
         erg__put(&self->prom->query, " or max_over_time(up{job=");
         erg__put_json_text(&self->prom->query, erg__key_of(erg__keyed_at(&self->targets.jobs, i)));
         erg__prom_put(self->prom, "$M}[$T])", length_s);
     }
+}
+
+static bool ask_who_was_up(erg_cluster_past *self, erg_buffer *why)
+{
+    size_t count = self->targets.jobs.count;
+    do {
+        self->first_job = self->end_job;
+        self->end_job =
+            count - self->first_job > JOBS_PER_QUERY ? self->first_job + JOBS_PER_QUERY : count;
+        if (!erg__cluster_ask(self, self->from_s, self->to_s, write_up, take_up, why))
+            return false;
+    } while (self->end_job < count);
+    return true;
 }
 
 typedef enum { APART, AT_ONCE, SAME_SERVER } kinship;
@@ -207,7 +221,7 @@ static bool make_nodes(erg_cluster_past *self, erg_keys *names)
 bool erg__cluster_find_nodes(erg_cluster_past *self, erg_buffer *why)
 {
     if (!erg__cluster_ask(self, self->from_s, self->to_s, write_facts, take_fact, why) ||
-        !erg__cluster_ask(self, self->from_s, self->to_s, write_up, take_up, why))
+        !ask_who_was_up(self, why))
         return false;
     erg__targets_adopt(&self->targets, self->prom);
     erg_keys names = {0};

@@ -45,6 +45,7 @@ typedef struct {
     int64_t from_s, to_s; /* all that is asked about */
     int64_t slice_s;      /* the most that one query covers */
     erg_targets targets;
+    size_t first_job, end_job; /* those of the targets' jobs that the next query names */
     erg_keys lives, gpus, counters;
     erg_buffer key;
 } erg_cluster_past;
