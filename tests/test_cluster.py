@@ -171,6 +171,50 @@ def test_twins_are_told_apart_and_repeats_count_once(ergtop, server):
     assert [name for name in nodes if nodes[name]["simulated"]] == ["e"]
 
 
+def test_a_uuid_under_two_host_names_counts_twice_and_is_pointed_out(ergtop, server):
+    def watcher(host, since, **more):
+        return node("a", "free", "free", host=host, since=since, port=host + since, **more)
+
+    first, made_up = watcher("a", "1"), watcher("demo", "4", figures={"ergtop_simulated": 1})
+    for others, repeats in (([watcher("a", "2"), made_up], 0), ([watcher("pod", "3")], 2)):
+        totals = ask(ergtop, server, first, *others)["totals"]
+        assert (totals["gpu_count"], totals["repeated_uuids"]) == (4, repeats)
+        text = ergtop.run("cluster", "--prometheus", server.address).stdout
+        assert ("2 GPUs may count twice" in text) == bool(repeats)
+
+    # A card may move to another machine.
+    apart = [first, watcher("a", "2"), made_up, watcher("later", "305")]
+    assert "twice" not in str(past(ergtop, *apart)["notices"])
+    assert "such as a and pod." in str(past(ergtop, *apart, watcher("pod", "3"))["notices"])
+
+
+def test_memory_that_gpus_share_with_their_host_counts_once_for_each_node(ergtop, server):
+    def unified(name, *indices):
+        labels = {"instance": f"{name}:5050", "job": "ergtop"}
+        return [
+            series("ergtop_gpu_memory_unified", labels | {"gpu": str(i)}, int(i in indices))
+            for i in range(4)
+        ]
+
+    def memory_gib(row):
+        return row["memory_used_bytes"] / GIB, row["memory_total_bytes"] / GIB
+
+    gpus = ["lost", "busy ada", "busy ada", "busy ada"]
+    cluster = ask(
+        ergtop,
+        server,
+        node("a", *gpus),
+        unified("a", 0, 1, 3),
+        node("b", *gpus),
+        unified("b", 1, 2, 3),
+    )
+    assert "memory_unified" in server.requests[0]
+    assert [memory_gib(row) for row in cluster["nodes"]] == [(80, 160), (40, 80)]
+    assert memory_gib(cluster["totals"]) == memory_gib(cluster["models"][0]) == (120, 240)
+    assert memory_gib(cluster["nodes"][1]["gpus"][3]) == (40, 80)
+    assert cluster["users"][0]["memory_used_bytes"] == 6 * GIB
+
+
 def test_the_queries_are_the_same_for_10_nodes_and_1000(ergtop, server):
     for count in (10, 1000):
         nodes = (node(f"n{i}", "free") for i in range(count))
@@ -265,7 +309,7 @@ def past(ergtop, *nodes):
     rows = [copy.deepcopy(one) for group in nodes for one in group]
     for one in rows:
         if since := one["metric"].get("since"):
-            one["metric"]["since"], one["value"][1] = str(now_s - 600 + float(since)), "300"
+            one["metric"]["since"], one["value"][1] = str(now_s - 600 + float(since)), "290"
 
     def answer(request):
         form = urllib.parse.parse_qs(request.split("\r\n")[-1])
@@ -274,8 +318,10 @@ def past(ergtop, *nodes):
             points = [[now_s - ago_s, "1"] for ago_s in range(600, 0, -60)]
             return success([{"metric": {}, "values": points}])
         if "host_info" in query:
-            facts = ("ergtop_watched_seconds_total", "ergtop_host_info", "ergtop_gpu_info")
-            return success(one for one in rows if one["metric"].get("__name__") in facts)
+            facts = "ergtop_(watched_seconds_total|host_info|gpu_info|simulated)"
+            return success(
+                one for one in rows if re.match(facts, one["metric"].get("__name__", ""))
+            )
         jobs = re.findall(r'up{job="(\w+)"', query)
         return success(*(target(f"down-in-{job}", 0, job) for job in jobs))
 

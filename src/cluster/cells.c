@@ -160,6 +160,10 @@ void erg__put_left_out(erg_buffer *out, const erg_cluster *cluster, const erg_lo
         erg__put_visible(out, cluster->warning, look->ascii);
         erg__put(out, ". ");
     }
+    if (cluster->repeated_uuids > 0)
+        erg__put_format(out,
+                        "%d GPU%s may count twice, as nodes of different names give one UUID. ",
+                        cluster->repeated_uuids, cluster->repeated_uuids > 1 ? "s" : "");
     size_t first = out->length;
     put_item(out, first, cluster->node_states[ERG_NODE_DOWN], "node", "down");
     put_item(out, first, cluster->node_states[ERG_NODE_STALE], "node", "stale");

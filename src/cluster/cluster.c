@@ -61,6 +61,19 @@ static void add_gpu(erg_tally *sum, const erg_tally *gpu, double share, const er
     }
 }
 
+/* Each GPU that shares its host's memory shows all of it. */
+static void add_whole_gpu(erg_tally *sum, const erg_tally *gpu)
+{
+    erg_value figures[ERG_TALLY_FIGURES];
+    memcpy(figures, gpu->figures, sizeof figures);
+    if (gpu->has_host_memory && erg__known(figures[ERG_TALLY_TOTAL_BYTES])) {
+        if (sum->last_host_memory == gpu->node)
+            figures[ERG_TALLY_USED_BYTES] = figures[ERG_TALLY_TOTAL_BYTES] = erg__real(0);
+        sum->last_host_memory = gpu->node;
+    }
+    add_gpu(sum, gpu, 1, figures);
+}
+
 static erg_tally *named(erg_cluster *cluster, erg_keys *keys, erg_list_id list, const char *name)
 {
     erg_tally *tally = erg__keyed(keys, name, strlen(name), sizeof *tally);
@@ -144,9 +157,9 @@ static void settle_gpu(erg_cluster *cluster, erg_tally *gpu)
     erg_tally *model =
         named(cluster, &cluster->models, ERG_LIST_MODELS, gpu->model ? gpu->model : "");
     if (model)
-        add_gpu(model, gpu, 1, figures);
-    add_gpu(gpu->node, gpu, 1, figures);
-    add_gpu(&cluster->total, gpu, 1, figures);
+        add_whole_gpu(model, gpu);
+    add_whole_gpu(gpu->node, gpu);
+    add_whole_gpu(&cluster->total, gpu);
     share_among_users(cluster, gpu);
 }
 

@@ -61,10 +61,12 @@ typedef struct erg_tally {
     int index;
     const char *uuid, *gpu_state, *activity;
     erg_standing standing;
+    bool has_host_memory;
     erg_tenant *tenants;
 
-    /* cluster.c's: the node that was added last, and its free GPUs. */
-    const struct erg_tally *last_node;
+    /* cluster.c's: the nodes whose GPU and whose memory were added last, and the first's free GPUs.
+     */
+    const struct erg_tally *last_node, *last_host_memory;
     int last_free;
 } erg_tally;
 
@@ -91,7 +93,8 @@ typedef struct {
     erg_tallies lists[ERG_LISTS];
     erg_tally total;
     int node_states[ERG_NODE_STATES], simulated_nodes;
-    int repeats; /* targets that show a server, or GPUs, which another shows too */
+    int repeats;        /* targets that show a server, or GPUs, which another shows too */
+    int repeated_uuids; /* they count, though a node of another name has a GPU with their UUID */
 
     /* What the tallies and their texts lie in. */
     erg_keys nodes, gpus, tenants, users, models, texts;

@@ -113,6 +113,7 @@ void erg__put_cluster_json(erg_buffer *out, const erg_cluster *cluster)
         erg__json_add_number(out, erg__node_state_names[state],
                              erg__real(cluster->node_states[state]), 0);
     erg__json_add_number(out, "repeated_targets", erg__real(cluster->repeats), 0);
+    erg__json_add_number(out, "repeated_uuids", erg__real(cluster->repeated_uuids), 0);
     put_sums(out, &cluster->total);
     erg__put_char(out, '}');
     put_list(out, "nodes", &lists[ERG_LIST_NODES], put_node);

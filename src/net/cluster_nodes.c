@@ -49,7 +49,10 @@ static bool take_gpu(erg_cluster_past *self, erg_past_target *target, const erg_
     if (!gpu)
         return false;
     if (!gpu->uuid) {
-        *gpu = (erg_past_gpu){target->gpus, (int)index, "",
+        *gpu = (erg_past_gpu){.next = target->gpus,
+                              .target = target,
+                              .index = (int)index,
+                              .name = "",
                               .uuid = erg__targets_keep(&self->targets, uuid)};
         target->gpus = gpu;
     }
@@ -218,15 +221,53 @@ static bool make_nodes(erg_cluster_past *self, erg_keys *names)
     return true;
 }
 
+/* Another node that had a GPU with this one's UUID at the same time, or NULL. */
+static const erg_past_node *rival_for(const erg_past_gpu *gpu)
+{
+    for (const erg_past_gpu *twin = gpu->twin; twin; twin = twin->twin)
+        if (twin->target->node != gpu->target->node &&
+            kinship_of(twin->target, gpu->target) == AT_ONCE)
+            return twin->target->node;
+    return NULL;
+}
+
+/* Both count, as under another name it may be another MIG device, or a UUID that is not unique. */
+static bool tell_of_repeated_uuids(erg_cluster_past *self, erg_keys *uuids)
+{
+    for (size_t i = 0; i < self->gpus.count; i++) {
+        erg_past_gpu *gpu = erg__keyed_at(&self->gpus, i);
+        const erg_past_node *node = gpu->target->node;
+        if (!*gpu->uuid || gpu->target->simulated || node->is_left_out)
+            continue;
+        const erg_past_gpu **last = erg__keyed(uuids, gpu->uuid, strlen(gpu->uuid), sizeof(void *));
+        if (!last)
+            return false;
+        gpu->twin = *last;
+        *last = gpu;
+        const erg_past_node *rival = rival_for(gpu);
+        if (!rival)
+            continue;
+        erg__buffer_clear(&self->key);
+        erg__put_format(&self->key,
+                        "GPUs may count twice, as nodes of different names gave one UUID at the "
+                        "same time, such as %s and %s. Leave one out with --match.",
+                        erg__key_of(rival->host), erg__key_of(node->host));
+        erg__report_add_notice(self->report, "nodes", erg__buffer_text(&self->key));
+        break;
+    }
+    return true;
+}
+
 bool erg__cluster_find_nodes(erg_cluster_past *self, erg_buffer *why)
 {
     if (!erg__cluster_ask(self, self->from_s, self->to_s, write_facts, take_fact, why) ||
         !ask_who_was_up(self, why))
         return false;
     erg__targets_adopt(&self->targets, self->prom);
-    erg_keys names = {0};
-    bool fine = make_nodes(self, &names);
+    erg_keys names = {0}, uuids = {0};
+    bool fine = make_nodes(self, &names) && tell_of_repeated_uuids(self, &uuids);
     erg__keys_free(&names);
+    erg__keys_free(&uuids);
     if (!fine)
         erg__put(why, "out of memory");
     return fine;

@@ -32,7 +32,9 @@ typedef struct erg_past_target {
 } erg_past_target;
 
 typedef struct erg_past_gpu {
-    struct erg_past_gpu *next; /* of the same target; a card that replaces one is another */
+    struct erg_past_gpu *next;       /* of the same target; a card that replaces one is another */
+    const struct erg_past_gpu *twin; /* the one before it that has its UUID */
+    const erg_past_target *target;
     int index;
     const char *name, *uuid;
     unsigned methods;

@@ -51,7 +51,7 @@ static const struct {
 static const char plain[] =
     " or {__name__=~\"up|ergtop_(host_info|simulated|driver_broken|interval_seconds|"
     "watched_seconds_total|gpu_(info|state|activity|utilization_ratio|memory_used_bytes|"
-    "memory_total_bytes|power_watts))\"$M}";
+    "memory_total_bytes|memory_unified|power_watts))\"$M}";
 
 static bool is(const erg_prom_series *series, const char *name)
 {
@@ -114,6 +114,8 @@ static void take_gpu(reading *self, erg_tally *gpu, const erg_prom_series *serie
     if (is(series, "ergtop_gpu_info")) {
         gpu->model = erg__cluster_keep(cluster, erg__prom_label(series, "name"));
         gpu->uuid = erg__cluster_keep(cluster, erg__prom_label(series, "uuid"));
+    } else if (is(series, "ergtop_gpu_memory_unified")) {
+        gpu->has_host_memory = series->value.real > 0;
     } else if (is(series, "ergtop_gpu_state")) {
         gpu->gpu_state = gpu->gpu_state
                              ? "unknown"
@@ -197,11 +199,14 @@ static bool was_seen(reading *self, const char *owner, const char *name)
 /* Drops the GPUs that another target shows too, and returns whether that leaves anything. */
 static bool has_news(reading *self, const sighting *seen)
 {
+    static const char any_host[] = "";
     erg_tally *node = seen->node;
     bool is_repeat = was_seen(self, node->host, seen->since), has_lost = false;
     for (erg_tally **place = &node->first_gpu; *place && !is_repeat && !node->simulated;) {
         bool is_shared = was_seen(self, node->host, (*place)->uuid);
         has_lost = has_lost || is_shared;
+        /* Under another name it may be another MIG device, or a UUID that is not unique. */
+        self->cluster->repeated_uuids += !is_shared && was_seen(self, any_host, (*place)->uuid);
         if (is_shared)
             *place = (*place)->next_gpu;
         else
