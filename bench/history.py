@@ -87,8 +87,11 @@ def print_spot_prices(day: Path, month: Path, days: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="two days, and fewer runs")
     parser.add_argument("--days", type=int, default=30, help="in the long recording")
     parser.add_argument("--repeats", type=int, default=21)
+    if parser.parse_args().quick:
+        parser.set_defaults(days=2, repeats=5)
     options = parser.parse_args()
     days, middle_s = options.days, START_S + options.days * DAY_S * 2 // 3 + 35
     part = ["--since", stamp(START_S + 11820), "--until", stamp(START_S + days * DAY_S - 8040)]

@@ -141,8 +141,11 @@ def compare_batches(traces: dict[str, Trace], seeds: int, trainings: int) -> boo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--quick", action="store_true", help="fewer seeds")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--trainings", type=int, default=60)
+    if parser.parse_args().quick:
+        parser.set_defaults(seeds=4)
     given = parser.parse_args()
     traces = {f"{gpu} {name}": load(given.folder, gpu, name) for gpu in GPUS for name in WORKLOADS}
     met = {

@@ -19,7 +19,7 @@ from harness.sysfs_gpus import Sysfs, User, make_nodes
 from measuring import family, own_cpu_s
 from run import ERGTOP, print_table
 
-SETTLE_S = 4
+SETTLE_S, QUICK_S = 4, 10
 DURATION_S = 60  # so that it takes in the listing of all processes, which comes once a minute
 MOST_RATIO, MOST_DELAY_S = 2, 5
 CROWD = """
@@ -94,9 +94,10 @@ def verdict(is_met: bool) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="too short to cover a full listing")
     parser.add_argument("--processes", type=int, default=2000, help="how many are unrelated")
     options, _ = parser.parse_known_args()
-    counts = (0, options.processes)
+    counts, duration_s = (0, options.processes), QUICK_S if options.quick else DURATION_S
     with contextlib.ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         scenes = [Scene(folder / str(i), count, cleanup) for i, count in enumerate(counts)]
@@ -104,12 +105,12 @@ def main() -> None:
             scene.watch()
         time.sleep(SETTLE_S)
         before = [scene.cpu_s() for scene in scenes]
-        time.sleep(DURATION_S)
-        costs = [(s.cpu_s() - b) * 1000 / DURATION_S for s, b in zip(scenes, before, strict=True)]
+        time.sleep(duration_s)
+        costs = [(s.cpu_s() - b) * 1000 / duration_s for s, b in zip(scenes, before, strict=True)]
         delays = [(s.delay_s(s.old), s.delay_s(s.start_process("new"))) for s in scenes]
 
     print_table(
-        f"`ergtop --json --follow` on one made-up AMD card, a frame a second for {DURATION_S} s",
+        f"`ergtop --json --follow` on one made-up AMD card, a frame a second for {duration_s} s",
         ["Unrelated processes", "CPU a second", "An old process shows after", "A new one after"],
         [
             [str(count), f"{cost:.2f} ms", f"{old_s:.1f} s", f"{new_s:.1f} s"]
