@@ -141,6 +141,8 @@ def test_doubts_are_said(ergtop, machine, four):
         ("--reserve 0", "takes seconds above 0"),
         ("--wait python", "takes seconds"),
         ("--wiat", "did you mean '--wait'"),
+        ("--pcm x", "there is no flag '--pcm'"),
+        ("--price x", "--price"),
         ("-O index -- x", "cannot be used with a command"),
         ("-n 1 python x", "write '--' before it"),
         ("2", "a count goes after -n"),
@@ -149,6 +151,12 @@ def test_doubts_are_said(ergtop, machine, four):
 )
 def test_wrong_selections(ergtop, args, words):
     assert words in refused(ergtop, *args.split(), status=2)
+
+
+def test_settings_about_energy_change_no_choice(ergtop, four, tmp_path):
+    (tmp_path / "config").write_text("price = 0.3\npcm = 127.0.0.1\n")
+    flags = ["--config", tmp_path / "config", "--carbon", 400, "--idle-power", 70]
+    assert chosen(ergtop, *flags) == chosen(ergtop) != ""
 
 
 def test_waiting_until_enough_qualify(selecting, four):

@@ -33,8 +33,9 @@ static const erg_flag table[] = {
 };
 _Static_assert(ERG_LENGTH(table) <= ERG_GROUP_SIZE, "raise ERG_GROUP_SIZE");
 
-/* How many of the table's first rows are about timing, and about that or accounting. */
-enum { TIMING = 2, ACCOUNTING = 5 };
+/* How many of the table's first rows are about timing, and about that or accounting; and how many
+ * of its last are about CPU energy. */
+enum { TIMING = 2, ACCOUNTING = 5, CPU_ENERGY = 1 };
 
 static erg_flag_group group_from(size_t row, erg_group_flags *flags)
 {
@@ -54,6 +55,13 @@ erg_flag_group erg__machine_group(erg_group_flags *flags)
 erg_flag_group erg__source_group(erg_group_flags *flags)
 {
     return group_from(ACCOUNTING, flags);
+}
+
+erg_flag_group erg__gpus_group(erg_group_flags *flags)
+{
+    erg_flag_group group = erg__machine_group(flags);
+    group.count -= CPU_ENERGY;
+    return group;
 }
 
 static void forget_variable(const char *flag, erg_monitor_options *options)

@@ -19,6 +19,7 @@ typedef struct {
 erg_flag_group erg__sampling_group(erg_group_flags *flags);
 erg_flag_group erg__machine_group(erg_group_flags *flags); /* the same, but for the timing */
 erg_flag_group erg__source_group(erg_group_flags *flags);  /* nor idle power and rates */
+erg_flag_group erg__gpus_group(erg_group_flags *flags);    /* the machine's, but for CPU energy */
 bool erg__sampling_read(const erg_group_flags *flags, erg_monitor_options *options,
                         erg_buffer *why);
 

@@ -216,7 +216,7 @@ bool erg__selection_read(erg_selection *selection, char **arguments, int *status
         {"Which", which_flags, WHICH_COUNT, flags.which},
         {"Waiting and reserving", taking_flags, TAKING_COUNT, flags.taking},
         {"Printing", printing_flags, PRINTING_COUNT, flags.printing},
-        erg__machine_group(&flags.machine),
+        erg__gpus_group(&flags.machine),
     };
     erg_buffer why = {0};
     char **rest = NULL;
