@@ -9,7 +9,7 @@ from harness.wine import windows_path
 from harness.wine_python import *  # noqa: F403
 from harness.zeus import assert_example_reads
 from test_windows_energy import in_wsl  # noqa: F401
-from test_zeus import CROWD, SETUP, WORKERS, assert_logged, rows
+from test_zeus import CROWD, INTERRUPTED, INTERRUPTED_ROWS, SETUP, WORKERS, assert_logged, rows
 
 
 def test_the_example_on_the_energy_meters(python, machine):
@@ -56,3 +56,9 @@ def test_rows_that_processes_add_at_once_are_all_there_and_final(python, machine
     machine.add(cards.h100(power_mw=200_000))
     log = tmp_path / "log.csv"
     assert_logged(log, python(SETUP + CROWD, windows_path(log), "spawn"))
+
+
+def test_a_signal_handler_may_log_and_wait_for_a_worker_that_does(python, machine, tmp_path):
+    machine.add(cards.h100(power_mw=200_000))
+    assert python(SETUP + INTERRUPTED, windows_path(tmp_path / "log.csv"))
+    assert [row[1] for row in rows(tmp_path / "log.csv")] == INTERRUPTED_ROWS

@@ -413,6 +413,37 @@ def test_rows_that_processes_add_at_once_are_all_there_and_final(python, machine
     assert_logged(tmp_path / "log.csv", python(SETUP + CROWD, tmp_path / "log.csv", "fork"))
 
 
+INTERRUPTED = """
+import multiprocessing, signal
+
+def on_signal(*_):
+    monitor.end_window("epoch")
+    worker = multiprocessing.get_context("spawn").Process(target=measure, args=(monitor, "worker"))
+    worker.start()
+    worker.join()
+
+def interrupt_the_write(frame, event, called):
+    if event == "c_call" and called is os.write:
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGINT)
+
+if __name__ == "__main__":
+    monitor = ZeusMonitor(log_file=sys.argv[1])
+    signal.signal(signal.SIGINT, on_signal)
+    monitor.begin_window("epoch")
+    sys.setprofile(interrupt_the_write)
+    measure(monitor, "step")
+    show(measure(monitor, "later").time > 0)
+"""
+INTERRUPTED_ROWS = ["epoch", "worker", "step", "later"]
+
+
+def test_a_signal_handler_may_log_and_wait_for_a_worker_that_does(python, machine, tmp_path):
+    machine.add(cards.h100(power_mw=200_000))
+    assert python(SETUP + INTERRUPTED, tmp_path / "log.csv")
+    assert [row[1] for row in rows(tmp_path / "log.csv")] == INTERRUPTED_ROWS
+
+
 # ---- The command line, and old logs ----
 
 
