@@ -4,6 +4,7 @@ import contextlib
 import socket
 
 import pytest
+from harness import cards
 from harness.cpus import as_wsl, cpu_findings, cpu_notices, draws
 from harness.frames import why
 from harness.meters import INTEL, PcmServer, add_counters, add_meters
@@ -81,6 +82,13 @@ def test_a_pcm_sensor_server_that_never_answers_holds_up_nothing(ergtop):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         frame = ergtop.frame(env={"ERGTOP_PCM": f"127.0.0.1:{mute.getsockname()[1]}"})
     assert frame["cpus"] == [] and "answer" in cpu_notices(frame)
+
+
+def test_select_asks_no_pcm_sensor_server(ergtop, machine):
+    machine.add(cards.h100(util_percent=90))
+    with PcmServer((120, 14)) as server:
+        ergtop.run("select", "-G", 1, "--wait", 1, env={"ERGTOP_PCM": server.address}, status=4)
+        assert server.paths == []
 
 
 @pytest.fixture

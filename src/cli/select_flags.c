@@ -168,6 +168,7 @@ static bool read_monitor(const erg_select_flags *flags, erg_selection *selection
     if (!erg__sampling_read(&flags->machine, options, why))
         return false;
     options->sample_ns = 0; /* no rate is needed */
+    options->pcm = NULL;    /* nor CPU energy, so no server is asked for it */
     options->fields = (erg_fields){0};
     erg__choice_fields(&selection->criteria, &options->fields);
     if (!interval->name)
