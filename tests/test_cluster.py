@@ -182,10 +182,11 @@ def test_a_uuid_under_two_host_names_counts_twice_and_is_pointed_out(ergtop, ser
         text = ergtop.run("cluster", "--prometheus", server.address).stdout
         assert ("2 GPUs may count twice" in text) == bool(repeats)
 
-    # A card may move to another machine.
+    # A machine may be renamed.
     apart = [first, watcher("a", "2"), made_up, watcher("later", "305")]
     assert "twice" not in str(past(ergtop, *apart)["notices"])
-    assert "such as a and pod." in str(past(ergtop, *apart, watcher("pod", "3"))["notices"])
+    notices = str(past(ergtop, *apart, watcher("pod", "3"))["notices"])
+    assert "such as a and pod. Unless a card was moved" in notices
 
 
 def test_memory_that_gpus_share_with_their_host_counts_once_for_each_node(ergtop, server):

@@ -221,7 +221,7 @@ static bool make_nodes(erg_cluster_past *self, erg_keys *names)
     return true;
 }
 
-/* Another node that had a GPU with this one's UUID at the same time, or NULL. */
+/* Another node that ran beside this GPU's and had its UUID at some time, or NULL. */
 static const erg_past_node *rival_for(const erg_past_gpu *gpu)
 {
     for (const erg_past_gpu *twin = gpu->twin; twin; twin = twin->twin)
@@ -249,8 +249,9 @@ static bool tell_of_repeated_uuids(erg_cluster_past *self, erg_keys *uuids)
             continue;
         erg__buffer_clear(&self->key);
         erg__put_format(&self->key,
-                        "GPUs may count twice, as nodes of different names gave one UUID at the "
-                        "same time, such as %s and %s. Leave one out with --match.",
+                        "GPUs may count twice, as nodes of different names gave one UUID, such as "
+                        "%s and %s. Unless a card was moved between them, leave one out with "
+                        "--match.",
                         erg__key_of(rival->host), erg__key_of(node->host));
         erg__report_add_notice(self->report, "nodes", erg__buffer_text(&self->key));
         break;
