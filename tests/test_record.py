@@ -1,6 +1,7 @@
 """`ergtop record`: what is in the file, who can use it, and what it survives."""
 
 import contextlib
+import datetime
 import os
 import random
 import re
@@ -117,6 +118,18 @@ def test_killed_at_any_moment_it_loses_nothing_that_could_be_read(ergtop, record
         kept = frames
     assert query(path, "PRAGMA integrity_check") == [("ok",)]
     assert len(kept) >= 4
+
+
+def test_a_kill_costs_only_the_last_moments(ergtop, record, path):
+    def lost_s():
+        recorder = record("--demo").add(1)
+        time.sleep(3)
+        killed_s = time.time()
+        recorder.stop(signal.SIGKILL)
+        last = replayed(ergtop, path, "--fields", "gpus.index")[-1]["time"]
+        return killed_s - datetime.datetime.fromisoformat(last.replace("Z", "+00:00")).timestamp()
+
+    wait_for(lambda: abs(lost_s()) < 1, "a run that the machine did not hold up")
 
 
 def test_killed_within_any_write_of_its_start(ergtop, record, path):

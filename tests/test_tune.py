@@ -1,5 +1,6 @@
 """`ergtop tune`: its choice, its report, and the limits that it leaves."""
 
+import contextlib
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import pytest
 from harness import cards
 from harness.limits import guards, journals, kill_guard, wait_for_guards
 from harness.program import PATIENCE_S, ROOT, strict_json, wait_for
+from harness.terminal import MODERN, Terminal
 from test_docs import flags_in_help
 from test_hold import gpu, killed_with_its_guard  # noqa: F401
 from test_surface import check
@@ -68,6 +70,15 @@ def test_it_measures_each_limit_and_its_json_is_a_profile(ergtop, machine, gpu, 
             *(f"measurements.{key}" for key in low),
         ],
     )
+
+
+def test_a_terminal_gets_a_progress_bar(ergtop, machine, gpu):
+    with contextlib.closing(Terminal(100, 60)) as terminal:
+        argv = [ergtop.path, "tune", *TWO, "--goal", "slowdown:1000", *NAP]
+        assert terminal.start(argv, ergtop.env(MODERN)).ends() == 0
+        bars = [line.rstrip() for line in terminal.lines if line.startswith("ergtop: [")]
+    assert re.fullmatch(r"ergtop: \[██·{18}\] 1/7  500 W  \S+s  \S+J  .* left", bars[0])
+    assert re.fullmatch(r"ergtop: \[█{20}\] 7/7  200 W  \S+s  \S+J", bars[-1])
 
 
 def test_it_goes_down_from_the_limit_found_and_keeps_one_only_if_asked(ergtop, machine, gpu):
