@@ -189,9 +189,9 @@ def may_use_perf():
     return powers >> 21 & 1 and Path("/proc/self/uid_map").read_text().split()[2] == str(2**32 - 1)
 
 
-@pytest.mark.skipif(not may_use_perf(), reason="system-wide perf events need root")
 @pytest.mark.parametrize(("vendor", "dies"), [("intel", 2), ("amd", 1)])
 def test_perf_events_where_there_is_no_powercap(ergtop, vendor, dies):
+    needs(may_use_perf(), "root, for system-wide perf events")
     add_perf_events(Powercap(Path(ergtop.env()["ERGTOP_SYSFS"]), vendor))
     [row] = draws(ergtop.follow(), (100 * dies, 0.2328 * dies))["cpus"]
     assert (row["package"], row["source"]) == (5, "perf")

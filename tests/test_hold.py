@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import cards
 from harness.limits import guards, journals, kill_guard, wait_for_guards
+from harness.namespaces import needs
 from harness.program import wait_for
 from harness.standin import Error
 from harness.sysfs_gpus import Sysfs, write_all
@@ -134,7 +135,7 @@ def test_a_journal_in_doubt_sets_nothing(python, ergtop, machine, gpu, tmp_path,
         try:
             os.chown(journal, 4242, -1)
         except OSError:
-            pytest.skip("only root can give a file away")
+            needs(False, "root, to give a file away")
     before = machine.limit_w(gpu)
     assert python(SETUP + "show(Hold().rows[0].found_w)") == before == machine.limit_w(gpu)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness.limits import wait_for_guards
+from harness.namespaces import needs
 from harness.program import wait_for
 from harness.zeus import zeus_path
 from test_hold import SETUP, gpu  # noqa: F401
@@ -69,7 +70,7 @@ def test_only_the_group_may_connect(serve, python, machine, gpu, path):
     try:
         os.chown(path.parent, -1, 4242)
     except OSError:
-        pytest.skip("only root can act as other users")
+        needs(False, "root, to act as other users")
     path.parent.chmod(0o755)
     serve("--control-socket", path, "--control-group", 4242)
     code = """
