@@ -8,7 +8,7 @@ from ergtop.zeus.monitor import ZeusMonitor
 
 if __name__ == "__main__":
     package = get_current_cpu_index()
-    monitor = ZeusMonitor(cpu_indices=[package], gpu_indices=[])
+    monitor = ZeusMonitor(cpu_indices=[package])
 
     monitor.begin_window("squares")
     sum(number * number for number in range(5_000_000))
