@@ -137,6 +137,7 @@ class Process(Part):
     sample_pid: int | None = None
     sample_age_us: int | None = None  # negative: from the future
     driver_name: Text = None  # by default, argv[0] of the local process with that PID
+    copies: int | None = None  # it is listed this often, with PIDs that count up from `pid`
 
 
 @dataclass(eq=False)

@@ -31,7 +31,7 @@ __all__ = ["ALL_ONES", "DRIVERS", "GIB", "MIB", "Error", "Gpu", "Machine", "Mig"
 LIBRARY = "libnvidia-ml.so.1"
 
 # The board of tests/standin/call.c: a generation number, then a tally for each function.
-TALLY = struct.Struct("=I60s65I")
+TALLY = struct.Struct("=I60s261I")
 LIMITS_AT = 4 + 128 * TALLY.size  # there follow a count, and the power limits that were set
 LIMIT = struct.Struct("=QII")
 BOARD_BYTES = LIMITS_AT + 4 + 4096 * LIMIT.size

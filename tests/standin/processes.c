@@ -35,9 +35,12 @@ static unsigned walk(call *c, const query *q, char *out)
         entry found;
         if (process[PROCESS_GPU].number != (uint64_t)c->gpu || !q->describe(c, q, process, &found))
             continue;
-        if (out)
-            put_bytes(c, out + count * q->entry_bytes, &found, q->entry_bytes);
-        count++;
+        for (uint64_t left = number_or(process[PROCESS_COPIES], 1); left > 0; left--) {
+            if (out)
+                put_bytes(c, out + count * q->entry_bytes, &found, q->entry_bytes);
+            count++;
+            found.listed.pid++; /* a sample begins with its PID too */
+        }
     }
     return count;
 }

@@ -168,7 +168,7 @@ void scenario_load(scenario *into, const char *path)
     locate_processes(into);
 
     if (into->counts[KIND_GPU] > MAX_GPUS)
-        scenario_reject("more than 64 GPUs", path);
+        scenario_reject("too many GPUs", path);
     for (size_t i = 0; i < into->counts[KIND_MIG]; i++) {
         const setting *mig = scenario_record(into, KIND_MIG, i);
         if (mig[DEVICE_GPU_INSTANCE].number >= MAX_GPU_INSTANCES ||
