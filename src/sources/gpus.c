@@ -57,9 +57,15 @@ static void begin_start(erg_gpus *gpus, erg_source_slot *slot)
 static void add_gpus(erg_gpus *gpus, erg_source_slot *source)
 {
     for (size_t number = 0; number < source->found.gpu_count; number++) {
-        gpu_slot *slot = gpus->count < ERG_MAX_GPUS ? calloc(1, sizeof *slot) : NULL;
+        if (gpus->count == ERG_MAX_GPUS) {
+            source->shown.broken = true;
+            erg__notice_set(&source->shown.notice, ERG_FAILED,
+                            "Some GPUs are left out, as ergtop takes at most %d.", ERG_MAX_GPUS);
+            return;
+        }
+        gpu_slot *slot = calloc(1, sizeof *slot);
         if (!slot) {
-            report_failure(source, ERG_FAILED, "There is no room for all the GPUs.");
+            report_failure(source, ERG_FAILED, "There is no memory for all the GPUs.");
             return;
         }
         slot->owner = source;

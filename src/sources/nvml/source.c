@@ -42,9 +42,8 @@ static void *open_source(const erg_system *system, int64_t *patience_ns)
     self->system = system;
     self->wddm = system->platform == ERG_WINDOWS ? erg__wddm_open() : NULL;
     self->address_count = erg__pci_devices(system->sysfs, "nvidia", &self->addresses);
-    if (self->address_count > ERG_MAX_GPUS)
-        self->address_count = ERG_MAX_GPUS;
-    *patience_ns = PATIENCE_NS + PATIENCE_PER_GPU_NS * (int64_t)self->address_count;
+    size_t awaited = self->address_count < ERG_MAX_GPUS ? self->address_count : ERG_MAX_GPUS;
+    *patience_ns = PATIENCE_NS + PATIENCE_PER_GPU_NS * (int64_t)awaited;
     return self;
 }
 
