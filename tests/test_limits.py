@@ -441,15 +441,16 @@ def test_an_answer_of_prometheus(ergtop):
     expect(crowded, 1, f"over {VALUES} values")
 
 
-# ---- Limits that other tests reach, or that need another system ----
+# ---- Limits that other tests reach ----
 
+# Those tests are above, in test_limits_machine.py, in test_windows_limits.py and in tests/unit.
 CONSTANTS = {
     "A named pipe in place of one of these": [("WRITER_PATIENCE_MS", 1 / 1000)],
     "Recording": ["ERG_PLACES_PER_FRAME"],
     "An optimizer's choices": ["ERG_MOST_LIMITS", "ERG_MOST_BATCH_SIZES"],
     "GPUs": ["ERG_MAX_GPUS"],
     "CPU packages": ["ERG_MAX_PACKAGES"],
-    "Processes on one GPU": [("MAX_RECORDS", 1 / 2)],
+    "Processes on one GPU": ["MAX_RECORDS"],
     "Environment": [
         "linux/actions.c:MAX_ENVIRONMENT_BYTES",
         "windows/actions.c:MAX_ENVIRONMENT_BYTES",

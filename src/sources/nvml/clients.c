@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_RECORDS = 128, MAX_RECORDS = 1 << 18, MAX_TRIES = 8 };
+enum { FIRST_RECORDS = 128, MAX_RECORDS = 1 << 17, MAX_TRIES = 8 };
 
 _Static_assert(sizeof(nv_process) == sizeof(nv_process_use), "both share the scratch memory");
 
 erg_status erg__nvml_ask_list(nv_device *device, nv_call *call, unsigned *count)
 {
     size_t needed = FIRST_RECORDS;
-    for (int try = 0; try < MAX_TRIES && needed <= MAX_RECORDS; try++) {
+    for (int try = 0; try < MAX_TRIES && needed / 2 <= MAX_RECORDS; try++) {
         if (!erg__reserve(&device->scratch, &device->scratch_records, needed, sizeof(nv_process))) {
             device->last_code = NV_MEMORY;
             return ERG_FAILED;
@@ -23,7 +23,7 @@ erg_status erg__nvml_ask_list(nv_device *device, nv_call *call, unsigned *count)
         call->p = records_first ? device->scratch : (void *)count;
         call->q = records_first ? (void *)count : device->scratch;
         erg_status status = erg__nvml_ask(device, call);
-        if (status == ERG_OK && *count > device->scratch_records)
+        if (status == ERG_OK && (*count > device->scratch_records || *count > MAX_RECORDS))
             return ERG_FAILED;
         if (status == ERG_OK || device->last_code != NV_INSUFFICIENT_SIZE)
             return status;
