@@ -124,7 +124,7 @@ static erg_status receive(erg_child *child, int64_t until_ns, const atomic_bool 
     if (got <= 0)
         return ERG_GONE;
     erg__put_bytes(received, bytes, (size_t)got);
-    return received->failed || received->length > LONGEST_LINE_BYTES ? ERG_FAILED : ERG_OK;
+    return received->failed ? ERG_FAILED : ERG_OK;
 }
 
 erg_status erg__child_read_line(erg_child *child, int64_t until_ns, const atomic_bool *cancelled,
@@ -138,6 +138,8 @@ erg_status erg__child_read_line(erg_child *child, int64_t until_ns, const atomic
             return status;
         size_t left = received->length - child->taken;
         char *end = left ? memchr(received->data + child->taken, '\n', left) : NULL;
+        if ((end ? (size_t)(end - received->data) - child->taken : left) > LONGEST_LINE_BYTES)
+            return ERG_FAILED;
         if (!end)
             continue;
         *line = received->data + child->taken;

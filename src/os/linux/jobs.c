@@ -103,10 +103,10 @@ static void complete(erg_linux_jobs *jobs, erg_job_owner owner, erg_job *job)
 
 void erg__linux_describe_job(erg_linux_jobs *jobs, erg_job_owner owner, erg_description *into)
 {
-    char text[CGROUP_BYTES];
+    char text[CGROUP_BYTES + 1];
     size_t length = 0;
     erg_status status = erg__proc_read(owner.root, owner.pid, "cgroup", text, sizeof text, &length);
-    if (status == ERG_OK && length == sizeof text - 1)
+    if (status == ERG_OK && length == CGROUP_BYTES)
         status = ERG_FAILED;
     if (status == ERG_HIDDEN && access("/proc/self/cgroup", F_OK) != 0)
         status = ERG_UNSUPPORTED;
