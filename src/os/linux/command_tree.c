@@ -19,7 +19,8 @@ static size_t find_stranger(const erg_tree *tree, pid_t pid)
     return at;
 }
 
-erg_value erg__tree_has(const erg_tree *tree, pid_t pid)
+/* The first `members` behind the strangers are known to be the command's. */
+static erg_value trace(const erg_tree *tree, pid_t pid, size_t members)
 {
     pid_t at = pid, self = getpid();
     erg_status status = ERG_FAILED;
@@ -27,6 +28,9 @@ erg_value erg__tree_has(const erg_tree *tree, pid_t pid)
         erg_proc_stat stat;
         if (at == self || at == 0 || find_stranger(tree, at) < tree->stranger_count)
             return erg__integer(at == self && at != pid);
+        for (size_t i = 0; i < members; i++)
+            if (tree->strangers[tree->stranger_count + i] == at)
+                return erg__integer(true);
         status = erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)at, tree->tick_ns, &stat);
         if (status == ERG_OK && stat.start_boot_ns + tree->tick_ns <= tree->started_boot_ns)
             return erg__integer(false);
@@ -37,20 +41,16 @@ erg_value erg__tree_has(const erg_tree *tree, pid_t pid)
     return erg__missing(status == ERG_OK ? ERG_FAILED : status);
 }
 
+erg_value erg__tree_has(const erg_tree *tree, pid_t pid)
+{
+    return trace(tree, pid, 0);
+}
+
 /* Those of the library's threads are not the main thread's. */
 static bool has_children(void)
 {
     siginfo_t info;
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) == 0;
-}
-
-static pid_t member_named(const erg_tree *tree, const char *name)
-{
-    uint64_t pid;
-    if (!erg__parse_unsigned(name, &pid))
-        return 0;
-    erg_value has = erg__tree_has(tree, (pid_t)pid);
-    return erg__known(has) && has.integer ? (pid_t)pid : 0;
 }
 
 typedef struct {
@@ -64,12 +64,18 @@ static void count_member(const char *name, void *context)
     census *self = context;
     erg_tree *tree = self->tree;
     erg_proc_stat stat;
-    pid_t pid = member_named(tree, name);
+    uint64_t pid;
+    if (!erg__parse_unsigned(name, &pid))
+        return;
+    erg_value has = trace(tree, (pid_t)pid, self->found);
+    if (has.status == ERG_FAILED)
+        self->ending->cpu_time_s = has;
     size_t at = tree->stranger_count + self->found;
-    if (!pid || erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)pid, tree->tick_ns, &stat) != ERG_OK ||
+    if (!erg__known(has) || !has.integer ||
+        erg__proc_read_stat(ERG_OWN_PROC, (uint32_t)pid, tree->tick_ns, &stat) != ERG_OK ||
         !ERG_RESERVE(tree->strangers, tree->stranger_capacity, at + 1))
         return;
-    tree->strangers[at] = pid;
+    tree->strangers[at] = (pid_t)pid;
     self->found++;
     self->ending->cpu_time_s.real += erg__seconds((int64_t)stat.cpu_ns);
 }
