@@ -84,7 +84,7 @@ static bool choose_limits(erg_tune *self)
     double found_w = extreme(self->hold, "found_w", erg__smaller);
     search->gpus = erg_hold_rows(self->hold);
     if (search->limit_count == 0 && !erg__search_span(search, least_w, found_w, self->step_w))
-        erg__put(&why, "that --step gives too many limits. ");
+        erg__put_format(&why, "that --step gives over %d limits. ", ERG_MOST_LIMITS);
     else if (search->limit_count == 0 || (search->limit_count == 1 && !search->exhaustive))
         erg__put(&why, "there is no step below the present limit; name some with --limits. ");
     else if (search->limits_w[0] > most_w || search->limits_w[search->limit_count - 1] < least_w)

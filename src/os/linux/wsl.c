@@ -22,6 +22,8 @@ static const char missing[] =
 static const char silent[] =
     "Processes outside this distro are shown by name only, as `wsl.exe --system` has not answered. "
     "It needs Windows interop (/etc/wsl.conf) and `guiApplications` (.wslconfig).";
+static const char too_many[] = "Some processes outside this distro are shown by name only, as the "
+                               "system distro is asked about at most 64.";
 
 typedef struct {
     erg_wsl_process process;
@@ -204,6 +206,8 @@ erg_status erg__wsl_system_find(erg_wsl_system *self, const erg_claim *claim, er
                (self->status != ERG_UNREAD ||
                 erg__os_monotonic_ns() - self->opened_ns >= SETTLING_NS)) {
         *why = silent;
+    } else if (!entry) {
+        *why = too_many;
     }
     uv_mutex_unlock(&self->lock);
     return found ? ERG_OK : ERG_HIDDEN;
