@@ -400,6 +400,19 @@ TEST(a_file_is_migrated_whole_or_not_at_all)
     assert_non_null(strstr(w.why.data, "is a thing from a newer ergtop"));
 }
 
+TEST(a_frame_with_the_most_rows_is_kept_whole)
+{
+    begin((erg_recorder_options){0}, small(START_S));
+    erg_frame *frame = busy_frame(w.machine);
+    while (erg__rows(frame, ERG_NOTICES) < ERG_PLACES_PER_FRAME)
+        erg__frame_add_notice(frame, "test", ERG_FAILED, -1, "Row %zu.",
+                              erg__rows(frame, ERG_NOTICES));
+    add(frame);
+    end();
+    play(0);
+    assert_int_equal(erg__rows(next(), ERG_NOTICES), ERG_PLACES_PER_FRAME);
+}
+
 TEST(a_frame_with_too_many_rows_is_refused_whole)
 {
     begin((erg_recorder_options){0}, small(START_S));
@@ -430,6 +443,7 @@ int main(void)
         ON_A_FILE(gaps_steps_and_restarts_are_told_apart),
         ON_A_FILE(a_move_brings_the_frames_that_led_up_to_it),
         ON_A_FILE(a_file_is_migrated_whole_or_not_at_all),
+        ON_A_FILE(a_frame_with_the_most_rows_is_kept_whole),
         ON_A_FILE(a_frame_with_too_many_rows_is_refused_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
