@@ -69,8 +69,9 @@ static erg_status read_variables(HANDLE process, const char *address, wchar_t *t
                                  erg_buffer *into)
 {
     size_t bytes = 0, start = 0;
-    for (size_t at = 0; bytes + PAGE_BYTES <= MAX_ENVIRONMENT_BYTES;) {
+    for (size_t at = 0; bytes < MAX_ENVIRONMENT_BYTES;) {
         size_t piece = PAGE_BYTES - (uintptr_t)(address + bytes) % PAGE_BYTES;
+        piece = piece < MAX_ENVIRONMENT_BYTES - bytes ? piece : MAX_ENVIRONMENT_BYTES - bytes;
         if (!ReadProcessMemory(process, address + bytes, (char *)text + bytes, piece, NULL))
             break;
         for (bytes += piece; at < bytes / sizeof *text; at++) {
