@@ -182,9 +182,9 @@ def test_the_share_of_a_process_far_below_run(ergtop, machine, start, far_down):
     run = start([*far_down, DEEPEST])
     for card, pid in zip(gpus, run.read().split(), strict=True):
         card.add_process(int(pid), sm_percent=90, memory_bytes=GIB)
-    # A share may be unknown for a small part of a run.
+    # A share may be unknown for a small part of a run, and a frame is judged after it is read.
     until_s = time.monotonic() + (time.monotonic() - began_s) / 2
-    run.await_frames()
+    run.await_frames(40)
     while time.monotonic() < until_s:
         run.await_frames(2)
     report = run.report()
