@@ -184,6 +184,21 @@ def test_in_a_container_an_unmatched_newcomer_may_be_the_command(machine, contai
     assert (newcomer["missing"]["command_energy_j"], resident["command_energy_j"]) == ("hidden", 0)
 
 
+def test_a_short_unseen_use_in_a_long_run_is_not_zero(machine, container, start):  # noqa: F811
+    machine.driver_version = HOST_PIDS
+    gpu, _ = (machine.add(cards.h100(loaded=True)) for _ in range(2))
+    run = start(WAITS, "--idle-power", 100)
+    run.read()
+    unmatched = gpu.add_process(700, sm_percent=90)
+    run.await_frames(2)
+    unmatched.remove()
+    run.await_frames(80)
+    keys = ("command_energy_j", "peak_gpu_memory_bytes")
+    used, unused = run.report()["gpus"]
+    assert [used["missing"].get(key) for key in keys] == ["hidden", "hidden"]
+    assert [unused[key] for key in keys] == [0, 0]
+
+
 def test_under_wsl_the_cpus_energy_is_the_hosts_and_has_no_share(ergtop, bridge):  # noqa: F811
     bridge.rapl.zone("0", "package-0", watts=50)
     bridge.install()

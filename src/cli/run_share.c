@@ -72,12 +72,22 @@ void erg__share_free(erg_share *share)
 /* ---- Frame by frame ---- */
 
 /* What is just starting or has just ended has no figure, and hides none. */
+static bool hides(erg_status status)
+{
+    return status != ERG_OK && status != ERG_TOO_SOON && status != ERG_GONE;
+}
+
+static double above_idle_w(const erg_part_watch *watch, erg_value idle_w)
+{
+    return erg__larger(watch->last_w - (erg__known(idle_w) ? idle_w.real : 0), 0);
+}
+
 static bool see(erg_sight *sight, erg_status status, double seconds)
 {
     if (status == ERG_OK) {
         sight->known_s += seconds;
         sight->frames++;
-    } else if (status != ERG_TOO_SOON && status != ERG_GONE) {
+    } else if (hides(status)) {
         sight->unknown_s += seconds;
         sight->reason = status;
     }
@@ -151,6 +161,11 @@ static double follow_gpu(erg_share *self, const erg_frame *frame, size_t gpu, do
     if (see(&watch->power_sight, use.power_w.status, seconds)) {
         watch->device_j += watch->last_w * seconds;
         watch->command_j += use.power_w.real * seconds;
+        self->command_j += use.power_w.real * seconds;
+    } else if (hides(use.power_w.status)) {
+        /* An old reading does not show that it is still idle. */
+        erg_value idle_w = erg__known(row[ERG_GPU_POWER]) ? row[ERG_GPU_IDLE_POWER] : erg__real(0);
+        watch->unseen_j += above_idle_w(watch, idle_w) * seconds;
     }
     if (!see(&watch->memory_sight, use.memory_bytes.status, seconds))
         return 0;
@@ -173,8 +188,7 @@ static void follow_package(erg_share *self, const erg_value *row, double seconds
         return;
     watch->last_w = row[ERG_CPU_POWER].real;
     watch->device_j += watch->last_w * seconds;
-    watch->command_j +=
-        erg__larger(watch->last_w - (erg__known(idle_w) ? idle_w.real : 0), 0) * seconds;
+    watch->command_j += above_idle_w(watch, idle_w) * seconds;
     part->idle_unknown = part->idle_unknown || !erg__known(idle_w);
 }
 
@@ -244,6 +258,23 @@ static erg_value if_seen(const erg_sight *sight, bool was_there, double number)
     return sight->frames >= (was_there ? 1 : 2) ? erg__real(number) : erg__missing(ERG_TOO_SOON);
 }
 
+/* A stretch that is short beside the run may still hold most of the command's work on a GPU. */
+static bool may_have_missed_much(const erg_share *self, const erg_part_watch *watch)
+{
+    double seen_j = watch->was_used ? watch->command_j : self->command_j;
+    return watch->unseen_j > MOST_UNKNOWN * (seen_j + watch->unseen_j);
+}
+
+static erg_value peak_of(const erg_share *self, const erg_part_watch *watch)
+{
+    const erg_sight *sight = &watch->memory_sight;
+    if (self->rig->options->demo)
+        return erg__missing(ERG_UNSUPPORTED);
+    if (sight->unknown_s > 0 && (self->peak_bytes == 0 || may_have_missed_much(self, watch)))
+        return erg__missing(sight->reason);
+    return if_seen(sight, watch->was_used, watch->peak_bytes);
+}
+
 static erg_value share_of(const erg_share *self, size_t i, const erg_run *run)
 {
     const erg_part *part = &self->rig->parts[i];
@@ -257,7 +288,9 @@ static erg_value share_of(const erg_share *self, size_t i, const erg_run *run)
         return erg__missing(ERG_UNSUPPORTED);
     double joules = watch->device_j > 0 ? energy_j.real * watch->command_j / watch->device_j : 0;
     if (part->kind == ERG_PART_GPU)
-        return if_seen(&watch->power_sight, watch->was_used, joules);
+        return may_have_missed_much(self, watch)
+                   ? erg__missing(watch->power_sight.reason)
+                   : if_seen(&watch->power_sight, watch->was_used, joules);
 
     erg_value own_s = run->ending.cpu_time_s,
               host_s = if_seen(&self->host_sight, false, self->host_cpu_s);
@@ -293,9 +326,7 @@ void erg__share_finish(erg_share *share, int64_t end_ns, erg_run *run)
         *bytes = erg__missing(ERG_NONE);
         if (share->rig->parts[i].kind != ERG_PART_GPU)
             continue;
-        *bytes = share->rig->options->demo
-                     ? erg__missing(ERG_UNSUPPORTED)
-                     : if_seen(&watch->memory_sight, watch->was_used, watch->peak_bytes);
+        *bytes = peak_of(share, watch);
         if (!erg__is_reason(peak->status))
             *peak = erg__known(*bytes) ? erg__real(share->peak_bytes) : *bytes;
     }

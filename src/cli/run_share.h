@@ -18,6 +18,7 @@ typedef struct {
     erg_sight power_sight, memory_sight;
     bool was_used;
     double device_j, command_j, peak_bytes;
+    double unseen_j; /* above idle, while the command's part was unknown */
     double last_w, weight, weighted_rates[ERG_RATE_KINDS];
 } erg_part_watch;
 
@@ -26,7 +27,7 @@ typedef struct {
     erg_runner *runner;
     int64_t from_ns, wall_ns; /* how far the run has been followed, on both clocks */
     erg_part_watch *parts;
-    double peak_bytes;
+    double command_j, peak_bytes; /* on all GPUs */
     erg_sight host_sight;
     double host_cpu_s;
     bool lacks_rate[ERG_RATE_KINDS];
