@@ -28,7 +28,7 @@ _release_result = function("erg_result_release", None, c_void_p)
 
 # These three are most of a window's cost, so nothing stands between us and them.
 _begin = declare_brief("erg_window_begin", c_int, c_void_p, _OUT)
-_end = declare_brief("erg_window_end", c_int, c_void_p)
+_end = declare_brief("erg_window_end", None, c_void_p)
 _release_window = declare_brief("erg_window_release", None, c_void_p)
 
 # A result is final within a second even where a sensor has stopped, or two behind a slow server.
@@ -117,14 +117,18 @@ class Meter(_native.Resource):
 class _Span:
     """One stretch of time in the library. It keeps its meter open for as long as it needs it."""
 
-    ended = interrupted = False
-    final: Result | None = None
+    __slots__ = ("ended", "final", "interrupted", "meter", "pointer")
 
     def __init__(self, meter: _native.Handle) -> None:
         self.meter, self.pointer = meter, c_void_p()
-        with meter as pointer:
+        self.ended = self.interrupted = False
+        self.final: Result | None = None
+        pointer = meter.__enter__()  # cheaper than `with`
+        try:
             if _begin(pointer, self.pointer) != OK:
                 raise MemoryError
+        finally:
+            meter.__exit__()
 
     def __del__(self, release: Callable[[c_void_p], None] = _release_window) -> None:
         release(self.pointer)
