@@ -113,7 +113,8 @@ def test_zeus_streams_power_with_a_token(serve, zeus):
             return len(one["gpu_power_w"]) == len(one["cpu_power_w"]) == 2 and one
 
     first = wait_for(whole)
-    assert first["gpu_power_w"].keys() == {"0", "5"} and 500 < first["gpu_power_w"]["0"] < 700
+    assert first["gpu_power_w"].keys() == {"0", "5"}
+    wait_for(lambda: 500 < whole()["gpu_power_w"]["0"] < 700, "the end of the demo's checkpoint")
     assert first["cpu_power_w"]["0"]["cpu_w"] > first["cpu_power_w"]["0"]["dram_w"] > 0
     wait_for(lambda: whole()["timestamp_s"] > first["timestamp_s"])
 
