@@ -54,7 +54,7 @@ def clicks(screen, _):
     screen.click("GPU-MEM")
     screen.shows("GPU-MEM▲")
     screen.press("o", "n")
-    screen.shows("GPU▲")
+    screen.shows(r"GPU▲.*\n.* 41200 [\s\S]* 33150 .*\n.* 35871 ")  # all rows have moved
     screen.click("41200")
     screen.click("2× torchrun")
     screen.shows(FOLDED)
@@ -208,8 +208,10 @@ def test_keys_of_the_screens(tmux, part):
             print(action, key)
             screen.shows(MAIN, "41207")
             check(screen, key)
-            screen.type("on+a^")
-            screen.shows("GPU▲", UNSHIFTED, TOTALS)
+            # These may change nothing, so the help shows that they have been read.
+            screen.type("on+a^h")
+            screen.ends("h", "─ Help")
+            screen.shows("GPU▲", UNSHIFTED, TOTALS, "q quit")
 
 
 def test_keys_of_the_dialog(tmux, machine, children):

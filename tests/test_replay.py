@@ -300,10 +300,9 @@ def test_playing_on_into_what_is_recorded_later(ergtop, screen, short):
 
 
 def test_the_screen_is_the_same_however_one_got_there(screen, long):
-    def body(pane):
-        return pane.shows("PAUSED  02:00:30").splitlines()[:-1]
-
-    expected = body(screen(long, "--at", "2026-03-01 02:00:30"))
+    # A screen is drawn from the top, so the last line shows that it is whole.
+    first = screen(long, "--at", "2026-03-01 02:00:30").shows("PAUSED  02:00:30", r"\S.*\n\Z")
+    expected = first.splitlines()[:-1]
     assert any("started again" in line for line in expected)
     for start, keys in (("2026-03-02 02:00:30", "("), ("2026-03-01 00:09:50", "llll")):
         pane = screen(long, "--at", start)

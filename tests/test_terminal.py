@@ -68,7 +68,8 @@ def test_sigterm_works_while_the_terminal_takes_no_output(terminal, ergtop):
     process = start(terminal, ergtop)
     terminal.stop_output()
     terminal.press("r")
-    terminal.until(lambda: terminal.unread_input == 0)
+    late_s = time.monotonic() + 2  # if it is stuck in a frame already, it reads no key
+    terminal.until(lambda: terminal.unread_input == 0 or time.monotonic() > late_s)
     process.terminate()
     assert terminal.ends() == 128 + signal.SIGTERM
     assert terminal.settings()[0] == terminal.found[0]
