@@ -199,6 +199,29 @@ def test_a_short_unseen_use_in_a_long_run_is_not_zero(machine, container, start)
     assert [unused[key] for key in keys] == [0, 0]
 
 
+@pytest.mark.parametrize("run_in_stretches, reason", [(22, None), (3, "denied")])
+def test_only_a_small_unseen_part_of_steady_work_is_passed_over(
+    machine, start, run_in_stretches, reason
+):
+    gpu = machine.add(cards.h100(loaded=True, power_mw=500_000))
+    run = start(WAITS, "--idle-power", 100)
+    gpu.add_process(int(run.read()), sm_percent=90, memory_bytes=GIB)
+    run.await_frames()
+    began_s = time.monotonic()
+    machine.fail(Error.NO_PERMISSION, "RunningProcesses")
+    run.await_frames(2)
+    machine.heal()
+    run.await_frames(1)
+    # By the clock, as a busy machine makes the stretch longer.
+    time.sleep((time.monotonic() - began_s) * (run_in_stretches - 1))
+    [found] = run.report()["gpus"]
+    keys = ("command_energy_j", "peak_gpu_memory_bytes")
+    assert [found.get("missing", {}).get(key) for key in keys] == [reason, reason]
+    if not reason:
+        assert found["command_energy_j"] / found["energy_j"] == pytest.approx(0.8, abs=0.1)
+        assert found["peak_gpu_memory_bytes"] == GIB
+
+
 def test_under_wsl_the_cpus_energy_is_the_hosts_and_has_no_share(ergtop, bridge):  # noqa: F811
     bridge.rapl.zone("0", "package-0", watts=50)
     bridge.install()
